@@ -1,0 +1,32 @@
+#![doc = include_str!("../README.md")]
+#![no_std]
+#![forbid(unsafe_code)]
+
+extern crate alloc;
+
+mod calculator;
+mod divisor;
+mod error;
+mod index;
+mod nest;
+mod odometer;
+mod offsets;
+mod ravel;
+
+pub use calculator::OffsetCalculator;
+pub use error::IndexError;
+pub use index::{Coords, Index};
+pub use nest::{Loop, LoopNest};
+pub use odometer::Odometer;
+pub use offsets::{Offsets, Run};
+pub use ravel::{Unraveller, ravel, unravel};
+#[doc(no_inline)]
+pub use stridewise_layout::{Layout, LayoutError};
+
+/// Plumbing for the sibling crates, outside the API promise.
+#[doc(hidden)]
+pub mod plumbing {
+    pub use crate::nest::{share, stepped};
+}
+
+type Result<T, E = IndexError> = core::result::Result<T, E>;

@@ -1,0 +1,150 @@
+//! Coordinates that advance by carrying.
+
+use stridewise_layout::{
+    Layout,
+    plumbing::{PerAxis, per_axis},
+};
+
+use crate::{
+    Coords, Loop, Result,
+    error::check_position,
+    nest::{axis_loops, stepped},
+};
+
+#[derive(Clone, Copy, Debug)]
+struct Wheel<const N: usize> {
+    axis: Loop<N>,
+    index: usize,
+}
+
+impl<const N: usize> Wheel<N> {
+    /// Moves on by one, or back to 0, and tells whether the next wheel can stay.
+    #[inline(always)]
+    fn turn(&mut self, offsets: &mut [isize; N]) -> bool {
+        if self.index + 1 < self.axis.extent {
+            self.index += 1;
+            *offsets = stepped(*offsets, self.axis.strides, 1);
+            return true;
+        }
+        *offsets = stepped(*offsets, self.axis.strides, self.index.wrapping_neg());
+        self.index = 0;
+        false
+    }
+
+    /// Takes this wheel's digit off `position`. Small positions skip the division.
+    #[inline]
+    fn digit(&self, position: &mut usize) -> usize {
+        let (whole, extent) = (*position, self.axis.extent.max(1));
+        let (rest, digit) = if whole < extent { (0, whole) } else { (whole / extent, whole % extent) };
+        *position = rest;
+        digit
+    }
+}
+
+/// The coordinates and offsets of one position in `N` layouts. It divides only to seek.
+///
+/// ```
+/// use stridewise_index::{Layout, Odometer};
+///
+/// let mut odometer = Odometer::new([&Layout::column_major([2, 3])?])?;
+/// odometer.seek(2)?;
+/// assert!(odometer.advance());
+/// assert_eq!(odometer.coords(), [1, 0]);
+/// assert_eq!(odometer.offsets(), [1]);
+/// # Ok::<(), stridewise_index::IndexError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Odometer<const N: usize> {
+    offsets: [isize; N],
+    /// Kept out of the list, so that the common step touches no memory.
+    fastest: Wheel<N>,
+    /// Slowest first.
+    slower: PerAxis<Wheel<N>>,
+    rank: usize,
+    len: usize,
+}
+
+impl<const N: usize> Odometer<N> {
+    /// Starts at position 0 of layouts of one shape, which must not be empty.
+    pub fn new(layouts: [&Layout; N]) -> Result<Self> {
+        let loops: PerAxis<_> = axis_loops(layouts)?.collect();
+        check_position(0, layouts[0].len())?;
+        Ok(Self::from_loops(&loops, layouts.map(Layout::offset)))
+    }
+
+    #[inline(always)]
+    pub(crate) fn from_loops(loops: &[Loop<N>], offsets: [isize; N]) -> Self {
+        let (&fastest, slower) = loops.split_last().unwrap_or((&Loop::ONCE, &[]));
+        let mut odometer = Odometer {
+            offsets,
+            fastest: Wheel { axis: fastest, index: 0 },
+            slower: PerAxis::new(),
+            rank: loops.len(),
+            len: fastest.extent,
+        };
+        for &axis in slower {
+            odometer.slower.push(Wheel { axis, index: 0 });
+            odometer.len *= axis.extent;
+        }
+        odometer
+    }
+
+    /// Steps to the next position. From the last it returns `false` and starts over.
+    #[inline(always)]
+    pub fn advance(&mut self) -> bool {
+        if self.fastest.turn(&mut self.offsets) {
+            return true;
+        }
+        for wheel in self.slower.iter_mut().rev() {
+            if wheel.turn(&mut self.offsets) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Jumps to any position in O(rank).
+    pub fn seek(&mut self, position: usize) -> Result<()> {
+        check_position(position, self.len)?;
+        self.seek_wrapping(position);
+        Ok(())
+    }
+
+    pub(crate) fn seek_wrapping(&mut self, mut position: usize) {
+        for wheel in [&mut self.fastest].into_iter().chain(self.slower.iter_mut().rev()) {
+            let index = wheel.digit(&mut position);
+            self.offsets = stepped(self.offsets, wheel.axis.strides, index.wrapping_sub(wheel.index));
+            wheel.index = index;
+        }
+    }
+
+    /// The offsets at another position, without moving.
+    pub(crate) fn peek(&self, mut position: usize) -> [isize; N] {
+        self.wheels().rev().fold(self.offsets, |offsets, wheel| {
+            let index = wheel.digit(&mut position);
+            stepped(offsets, wheel.axis.strides, index.wrapping_sub(wheel.index))
+        })
+    }
+
+    /// The linear position.
+    pub fn position(&self) -> usize {
+        self.wheels().fold(0, |position, wheel| position * wheel.axis.extent + wheel.index)
+    }
+
+    /// The position along each axis.
+    #[inline]
+    pub fn coords(&self) -> Coords {
+        let slower = &self.slower[..];
+        Coords(per_axis(self.rank, |axis| slower.get(axis).unwrap_or(&self.fastest).index))
+    }
+
+    /// Each operand's offset.
+    #[inline(always)]
+    pub fn offsets(&self) -> [isize; N] {
+        self.offsets
+    }
+
+    fn wheels(&self) -> impl DoubleEndedIterator<Item = &Wheel<N>> {
+        self.slower.iter().chain([&self.fastest])
+    }
+}

@@ -1,0 +1,227 @@
+//! The walk over a loop nest that every iterator and kernel shares.
+
+use core::{iter::FusedIterator, mem, ops::Range};
+
+use crate::{Loop, LoopNest, Odometer, nest::stepped};
+
+/// Consecutive iterations of a nest's [innermost loop](LoopNest::inner).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Run<const N: usize> {
+    /// Each operand's offset at the first iteration.
+    pub offsets: [isize; N],
+    /// The number of iterations.
+    pub len: usize,
+}
+
+impl<const N: usize> Run<N> {
+    const EMPTY: Self = Run { offsets: [0; N], len: 0 };
+
+    /// Drops up to `count` iterations from the front, and returns the shortfall.
+    #[inline(always)]
+    fn skip(&mut self, count: usize, strides: [isize; N]) -> usize {
+        let skipped = count.min(self.len);
+        *self = Run { offsets: stepped(self.offsets, strides, skipped), len: self.len - skipped };
+        count - skipped
+    }
+
+    /// Drops up to `count` iterations from the back, and returns the shortfall.
+    #[inline]
+    fn skip_back(&mut self, count: usize) -> usize {
+        let skipped = count.min(self.len);
+        self.len -= skipped;
+        count - skipped
+    }
+}
+
+/// Each operand's offset at every position of a [`LoopNest`].
+///
+/// It is double-ended, seeks in O(rank), and folds one run at a time.
+#[derive(Clone, Debug)]
+pub struct Offsets<const N: usize> {
+    // What is left is `head`, then the whole `rows`, then `tail`.
+    head: Run<N>,
+    rows: Range<usize>,
+    tail: Run<N>,
+    inner: Loop<N>,
+    /// Stands at `rows.start`.
+    outer: Odometer<N>,
+}
+
+impl<const N: usize> Offsets<N> {
+    #[inline(always)]
+    pub(crate) fn new(nest: &LoopNest<N>) -> Self {
+        let outer = &nest.loops()[..nest.loops().len().saturating_sub(1)];
+        let rows = if nest.is_empty() { 0 } else { outer.iter().map(|each| each.extent).product() };
+        Offsets {
+            head: Run::EMPTY,
+            rows: 0..rows,
+            tail: Run::EMPTY,
+            inner: nest.inner(),
+            outer: Odometer::from_loops(outer, nest.bases()),
+        }
+    }
+
+    /// Keeps only those of the remaining positions that fall in `range`.
+    #[inline]
+    pub fn within(mut self, range: Range<usize>) -> Self {
+        self.skip_back(self.len().saturating_sub(range.end));
+        self.skip_front(range.start);
+        self
+    }
+
+    /// Cuts the walk after `mid` positions, or at its end.
+    pub fn split_at(self, mid: usize) -> (Self, Self) {
+        (self.clone().within(0..mid), self.within(mid..usize::MAX))
+    }
+
+    /// Calls `visit` for each run. None is empty.
+    #[inline(always)]
+    pub fn for_each_run(self, mut visit: impl FnMut(Run<N>)) {
+        self.fold_runs((), #[inline(always)] |(), run| visit(run));
+    }
+
+    /// Folds over the runs. None is empty.
+    #[inline(always)]
+    pub fn fold_runs<B>(mut self, mut state: B, mut step: impl FnMut(B, Run<N>) -> B) -> B {
+        // One call site, so that a large kernel is inlined once.
+        let mut run = self.head;
+        loop {
+            if run.len > 0 {
+                state = step(state, run);
+            }
+            run = self.next_row();
+            if run.len == 0 {
+                return state;
+            }
+        }
+    }
+
+    /// The run after `head`; an empty one at the end.
+    #[inline(always)]
+    fn next_row(&mut self) -> Run<N> {
+        if self.rows.next().is_none() {
+            return mem::replace(&mut self.tail, Run::EMPTY);
+        }
+        let row = Run { offsets: self.outer.offsets(), len: self.inner.extent };
+        self.outer.advance();
+        row
+    }
+
+    /// The run before `tail`; an empty one at the start.
+    fn previous_row(&mut self) -> Run<N> {
+        match self.rows.next_back() {
+            Some(row) => Run { offsets: self.outer.peek(row), len: self.inner.extent },
+            None => mem::replace(&mut self.head, Run::EMPTY),
+        }
+    }
+
+    /// How many whole rows `count` positions cover, and the positions beyond them.
+    fn in_rows(&self, count: usize) -> (usize, usize) {
+        let rows = (count / self.inner.extent.max(1)).min(self.rows.len());
+        (rows, count - rows * self.inner.extent)
+    }
+
+    #[inline]
+    fn skip_front(&mut self, count: usize) {
+        let count = self.head.skip(count, self.inner.strides);
+        if count > 0 {
+            let (rows, count) = self.in_rows(count);
+            self.rows.start += rows;
+            self.outer.seek_wrapping(self.rows.start);
+            self.head = self.next_row();
+            self.head.skip(count, self.inner.strides);
+        }
+    }
+
+    #[inline]
+    fn skip_back(&mut self, count: usize) {
+        let count = self.tail.skip_back(count);
+        if count > 0 {
+            let (rows, count) = self.in_rows(count);
+            self.rows.end -= rows;
+            self.tail = self.previous_row();
+            self.tail.skip_back(count);
+        }
+    }
+}
+
+impl<const N: usize> Iterator for Offsets<N> {
+    type Item = [isize; N];
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<[isize; N]> {
+        if self.head.len == 0 {
+            self.head = self.next_row();
+            if self.head.len == 0 {
+                return None;
+            }
+        }
+        let offsets = self.head.offsets;
+        self.head.skip(1, self.inner.strides);
+        Some(offsets)
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let len = self.head.len + self.rows.len() * self.inner.extent + self.tail.len;
+        (len, Some(len))
+    }
+
+    #[inline]
+    fn nth(&mut self, n: usize) -> Option<[isize; N]> {
+        self.skip_front(n);
+        self.next()
+    }
+
+    fn count(self) -> usize {
+        self.len()
+    }
+
+    fn last(mut self) -> Option<[isize; N]> {
+        self.next_back()
+    }
+
+    #[inline(always)]
+    fn fold<B, F: FnMut(B, [isize; N]) -> B>(self, state: B, mut step: F) -> B {
+        #[inline(always)]
+        fn fold_by<B, const N: usize>(
+            walk: Offsets<N>,
+            strides: [isize; N],
+            state: B,
+            step: &mut impl FnMut(B, [isize; N]) -> B,
+        ) -> B {
+            walk.fold_runs(state, #[inline(always)] |mut state, run| {
+                for index in 0..run.len {
+                    state = step(state, stepped(run.offsets, strides, index));
+                }
+                state
+            })
+        }
+        // Constant unit strides let the compiler vectorise.
+        match self.inner.strides {
+            strides if strides == [1; N] => fold_by(self, [1; N], state, &mut step),
+            strides => fold_by(self, strides, state, &mut step),
+        }
+    }
+}
+
+impl<const N: usize> DoubleEndedIterator for Offsets<N> {
+    #[inline]
+    fn next_back(&mut self) -> Option<[isize; N]> {
+        if self.tail.len == 0 {
+            self.tail = self.previous_row();
+        }
+        self.tail.len = self.tail.len.checked_sub(1)?;
+        Some(stepped(self.tail.offsets, self.inner.strides, self.tail.len))
+    }
+
+    #[inline]
+    fn nth_back(&mut self, n: usize) -> Option<[isize; N]> {
+        self.skip_back(n);
+        self.next_back()
+    }
+}
+
+impl<const N: usize> ExactSizeIterator for Offsets<N> {}
+
+impl<const N: usize> FusedIterator for Offsets<N> {}

@@ -1,0 +1,147 @@
+//! Operations that reorder, add, remove or repeat axes.
+
+use crate::{
+    Axes, Axis, IntoAxes, Layout, LayoutError, Result, Shape, Strides,
+    layout::{check_rank, element_count, narrow_stride},
+    shape::{PerAxis, per_axis},
+};
+
+/// Resolves a list that must name each of `rank` axes once.
+#[inline(always)]
+pub(crate) fn permutation(
+    order: impl IntoIterator<Item = impl Axis>,
+    rank: usize,
+) -> Result<PerAxis<usize>> {
+    let (mut resolved, mut seen, mut found) = (per_axis(rank, |_| 0), Axes::NONE, 0);
+    for axis in order {
+        // One axis too many is a repeat or out of range, so `found` stays below the rank.
+        let axis = seen.insert(axis, rank)?;
+        resolved[found] = axis;
+        found += 1;
+    }
+    check_rank("axes", found, rank)?;
+    Ok(resolved)
+}
+
+impl Layout {
+    /// Reorders the axes: axis `i` of the result is axis `order[i]` of `self`.
+    #[inline(always)]
+    pub fn permute(&self, order: impl IntoIterator<Item = impl Axis>) -> Result<Layout> {
+        let order = permutation(order, self.rank())?;
+        Ok(self.reordered(|axis| order[axis]))
+    }
+
+    /// Reverses the order of the axes: `result[i, j, k] = self[k, j, i]`.
+    #[inline]
+    pub fn transpose(&self) -> Layout {
+        self.reordered(|axis| self.rank() - 1 - axis)
+    }
+
+    /// Exchanges two axes, which may be the same one.
+    pub fn swap_axes(&self, first: impl Axis, second: impl Axis) -> Result<Layout> {
+        let (first, second) = (first.resolve(self.rank())?, second.resolve(self.rank())?);
+        let mut swapped = self.clone();
+        swapped.shape.0.swap(first, second);
+        swapped.strides.0.swap(first, second);
+        Ok(swapped)
+    }
+
+    /// Adds an axis of extent 1, which becomes axis `axis` of the result.
+    pub fn insert_axis(&self, axis: impl Axis) -> Result<Layout> {
+        let axis = axis.resolve(self.rank() + 1)?;
+        // Any stride would do; this one keeps a row-major layout looking like one.
+        let inside = self.axes().nth(axis);
+        let stride = inside.map_or(1, |(extent, stride)| stride.saturating_mul(extent.max(1) as _));
+        let axes = self.axes().take(axis).chain([(1, stride)]).chain(self.axes().skip(axis));
+        Layout::from_axes(axes, self.offset)
+    }
+
+    /// Drops an axis of extent 1.
+    pub fn remove_axis(&self, axis: impl Axis) -> Result<Layout> {
+        let axis = axis.resolve(self.rank())?;
+        match self.shape[axis] {
+            1 => self.select(axis, 0),
+            extent => Err(LayoutError::NotAUnitAxis { axis, extent }),
+        }
+    }
+
+    /// Keeps only `axes`, ascending, with the others held at index 0.
+    ///
+    /// An empty layout has no index 0, so the result's strides and offset are then all 0.
+    pub fn project(&self, axes: impl IntoAxes) -> Result<Layout> {
+        let axes = Axes::new(axes, self.rank())?;
+        let used = isize::from(!self.is_empty());
+        let kept = axes.iter().map(|axis| (self.shape[axis], self.strides[axis] * used));
+        Layout::from_axes(kept, self.offset * used)
+    }
+
+    /// Repeats the layout to fill `shape`, by NumPy's rule: axes line up from the end, and new
+    /// ones and those of extent 1 get stride 0.
+    pub fn broadcast_to(&self, shape: impl AsRef<[usize]>) -> Result<Layout> {
+        let shape = shape.as_ref();
+        let len = element_count(shape)?;
+        let refusal =
+            || LayoutError::CannotBroadcast { from: self.shape.to_vec(), to: shape.to_vec() };
+        let added = shape.len().checked_sub(self.rank()).ok_or_else(refusal)?;
+        let mut strides = per_axis(shape.len(), |_| 0);
+        for (axis, (extent, stride)) in (added..).zip(self.axes()) {
+            if extent == shape[axis] {
+                strides[axis] = stride;
+            } else if extent != 1 {
+                return Err(refusal());
+            }
+        }
+        Ok(Layout { shape: shape.into(), strides: Strides(strides), offset: self.offset, len })
+    }
+
+    /// Replaces two axes by a last one along which `second - first == shift`, as NumPy does.
+    ///
+    /// ```
+    /// # use stridewise_layout::Layout;
+    /// let above = Layout::row_major([3, 4])?.diagonal(0, 1, 2)?;
+    /// assert_eq!(above.to_string(), "(2):(5)+2");
+    /// # Ok::<(), stridewise_layout::LayoutError>(())
+    /// ```
+    pub fn diagonal(&self, first: impl Axis, second: impl Axis, shift: isize) -> Result<Layout> {
+        let mut pair = Axes::NONE;
+        let (first, second) = (pair.insert(first, self.rank())?, pair.insert(second, self.rank())?);
+        let shifted = if shift < 0 { first } else { second };
+        let corner = self.slice(shifted, shift.unsigned_abs().min(self.shape[shifted])..)?;
+        let extent = corner.shape[first].min(corner.shape[second]);
+        let stride = self.strides[first] as i128 + self.strides[second] as i128;
+        let diagonal = (extent, narrow_stride(stride, extent, corner.is_empty())?);
+        let others = pair.complement(self.rank()).iter();
+        let others = others.map(|axis| (self.shape[axis], self.strides[axis]));
+        Layout::from_axes(others.chain([diagonal]), corner.offset)
+    }
+
+    /// Slides a window of `size` along `axis`, `step` at a time. The axis then counts windows and
+    /// a new last axis runs inside each: `result[w, .., k] = self[w * step + k, ..]`.
+    pub fn windows(&self, axis: impl Axis, size: usize, step: usize) -> Result<Layout> {
+        let axis = axis.resolve(self.rank())?;
+        let extent = self.shape[axis];
+        if size > extent {
+            return Err(LayoutError::BadWindow { size, axis, extent });
+        }
+        if step == 0 {
+            return Err(LayoutError::ZeroStep { axis });
+        }
+        let count = (extent - size) / step + 1;
+        let stride = self.strides[axis] as i128 * step as i128;
+        let starts = (count, narrow_stride(stride, count, self.is_empty() || size == 0)?);
+        let axes = self.axes().enumerate().map(|(at, kept)| if at == axis { starts } else { kept });
+        Layout::from_axes(axes.chain([(size, self.strides[axis])]), self.offset)
+    }
+
+    /// `source` is a permutation, so the invariants carry over.
+    #[inline(always)]
+    fn reordered(&self, source: impl Fn(usize) -> usize) -> Layout {
+        let (shape, strides) = (self.shape(), self.strides());
+        Layout {
+            shape: Shape(per_axis(shape.len(), |axis| shape[source(axis)])),
+            strides: Strides(per_axis(shape.len(), |axis| strides[source(axis)])),
+            offset: self.offset,
+            len: self.len,
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Lists with one number for each axis.
+
+use core::{fmt, ops::Deref};
+
+use smallvec::SmallVec;
+
+use crate::{LayoutError, Result, layout::element_count, notation::Tuple};
+
+/// Lists up to this rank stay off the heap.
+pub const INLINE_RANK: usize = 8;
+
+/// One value for each axis.
+pub type PerAxis<T> = SmallVec<[T; INLINE_RANK]>;
+
+/// Builds a list from its entries.
+// Unlike `collect` and `from_slice`, this has a fixed trip count, so the entries stay in
+// registers. It is most of the cost of making a small view.
+#[inline(always)]
+pub fn per_axis<T: Copy + Default>(rank: usize, mut entry: impl FnMut(usize) -> T) -> PerAxis<T> {
+    if rank > INLINE_RANK {
+        return SmallVec::from_vec((0..rank).map(entry).collect());
+    }
+    let mut inline = [T::default(); INLINE_RANK];
+    for (axis, slot) in inline.iter_mut().enumerate() {
+        if axis < rank {
+            *slot = entry(axis);
+        }
+    }
+    SmallVec::from_buf_and_len(inline, rank)
+}
+
+macro_rules! axis_list {
+    ($(#[$doc:meta])* $name:ident of $item:ty) => {
+        $(#[$doc])*
+        #[derive(Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub(crate) PerAxis<$item>);
+
+        impl Clone for $name {
+            #[inline(always)]
+            fn clone(&self) -> Self {
+                Self::from(&**self)
+            }
+        }
+
+        impl Deref for $name {
+            type Target = [$item];
+            #[inline(always)]
+            fn deref(&self) -> &[$item] {
+                &self.0
+            }
+        }
+
+        impl AsRef<[$item]> for $name {
+            #[inline]
+            fn as_ref(&self) -> &[$item] {
+                self
+            }
+        }
+
+        impl From<&[$item]> for $name {
+            #[inline(always)]
+            fn from(items: &[$item]) -> Self {
+                Self(per_axis(items.len(), |axis| items[axis]))
+            }
+        }
+
+        impl<const RANK: usize> From<[$item; RANK]> for $name {
+            fn from(items: [$item; RANK]) -> Self {
+                Self::from(&items[..])
+            }
+        }
+
+        impl FromIterator<$item> for $name {
+            fn from_iter<I: IntoIterator<Item = $item>>(items: I) -> Self {
+                Self(items.into_iter().collect())
+            }
+        }
+
+        impl<const RANK: usize> PartialEq<[$item; RANK]> for $name {
+            fn eq(&self, other: &[$item; RANK]) -> bool {
+                **self == *other
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                Tuple(self).fmt(f)
+            }
+        }
+
+        impl fmt::Debug for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                (**self).fmt(f)
+            }
+        }
+    };
+}
+
+axis_list! {
+    /// The extent of each axis. It dereferences to `[usize]`.
+    Shape of usize
+}
+
+axis_list! {
+    /// The distance in elements between neighbours along each axis. It dereferences to `[isize]`.
+    Strides of isize
+}
+
+impl Shape {
+    /// The shape that all of `shapes` broadcast to, by NumPy's rule.
+    ///
+    /// ```
+    /// # use stridewise_layout::Shape;
+    /// assert_eq!(Shape::common([&[5, 1, 3][..], &[4, 1]])?, [5, 4, 3]);
+    /// # Ok::<(), stridewise_layout::LayoutError>(())
+    /// ```
+    pub fn common(shapes: impl IntoIterator<Item = impl AsRef<[usize]>>) -> Result<Shape> {
+        let mut common = Shape::default();
+        for shape in shapes {
+            common = common.joined(shape.as_ref())?;
+        }
+        element_count(&common)?;
+        Ok(common)
+    }
+
+    fn joined(&self, other: &[usize]) -> Result<Shape> {
+        let (long, short) =
+            if self.len() < other.len() { (other, &**self) } else { (&**self, other) };
+        let mut joined = Shape::from(long);
+        for (extent, &given) in joined.0.iter_mut().rev().zip(short.iter().rev()) {
+            if *extent == 1 {
+                *extent = given;
+            } else if given != 1 && given != *extent {
+                let (first, second) = (self.to_vec(), other.to_vec());
+                return Err(LayoutError::NoCommonShape { first, second });
+            }
+        }
+        Ok(joined)
+    }
+}
