@@ -35,7 +35,8 @@ impl<const N: usize> Wheel<N> {
     #[inline]
     fn digit(&self, position: &mut usize) -> usize {
         let (whole, extent) = (*position, self.axis.extent.max(1));
-        let (rest, digit) = if whole < extent { (0, whole) } else { (whole / extent, whole % extent) };
+        let (rest, digit) =
+            if whole < extent { (0, whole) } else { (whole / extent, whole % extent) };
         *position = rest;
         digit
     }
@@ -113,7 +114,8 @@ impl<const N: usize> Odometer<N> {
     pub(crate) fn seek_wrapping(&mut self, mut position: usize) {
         for wheel in [&mut self.fastest].into_iter().chain(self.slower.iter_mut().rev()) {
             let index = wheel.digit(&mut position);
-            self.offsets = stepped(self.offsets, wheel.axis.strides, index.wrapping_sub(wheel.index));
+            self.offsets =
+                stepped(self.offsets, wheel.axis.strides, index.wrapping_sub(wheel.index));
             wheel.index = index;
         }
     }

@@ -77,7 +77,11 @@ impl<const N: usize> Offsets<N> {
     /// Calls `visit` for each run. None is empty.
     #[inline(always)]
     pub fn for_each_run(self, mut visit: impl FnMut(Run<N>)) {
-        self.fold_runs((), #[inline(always)] |(), run| visit(run));
+        self.fold_runs(
+            (),
+            #[inline(always)]
+            |(), run| visit(run),
+        );
     }
 
     /// Folds over the runs. None is empty.
@@ -190,12 +194,16 @@ impl<const N: usize> Iterator for Offsets<N> {
             state: B,
             step: &mut impl FnMut(B, [isize; N]) -> B,
         ) -> B {
-            walk.fold_runs(state, #[inline(always)] |mut state, run| {
-                for index in 0..run.len {
-                    state = step(state, stepped(run.offsets, strides, index));
-                }
-                state
-            })
+            walk.fold_runs(
+                state,
+                #[inline(always)]
+                |mut state, run| {
+                    for index in 0..run.len {
+                        state = step(state, stepped(run.offsets, strides, index));
+                    }
+                    state
+                },
+            )
         }
         // Constant unit strides let the compiler vectorise.
         match self.inner.strides {

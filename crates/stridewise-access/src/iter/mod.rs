@@ -1,0 +1,145 @@
+//! Iterators over views.
+//!
+//! There is one iterator, [`Iter`]. Its parameter says what it yields:
+//!
+//! | Parameter | Item | Made by |
+//! |---|---|---|
+//! | [`Elements`] | `&T` | `iter`, `iter_mut`, `into_iter` |
+//! | [`Indexed`] | `(Coords, &T)` | `indexed`, `indexed_mut` |
+//! | [`Runs`] | `&[T]` | `runs`, `runs_mut` |
+//! | [`Lanes`] | `Lane<T>` | `lanes`, `lanes_mut` |
+//! | [`Chunks`] | `View<T>` | `chunks`, `chunks_mut` |
+//! | [`Lockstep`] | `(&A, &mut B, ..)` | [`lockstep`](crate::lockstep) |
+
+mod elements;
+pub(crate) mod lockstep;
+#[cfg(feature = "rayon")]
+mod parallel;
+mod pieces;
+
+use core::{fmt, iter::FusedIterator};
+
+pub use elements::{Elements, Indexed};
+pub use lockstep::{Lockstep, Operands};
+#[cfg(feature = "rayon")]
+pub use parallel::ParIter;
+pub use pieces::{Chunks, Lanes, Runs};
+use stridewise_index::Offsets;
+
+pub use crate::lane::LaneIter;
+
+/// Turns the offsets of one position into an item.
+#[doc(hidden)]
+pub trait Items<const N: usize>: Sized {
+    type Item;
+
+    /// Another value that makes the same items.
+    fn duplicate(&self) -> Self;
+
+    /// # Safety
+    /// `offsets` come from the walk that this value was paired with in [`Iter::new`]. Unless the
+    /// item is `Clone`, no position is given twice, to this value or a duplicate.
+    unsafe fn item(&mut self, offsets: [isize; N]) -> Self::Item;
+}
+
+/// A walk in logical order. It is double-ended and exact-size, seeks (`nth`, `skip`) in O(rank),
+/// and runs `fold` and `for_each` as plain nested loops.
+///
+/// With the feature `rayon`, `into_par_iter` makes it an indexed parallel iterator.
+#[must_use = "iterators are lazy"]
+pub struct Iter<K, const N: usize = 1> {
+    walk: Offsets<N>,
+    items: K,
+}
+
+impl<K: Items<N>, const N: usize> Iter<K, N> {
+    /// # Safety
+    /// `items` may be asked once for each position of `walk`, and the results used side by side.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub unsafe fn new(walk: Offsets<N>, items: K) -> Self {
+        Iter { walk, items }
+    }
+
+    /// Cuts the iterator after `mid` items, or at its end: for a thread pool of your own.
+    pub fn split_at(self, mid: usize) -> (Self, Self) {
+        let (first, second) = self.walk.split_at(mid);
+        (
+            Iter { walk: first, items: self.items.duplicate() },
+            Iter { walk: second, items: self.items },
+        )
+    }
+
+    #[inline(always)]
+    fn item_at(&mut self, offsets: Option<[isize; N]>) -> Option<K::Item> {
+        // SAFETY: the callers took `offsets` from the walk, which yields each position once.
+        Some(unsafe { self.items.item(offsets?) })
+    }
+}
+
+impl<K: Items<N>, const N: usize> Iterator for Iter<K, N> {
+    type Item = K::Item;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<K::Item> {
+        let offsets = self.walk.next();
+        self.item_at(offsets)
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.walk.size_hint()
+    }
+
+    #[inline]
+    fn nth(&mut self, n: usize) -> Option<K::Item> {
+        let offsets = self.walk.nth(n);
+        self.item_at(offsets)
+    }
+
+    fn count(self) -> usize {
+        self.len()
+    }
+
+    fn last(mut self) -> Option<K::Item> {
+        self.next_back()
+    }
+
+    #[inline]
+    fn fold<B, F: FnMut(B, K::Item) -> B>(self, state: B, mut step: F) -> B {
+        let mut items = self.items;
+        // SAFETY: the walk yields each position once.
+        self.walk.fold(state, move |state, offsets| step(state, unsafe { items.item(offsets) }))
+    }
+}
+
+impl<K: Items<N>, const N: usize> DoubleEndedIterator for Iter<K, N> {
+    #[inline]
+    fn next_back(&mut self) -> Option<K::Item> {
+        let offsets = self.walk.next_back();
+        self.item_at(offsets)
+    }
+
+    #[inline]
+    fn nth_back(&mut self, n: usize) -> Option<K::Item> {
+        let offsets = self.walk.nth_back(n);
+        self.item_at(offsets)
+    }
+}
+
+impl<K: Items<N>, const N: usize> ExactSizeIterator for Iter<K, N> {}
+
+impl<K: Items<N>, const N: usize> FusedIterator for Iter<K, N> {}
+
+/// Only shared borrows are `Clone`, so this cannot duplicate a mutable one.
+impl<K: Items<N, Item: Clone>, const N: usize> Clone for Iter<K, N> {
+    fn clone(&self) -> Self {
+        Iter { walk: self.walk.clone(), items: self.items.duplicate() }
+    }
+}
+
+impl<K, const N: usize> fmt::Debug for Iter<K, N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Iter").field("len", &self.walk.len()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,133 @@
+//! The minimal owned array in which kernels return their results.
+
+use alloc::vec::Vec;
+use core::{
+    ops::{Index, IndexMut},
+    ptr::NonNull,
+};
+
+use stridewise_layout::Layout;
+
+use crate::{
+    AccessError, Result, View, ViewMut, ViewOf, error::out_of_range, origin::Origin,
+    view::row_major_of,
+};
+
+/// A `Vec` with a row-major shape. For anything else, take a [`view`](Self::view).
+///
+/// ```
+/// use stridewise_access::Tensor;
+///
+/// let mut tensor = Tensor::from_vec(vec![1, 2, 3, 4], [2, 2])?;
+/// tensor[[1, 0]] = 9;
+/// assert_eq!(tensor.into_vec(), [1, 2, 9, 4]);
+/// # Ok::<(), stridewise_access::AccessError>(())
+/// ```
+// Invariant: `layout` is `Layout::row_major` of a shape with `data.len()` elements.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Tensor<T> {
+    data: Vec<T>,
+    layout: Layout,
+}
+
+/// An empty `Vec` with room for `len` elements, or an error in place of an abort.
+pub fn reserve<T>(len: usize) -> Result<Vec<T>> {
+    let mut data = Vec::new();
+    match data.try_reserve_exact(len) {
+        Ok(()) => Ok(data),
+        Err(_) => Err(AccessError::AllocationFailed { len, width: size_of::<T>() }),
+    }
+}
+
+impl<T> Tensor<T> {
+    /// Takes over `data` without a copy. Its length must be the shape's.
+    pub fn from_vec(data: Vec<T>, shape: impl AsRef<[usize]>) -> Result<Self> {
+        Ok(Tensor { layout: row_major_of(data.len(), shape.as_ref())?, data })
+    }
+
+    /// A tensor with `value` everywhere.
+    pub fn full(shape: impl AsRef<[usize]>, value: T) -> Result<Self>
+    where
+        T: Clone,
+    {
+        let layout = Layout::row_major(shape)?;
+        let mut data = reserve(layout.len())?;
+        data.resize(layout.len(), value);
+        Ok(Tensor { data, layout })
+    }
+
+    /// Gives up the elements, in logical order, without a copy.
+    pub fn into_vec(self) -> Vec<T> {
+        self.data
+    }
+
+    /// The elements in logical order.
+    #[inline]
+    pub fn as_slice(&self) -> &[T] {
+        &self.data
+    }
+
+    /// The elements in logical order.
+    #[inline]
+    pub fn as_mut_slice(&mut self) -> &mut [T] {
+        &mut self.data
+    }
+
+    /// A shared view of the whole tensor.
+    #[inline]
+    pub fn view(&self) -> View<'_, T> {
+        let origin = Origin::new(NonNull::from(self.as_slice()).cast());
+        ViewOf { origin, layout: self.layout.clone() }
+    }
+
+    /// A mutable view of the whole tensor.
+    #[inline]
+    pub fn view_mut(&mut self) -> ViewMut<'_, T> {
+        let origin = Origin::new(NonNull::from(self.as_mut_slice()).cast());
+        ViewOf { origin, layout: self.layout.clone() }
+    }
+
+    /// The row-major layout.
+    #[inline]
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The extent of each axis.
+    #[inline]
+    pub fn shape(&self) -> &[usize] {
+        self.layout.shape()
+    }
+
+    #[inline]
+    #[track_caller]
+    fn position_of(&self, coords: &[usize]) -> usize {
+        let Ok(offset) = self.layout.offset_of(coords) else { out_of_range(coords, self.shape()) };
+        offset as usize
+    }
+}
+
+impl<T, const RANK: usize> Index<[usize; RANK]> for Tensor<T> {
+    type Output = T;
+
+    #[inline]
+    #[track_caller]
+    fn index(&self, coords: [usize; RANK]) -> &T {
+        &self.data[self.position_of(&coords)]
+    }
+}
+
+impl<T, const RANK: usize> IndexMut<[usize; RANK]> for Tensor<T> {
+    #[inline]
+    #[track_caller]
+    fn index_mut(&mut self, coords: [usize; RANK]) -> &mut T {
+        let position = self.position_of(&coords);
+        &mut self.data[position]
+    }
+}
+
+impl<T> From<Tensor<T>> for Vec<T> {
+    fn from(tensor: Tensor<T>) -> Vec<T> {
+        tensor.into_vec()
+    }
+}

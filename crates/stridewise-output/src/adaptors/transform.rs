@@ -1,0 +1,138 @@
+//! Adaptors that run a closure for each value and leave the positions alone.
+
+use core::{fmt, marker::PhantomData};
+
+use stridewise_layout::Layout;
+
+use crate::{
+    Result,
+    memory::Readable,
+    sink::{Duplicate, Sink, Store, sealed::Sealed},
+};
+
+/// What the two adaptors have in common.
+macro_rules! closure_adaptor {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[must_use = "an output does nothing until it is written to"]
+        pub struct $name<S, F, X> {
+            inner: S,
+            closure: F,
+            takes: PhantomData<fn(X)>,
+        }
+
+        impl<S, F, X> $name<S, F, X> {
+            #[inline(always)]
+            pub(crate) fn new(inner: S, closure: F) -> Self {
+                $name { inner, closure, takes: PhantomData }
+            }
+        }
+
+        impl<S, F, X> Sealed for $name<S, F, X> {}
+
+        impl<S: Duplicate, F: Clone, X> Duplicate for $name<S, F, X>
+        where
+            Self: Sink,
+        {
+            unsafe fn duplicate(&self) -> Self {
+                // SAFETY: the caller's duty.
+                Self::new(unsafe { self.inner.duplicate() }, self.closure.clone())
+            }
+        }
+
+        impl<S: fmt::Debug, F, X> fmt::Debug for $name<S, F, X> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_tuple(stringify!($name)).field(&self.inner).finish()
+            }
+        }
+    };
+}
+
+/// The parts of [`Sink`] that both leave to the sink inside.
+macro_rules! positions_of_inner {
+    () => {
+        type Value = X;
+        type Done = S::Done;
+        const FLAT: bool = S::FLAT;
+        const UNINIT: bool = S::UNINIT;
+        const WIDTH: usize = S::WIDTH;
+
+        #[inline(always)]
+        fn layout(&self) -> &Layout {
+            self.inner.layout()
+        }
+
+        #[inline(always)]
+        fn conform(&mut self, shape: &[usize]) -> Result<()> {
+            self.inner.conform(shape)
+        }
+
+        #[inline(always)]
+        fn check_disjoint(&self) -> Result<()> {
+            self.inner.check_disjoint()
+        }
+
+        fn address(&self) -> usize {
+            self.inner.address()
+        }
+
+        #[inline(always)]
+        unsafe fn finish(self) -> S::Done {
+            // SAFETY: each position written here was written there.
+            unsafe { self.inner.finish() }
+        }
+    };
+}
+
+closure_adaptor! {
+    /// Stores `f(value)`. Made by [`Output::transform`](crate::Output::transform).
+    Transform
+}
+
+impl<S: Sink, F: Fn(X) -> S::Value, X> Sink for Transform<S, F, X> {
+    positions_of_inner!();
+
+    #[inline(always)]
+    unsafe fn put(&self, offset: isize, value: X) {
+        // SAFETY: the caller's duty; the layout is the inner one.
+        unsafe { self.inner.put(offset, (self.closure)(value)) }
+    }
+
+    #[inline(always)]
+    unsafe fn put_run(
+        &self,
+        store: &mut impl Store,
+        first: isize,
+        step: isize,
+        len: usize,
+        mut value: impl FnMut(usize) -> X,
+    ) {
+        let transform = &self.closure;
+        // SAFETY: the caller's duty; the layout is the inner one.
+        unsafe {
+            self.inner.put_run(
+                store,
+                first,
+                step,
+                len,
+                #[inline(always)]
+                move |index| transform(value(index)),
+            )
+        }
+    }
+}
+
+closure_adaptor! {
+    /// Calls `f(&mut stored, value)`. Made by [`Output::update`](crate::Output::update).
+    Update
+}
+
+impl<S: Readable, F: Fn(&mut S::Value, X), X> Sink for Update<S, F, X> {
+    positions_of_inner!();
+
+    #[inline(always)]
+    unsafe fn put(&self, offset: isize, value: X) {
+        // SAFETY: the caller's duty; the reference ends with the call.
+        (self.closure)(unsafe { self.inner.stored(offset) }, value);
+    }
+}

@@ -1,0 +1,135 @@
+//! The protocol between outputs and the code that writes to them.
+
+use stridewise_layout::Layout;
+
+use crate::{OutputError, Result};
+
+/// How a run of values reaches contiguous memory. Kernels use it to stream past the cache.
+pub trait Store {
+    /// Writes `value(i)` to `first + i` for each `i` below `len`, calling it once for each.
+    ///
+    /// # Safety
+    /// Those places may be written, with nothing to drop, and nothing else touches them for as
+    /// long as this store lives.
+    unsafe fn run<T>(&mut self, first: *mut T, len: usize, value: impl FnMut(usize) -> T);
+}
+
+/// Ordinary stores.
+#[derive(Debug)]
+pub struct Plain;
+
+impl Store for Plain {
+    #[inline(always)]
+    unsafe fn run<T>(&mut self, first: *mut T, len: usize, mut value: impl FnMut(usize) -> T) {
+        for index in 0..len {
+            // SAFETY: the caller's duty.
+            unsafe { first.add(index).write(value(index)) };
+        }
+    }
+}
+
+pub(crate) mod sealed {
+    pub trait Sealed {}
+}
+
+/// An output as its writers see it.
+///
+/// Each position is named by its offset in [`layout`](Self::layout). For a view that is the view's
+/// own layout, so that a kernel can choose a good order; other sinks make one up.
+pub trait Sink: sealed::Sealed + Sized {
+    /// What is written.
+    type Value;
+    /// What the user gets back once every position is written.
+    type Done;
+    /// Whether it has only a length, so that each position's offset is the position itself.
+    const FLAT: bool;
+    /// Whether [`finish`](Self::finish) needs every position to have been written.
+    const UNINIT: bool;
+    /// The size of what is stored for one position.
+    const WIDTH: usize;
+
+    /// The positions and their offsets. No two share one.
+    fn layout(&self) -> &Layout;
+
+    /// Checks the shape. A sink that has only a length takes it on, row-major.
+    fn conform(&mut self, shape: &[usize]) -> Result<()>;
+
+    /// An error if two positions reach one place, so that writes must be serial and in order.
+    fn check_disjoint(&self) -> Result<()>;
+
+    /// Tells outputs over different memory apart.
+    fn address(&self) -> usize;
+
+    /// The address of offset 0, if writing is just storing the value's bytes at its offset.
+    #[inline(always)]
+    fn lend(&self) -> Option<*mut Self::Value> {
+        None
+    }
+
+    /// Writes one position.
+    ///
+    /// # Safety
+    /// `offset` is one of the layout's, and no other thread is writing to the place it reaches.
+    unsafe fn put(&self, offset: isize, value: Self::Value);
+
+    /// Writes `value(i)` at `first + i × step` for each `i` below `len`, calling it once for each.
+    ///
+    /// # Safety
+    /// As for [`put`](Self::put), for each offset, for as long as `store` lives.
+    #[inline(always)]
+    unsafe fn put_run(
+        &self,
+        _store: &mut impl Store,
+        first: isize,
+        step: isize,
+        len: usize,
+        value: impl FnMut(usize) -> Self::Value,
+    ) {
+        // SAFETY: the caller's duty.
+        unsafe { put_each(self, first, step, len, value) }
+    }
+
+    /// Hands the output back.
+    ///
+    /// # Safety
+    /// If [`UNINIT`](Self::UNINIT), every position has been written.
+    unsafe fn finish(self) -> Self::Done;
+}
+
+/// A sink of which two writers can each hold a copy.
+pub trait Duplicate: Sink {
+    /// # Safety
+    /// The copies write to different places, and neither is finished.
+    unsafe fn duplicate(&self) -> Self;
+}
+
+/// # Safety
+/// As for [`Sink::put`], for each offset.
+#[inline(always)]
+pub(crate) unsafe fn put_each<S: Sink>(
+    sink: &S,
+    first: isize,
+    step: isize,
+    len: usize,
+    mut value: impl FnMut(usize) -> S::Value,
+) {
+    for index in 0..len {
+        // SAFETY: the caller's duty.
+        unsafe { sink.put(first + index as isize * step, value(index)) };
+    }
+}
+
+/// [`Sink::conform`] for a sink with this layout.
+#[inline(always)]
+pub(crate) fn conform(layout: &mut Layout, shape: &[usize], flat: bool) -> Result<()> {
+    if layout.shape().iter().eq(shape) {
+        return Ok(());
+    }
+    let wanted = Layout::row_major(shape)?;
+    if !flat || wanted.len() != layout.len() {
+        let (found, expected) = (layout.shape().to_vec(), shape.to_vec());
+        return Err(OutputError::ShapeMismatch { found, expected });
+    }
+    *layout = wanted;
+    Ok(())
+}
