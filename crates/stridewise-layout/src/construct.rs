@@ -1,7 +1,7 @@
 //! The usual ways to lay a shape out.
 
 use crate::{
-    Axis, Layout, LayoutError, Result, Strides,
+    Axis, Layout, LayoutError, MAX_RANK, Result, Strides,
     layout::{element_count, narrow_stride},
     rearrange::permutation,
     shape::per_axis,
@@ -12,7 +12,15 @@ impl Layout {
     #[inline(always)]
     pub fn row_major(shape: impl AsRef<[usize]>) -> Result<Layout> {
         let shape = shape.as_ref();
-        Layout::packed(shape, (0..shape.len()).rev())
+        let len = element_count(shape)?;
+        // Invariant 2 bounds these products, and with them every offset.
+        let mut inside = 1;
+        let axis = |axis: usize| {
+            let stride = inside;
+            inside *= shape[axis].max(1) as isize;
+            (shape[axis], stride)
+        };
+        Ok(Layout::assemble(shape.len(), axis, 0, len))
     }
 
     /// A contiguous layout whose first axis is fastest, as in Fortran.
@@ -36,7 +44,9 @@ impl Layout {
     ) -> Result<Layout> {
         let shape = shape.as_ref();
         element_count(shape)?;
-        Layout::packed(shape, permutation(order, shape.len())?.into_iter().rev())
+        let mut resolved = [0; MAX_RANK];
+        permutation(order, shape.len(), &mut resolved)?;
+        Layout::packed(shape, resolved[..shape.len()].iter().rev().map(|&axis| axis.into()))
     }
 
     /// A row-major layout whose leading axes have the given `pitches`, in elements. The other axes
@@ -95,14 +105,12 @@ impl Layout {
         Ok(layout)
     }
 
-    #[inline(always)]
     fn packed(shape: &[usize], fastest_first: impl Iterator<Item = usize>) -> Result<Layout> {
         let len = element_count(shape)?;
         let mut strides = per_axis(shape.len(), |_| 0);
         let mut stride = 1;
         for axis in fastest_first {
             strides[axis] = stride;
-            // Invariant 2 bounds this product, and with it every offset.
             stride *= shape[axis].max(1) as isize;
         }
         Ok(Layout { shape: shape.into(), strides: Strides(strides), offset: 0, len })

@@ -1,6 +1,11 @@
 //! The type, its invariants and the one function that checks them.
 
-use crate::{Axis, LayoutError, MAX_RANK, Result, Shape, Strides};
+use alloc::boxed::Box;
+
+use crate::{
+    Axis, LayoutError, MAX_RANK, Result, Shape, Strides,
+    shape::{INLINE_RANK, PerAxis},
+};
 
 /// A map from coordinates to offsets: `offset + Σ coordinate × stride`, counted in elements.
 ///
@@ -23,12 +28,19 @@ use crate::{Axis, LayoutError, MAX_RANK, Result, Shape, Strides};
 /// assert_eq!(reversed_rows, Layout::row_major([2, 3])?.flip(0)?);
 /// # Ok::<(), stridewise_layout::LayoutError>(())
 /// ```
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Layout {
     pub(crate) shape: Shape,
     pub(crate) strides: Strides,
     pub(crate) offset: isize,
     pub(crate) len: usize,
+}
+
+impl Clone for Layout {
+    #[inline(always)]
+    fn clone(&self) -> Layout {
+        self.reordered(|axis| axis)
+    }
 }
 
 /// The number of elements of a shape that keeps invariants 1 and 2.
@@ -97,7 +109,7 @@ impl Layout {
                 return Err(LayoutError::OffsetOverflow { shape, strides, offset });
             }
         }
-        Ok(Layout { shape: shape.into(), strides: strides.into(), offset, len })
+        Ok(Layout::assemble(shape.len(), |axis| (shape[axis], strides[axis]), offset, len))
     }
 
     /// The same shape and strides from another base offset.
@@ -200,6 +212,44 @@ impl Layout {
     #[inline(always)]
     pub(crate) fn moving_axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> + Clone {
         self.axes().filter(|&(extent, _)| extent > 1)
+    }
+
+    /// Builds a layout that is known to keep the invariants. `axis` gives each extent and stride,
+    /// last axis first.
+    // Making a small view costs mostly the moves of its lists. Here nothing can unwind while a
+    // list exists, and every index is a constant, so the numbers go straight to their final place.
+    #[inline(always)]
+    pub(crate) fn assemble(
+        rank: usize,
+        mut axis: impl FnMut(usize) -> (usize, isize),
+        offset: isize,
+        len: usize,
+    ) -> Layout {
+        #[cold]
+        #[inline(never)]
+        fn spilled(
+            rank: usize,
+            axis: impl FnMut(usize) -> (usize, isize),
+        ) -> Box<(Shape, Strides)> {
+            let (mut shape, mut strides): (PerAxis<_>, PerAxis<_>) =
+                (0..rank).rev().map(axis).unzip();
+            shape.reverse();
+            strides.reverse();
+            Box::new((Shape(shape), Strides(strides)))
+        }
+        if rank > INLINE_RANK {
+            let (shape, strides) = *spilled(rank, axis);
+            return Layout { shape, strides, offset, len };
+        }
+        let (mut shape, mut strides) = ([0; INLINE_RANK], [0; INLINE_RANK]);
+        for at in (0..INLINE_RANK).rev() {
+            if at < rank {
+                (shape[at], strides[at]) = axis(at);
+            }
+        }
+        let (shape, strides) =
+            (PerAxis::from_buf_and_len(shape, rank), PerAxis::from_buf_and_len(strides, rank));
+        Layout { shape: Shape(shape), strides: Strides(strides), offset, len }
     }
 
     /// Builds and checks a layout from the extent and stride of each axis.

@@ -1,34 +1,34 @@
 //! Operations that reorder, add, remove or repeat axes.
 
 use crate::{
-    Axes, Axis, IntoAxes, Layout, LayoutError, Result, Shape, Strides,
+    Axes, Axis, IntoAxes, Layout, LayoutError, MAX_RANK, Result, Strides,
     layout::{check_rank, element_count, narrow_stride},
-    shape::{PerAxis, per_axis},
+    shape::per_axis,
 };
 
-/// Resolves a list that must name each of `rank` axes once.
+/// Resolves into `resolved` a list that must name each of `rank` axes once.
 #[inline(always)]
 pub(crate) fn permutation(
     order: impl IntoIterator<Item = impl Axis>,
     rank: usize,
-) -> Result<PerAxis<usize>> {
-    let (mut resolved, mut seen, mut found) = (per_axis(rank, |_| 0), Axes::NONE, 0);
+    resolved: &mut [u8; MAX_RANK],
+) -> Result<()> {
+    let (mut seen, mut found) = (Axes::NONE, 0);
     for axis in order {
         // One axis too many is a repeat or out of range, so `found` stays below the rank.
-        let axis = seen.insert(axis, rank)?;
-        resolved[found] = axis;
+        resolved[found] = seen.insert(axis, rank)? as u8;
         found += 1;
     }
-    check_rank("axes", found, rank)?;
-    Ok(resolved)
+    check_rank("axes", found, rank)
 }
 
 impl Layout {
     /// Reorders the axes: axis `i` of the result is axis `order[i]` of `self`.
     #[inline(always)]
     pub fn permute(&self, order: impl IntoIterator<Item = impl Axis>) -> Result<Layout> {
-        let order = permutation(order, self.rank())?;
-        Ok(self.reordered(|axis| order[axis]))
+        let mut resolved = [0; MAX_RANK];
+        permutation(order, self.rank(), &mut resolved)?;
+        Ok(self.reordered(|axis| resolved[axis].into()))
     }
 
     /// Reverses the order of the axes: `result[i, j, k] = self[k, j, i]`.
@@ -135,13 +135,13 @@ impl Layout {
 
     /// `source` is a permutation, so the invariants carry over.
     #[inline(always)]
-    fn reordered(&self, source: impl Fn(usize) -> usize) -> Layout {
-        let (shape, strides) = (self.shape(), self.strides());
-        Layout {
-            shape: Shape(per_axis(shape.len(), |axis| shape[source(axis)])),
-            strides: Strides(per_axis(shape.len(), |axis| strides[source(axis)])),
-            offset: self.offset,
-            len: self.len,
-        }
+    pub(crate) fn reordered(&self, source: impl Fn(usize) -> usize) -> Layout {
+        let (shape, strides) = (self.shape(), &self.strides()[..self.rank()]);
+        Layout::assemble(
+            shape.len(),
+            move |axis| (shape[source(axis)], strides[source(axis)]),
+            self.offset,
+            self.len,
+        )
     }
 }

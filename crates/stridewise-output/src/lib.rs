@@ -27,7 +27,7 @@ pub mod plumbing {
     pub use crate::{
         memory::Memory,
         output::Destination,
-        sink::{Plain, Sink, Store},
+        sink::{Sink, Store},
     };
 }
 

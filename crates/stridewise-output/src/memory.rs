@@ -85,6 +85,7 @@ impl<'a, T, B: Buffer<'a, T>, const UNINIT: bool> Sink for Memory<'a, T, B, UNIN
     type Done = B;
     const FLAT: bool = B::FLAT;
     const UNINIT: bool = UNINIT;
+    const LENDS: bool = UNINIT || !needs_drop::<T>();
     const WIDTH: usize = size_of::<T>();
 
     #[inline(always)]
@@ -107,8 +108,8 @@ impl<'a, T, B: Buffer<'a, T>, const UNINIT: bool> Sink for Memory<'a, T, B, UNIN
     }
 
     #[inline(always)]
-    fn lend(&self) -> Option<*mut T> {
-        (UNINIT || !needs_drop::<T>()).then_some(self.origin.pointer().as_ptr())
+    fn lend(&self) -> *mut T {
+        self.origin.pointer().as_ptr()
     }
 
     #[inline(always)]
@@ -130,9 +131,10 @@ impl<'a, T, B: Buffer<'a, T>, const UNINIT: bool> Sink for Memory<'a, T, B, UNIN
     ) {
         // SAFETY: the caller's duty; memory that is lent has nothing to drop.
         unsafe {
-            match self.lend() {
-                Some(origin) if step == 1 => store.run(origin.wrapping_offset(first), len, value),
-                _ => put_each(self, first, step, len, value),
+            if Self::LENDS && step == 1 {
+                store.write(self.lend().wrapping_offset(first), len, value);
+            } else {
+                put_each(self, first, step, len, value);
             }
         }
     }
@@ -156,16 +158,15 @@ impl<'a, T, B: Buffer<'a, T>, const UNINIT: bool> Duplicate for Memory<'a, T, B,
 )]
 pub trait Readable: Sink {
     /// # Safety
-    /// As for [`Sink::put`], for as long as the reference is used.
-    #[allow(clippy::mut_from_ref, reason = "threads share a sink and divide its places")]
-    unsafe fn stored(&self, offset: isize) -> &mut Self::Value;
+    /// `offset` is one of the layout's.
+    unsafe fn stored(&self, offset: isize) -> *mut Self::Value;
 }
 
 impl<'a, T, B: Buffer<'a, T>> Readable for Memory<'a, T, B, false> {
     #[inline(always)]
-    unsafe fn stored(&self, offset: isize) -> &mut T {
-        // SAFETY: the caller's duty, and the memory is initialised.
-        unsafe { &mut *self.place(offset) }
+    unsafe fn stored(&self, offset: isize) -> *mut T {
+        // SAFETY: the caller's duty.
+        unsafe { self.place(offset) }
     }
 }
 

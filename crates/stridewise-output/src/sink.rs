@@ -1,31 +1,20 @@
 //! The protocol between outputs and the code that writes to them.
 
-use stridewise_layout::Layout;
+use stridewise_layout::{Layout, plumbing::element_count};
 
 use crate::{OutputError, Result};
 
-/// How a run of values reaches contiguous memory. Kernels use it to stream past the cache.
+/// The inner loops of a sink. Kernels supply them, to choose the instruction set and to stream.
 pub trait Store {
     /// Writes `value(i)` to `first + i` for each `i` below `len`, calling it once for each.
     ///
     /// # Safety
     /// Those places may be written, with nothing to drop, and nothing else touches them for as
     /// long as this store lives.
-    unsafe fn run<T>(&mut self, first: *mut T, len: usize, value: impl FnMut(usize) -> T);
-}
+    unsafe fn write<T>(&mut self, first: *mut T, len: usize, value: impl FnMut(usize) -> T);
 
-/// Ordinary stores.
-#[derive(Debug)]
-pub struct Plain;
-
-impl Store for Plain {
-    #[inline(always)]
-    unsafe fn run<T>(&mut self, first: *mut T, len: usize, mut value: impl FnMut(usize) -> T) {
-        for index in 0..len {
-            // SAFETY: the caller's duty.
-            unsafe { first.add(index).write(value(index)) };
-        }
-    }
+    /// Calls `visit` for each of `places` with its index, in order.
+    fn visit<T>(&mut self, places: &mut [T], visit: impl FnMut(usize, &mut T));
 }
 
 pub(crate) mod sealed {
@@ -45,6 +34,8 @@ pub trait Sink: sealed::Sealed + Sized {
     const FLAT: bool;
     /// Whether [`finish`](Self::finish) needs every position to have been written.
     const UNINIT: bool;
+    /// Whether writing is just storing the value's bytes at its offset.
+    const LENDS: bool = false;
     /// The size of what is stored for one position.
     const WIDTH: usize;
 
@@ -60,10 +51,10 @@ pub trait Sink: sealed::Sealed + Sized {
     /// Tells outputs over different memory apart.
     fn address(&self) -> usize;
 
-    /// The address of offset 0, if writing is just storing the value's bytes at its offset.
+    /// The address of offset 0, if the sink [`LENDS`](Self::LENDS).
     #[inline(always)]
-    fn lend(&self) -> Option<*mut Self::Value> {
-        None
+    fn lend(&self) -> *mut Self::Value {
+        core::ptr::null_mut()
     }
 
     /// Writes one position.
@@ -125,11 +116,10 @@ pub(crate) fn conform(layout: &mut Layout, shape: &[usize], flat: bool) -> Resul
     if layout.shape().iter().eq(shape) {
         return Ok(());
     }
-    let wanted = Layout::row_major(shape)?;
-    if !flat || wanted.len() != layout.len() {
+    if !flat || element_count(shape)? != layout.len() {
         let (found, expected) = (layout.shape().to_vec(), shape.to_vec());
         return Err(OutputError::ShapeMismatch { found, expected });
     }
-    *layout = wanted;
+    *layout = Layout::row_major(shape)?;
     Ok(())
 }

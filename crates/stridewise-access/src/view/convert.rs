@@ -27,7 +27,7 @@ pub trait AsView: sealed::Sealed {
     fn parts(&self) -> (*const Self::Element, &Layout);
 }
 
-/// A [`ViewMut`] or a [`Tensor`].
+/// A [`ViewMut`], a [`Tensor`] or a mutable reference to one.
 pub trait AsViewMut: AsView {
     /// A mutable view of the elements.
     fn as_view_mut(&mut self) -> ViewMut<'_, Self::Element>;
@@ -72,6 +72,27 @@ impl<A: AsView> AsView for &A {
     #[inline(always)]
     fn parts(&self) -> (*const A::Element, &Layout) {
         A::parts(self)
+    }
+}
+
+impl<A: AsView> AsView for &mut A {
+    type Element = A::Element;
+
+    #[inline]
+    fn as_view(&self) -> View<'_, A::Element> {
+        A::as_view(self)
+    }
+
+    #[inline(always)]
+    fn parts(&self) -> (*const A::Element, &Layout) {
+        A::parts(self)
+    }
+}
+
+impl<A: AsViewMut> AsViewMut for &mut A {
+    #[inline]
+    fn as_view_mut(&mut self) -> ViewMut<'_, A::Element> {
+        A::as_view_mut(self)
     }
 }
 

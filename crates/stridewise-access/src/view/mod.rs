@@ -8,7 +8,7 @@ use alloc::string::ToString;
 use core::{mem::MaybeUninit, ptr::NonNull};
 
 pub use convert::{AsView, AsViewMut, IntoView};
-use stridewise_layout::{Layout, Overlap};
+use stridewise_layout::{Layout, Overlap, plumbing::element_count};
 
 use crate::{AccessError, ElementRef, Result, origin::Origin};
 
@@ -233,15 +233,11 @@ where
 
 #[inline(always)]
 pub(crate) fn row_major_of(len: usize, shape: &[usize]) -> Result<Layout> {
-    let layout = Layout::row_major(shape)?;
-    if layout.len() != len {
-        return Err(AccessError::LengthMismatch {
-            shape: shape.to_vec(),
-            needed: layout.len(),
-            len,
-        });
+    let needed = element_count(shape)?;
+    if needed != len {
+        return Err(AccessError::LengthMismatch { shape: shape.to_vec(), needed, len });
     }
-    Ok(layout)
+    Ok(Layout::row_major(shape)?)
 }
 
 #[inline(always)]

@@ -1,13 +1,13 @@
 //! Adaptors that run a closure for each value and leave the positions alone.
 
-use core::{fmt, marker::PhantomData};
+use core::{fmt, marker::PhantomData, slice};
 
 use stridewise_layout::Layout;
 
 use crate::{
     Result,
     memory::Readable,
-    sink::{Duplicate, Sink, Store, sealed::Sealed},
+    sink::{Duplicate, Sink, Store, put_each, sealed::Sealed},
 };
 
 /// What the two adaptors have in common.
@@ -133,6 +133,29 @@ impl<S: Readable, F: Fn(&mut S::Value, X), X> Sink for Update<S, F, X> {
     #[inline(always)]
     unsafe fn put(&self, offset: isize, value: X) {
         // SAFETY: the caller's duty; the reference ends with the call.
-        (self.closure)(unsafe { self.inner.stored(offset) }, value);
+        (self.closure)(unsafe { &mut *self.inner.stored(offset) }, value);
+    }
+
+    #[inline(always)]
+    unsafe fn put_run(
+        &self,
+        store: &mut impl Store,
+        first: isize,
+        step: isize,
+        len: usize,
+        mut value: impl FnMut(usize) -> X,
+    ) {
+        if step != 1 || len == 0 {
+            // SAFETY: the caller's duty.
+            return unsafe { put_each(self, first, step, len, value) };
+        }
+        // SAFETY: the caller's duty covers `len` neighbouring places, which are initialised.
+        let stored = unsafe { slice::from_raw_parts_mut(self.inner.stored(first), len) };
+        let update = &self.closure;
+        store.visit(
+            stored,
+            #[inline(always)]
+            move |index, stored| update(stored, value(index)),
+        );
     }
 }

@@ -1,0 +1,168 @@
+//! Views and their iterators against a plain list of offsets. Each element holds its own offset.
+
+use std::rc::Rc;
+
+use proptest::prelude::*;
+use stridewise_access::*;
+use stridewise_testkit::*;
+
+fn numbered(layout: &Layout) -> Vec<isize> {
+    (0..buffer_len(layout) as isize).collect()
+}
+
+fn values<'a>(items: impl IntoIterator<Item = &'a isize>) -> Vec<isize> {
+    items.into_iter().copied().collect()
+}
+
+proptest! {
+    #![proptest_config(config(400))]
+
+    #[test]
+    fn elements_indices_and_runs(layout in any_layout()) {
+        let (data, expected) = (numbered(&layout), offsets(&layout));
+        let view = View::new(&data, layout.clone())?;
+        check_iterator(|| view.iter().copied(), &expected);
+        let indexed: Vec<_> = coordinates(layout.shape()).into_iter().zip(expected.clone()).collect();
+        check_iterator(|| view.indexed().map(|(coords, &value)| (coords.to_vec(), value)), &indexed);
+        prop_assert!(indexed.iter().all(|(coords, value)| view.get(coords) == Some(value)));
+        prop_assert_eq!(view.as_slice(), layout.is_row_major().then_some(&expected[..]));
+
+        let inner = layout.coalesce();
+        let run = if inner.strides().last() == Some(&1) { *inner.shape().last().unwrap() } else { 1 };
+        check_iterator(|| view.runs(), &expected.chunks(run.max(1)).collect::<Vec<_>>());
+        prop_assert_eq!(View::new(&data[data.len().min(1)..], layout.clone()).is_ok(), layout.is_empty());
+    }
+
+    #[test]
+    fn lanes(layout in any_layout()) {
+        let data = numbered(&layout);
+        let view = View::new(&data, layout.clone())?;
+        for axis in 0..layout.rank() {
+            let mut others = layout.shape().to_vec();
+            let extent = others.remove(axis);
+            let lane = |at: Vec<usize>| -> Vec<_> {
+                (0..extent).map(|index| layout.offset_of([&at[..axis], &[index], &at[axis..]].concat()).unwrap()).collect()
+            };
+            let expected: Vec<_> = coordinates(&others).into_iter().map(lane).collect();
+            check_iterator(|| view.lanes(axis).unwrap().map(values), &expected);
+        }
+        prop_assert!(view.lanes(layout.rank()).is_err());
+    }
+
+    #[test]
+    fn chunks(layout in any_layout(), size in 1..4_usize) {
+        let data = numbered(&layout);
+        let view = View::new(&data, layout.clone())?;
+        let grid: Vec<_> = layout.shape().iter().map(|extent| extent.div_ceil(size)).collect();
+        let elements: Vec<_> = coordinates(layout.shape()).into_iter().zip(offsets(&layout)).collect();
+        let chunk = |cell: Vec<usize>| -> Vec<_> {
+            elements.iter().filter(|it| it.0.iter().map(|at| at / size).eq(cell.clone())).map(|it| it.1).collect()
+        };
+        prop_assume!(layout.len() < 100);
+        let expected: Vec<_> = coordinates(&grid).into_iter().map(chunk).collect();
+        check_iterator(|| view.chunks(vec![size; layout.rank()]).unwrap().map(values), &expected);
+    }
+
+    #[test]
+    fn mutable_iterators_reach_each_element_once_and_no_gap(layout in unique_layout()) {
+        let mut counts = vec![0; buffer_len(&layout)];
+        let mut view = ViewMut::new(&mut counts, layout.clone())?;
+        // Collecting first holds every borrow at once.
+        let mut passes = 4;
+        view.iter_mut().collect::<Vec<_>>().into_iter().for_each(|count| *count += 1);
+        view.indexed_mut().rev().for_each(|(_, count)| *count += 1);
+        view.runs_mut().collect::<Vec<_>>().into_iter().flatten().for_each(|count| *count += 1);
+        let chunks: Vec<_> = view.chunks_mut(vec![2; layout.rank()])?.collect();
+        chunks.into_iter().flatten().for_each(|count| *count += 1);
+        if let Ok(lanes) = view.lanes_mut(0) {
+            lanes.collect::<Vec<_>>().into_iter().flatten().for_each(|count| *count += 1);
+            passes += 1;
+        }
+        #[cfg(all(feature = "rayon", not(target_family = "wasm")))]
+        {
+            use rayon::prelude::*;
+            view.into_par_iter().with_max_len(3).for_each(|count| *count += 1);
+            passes += 1;
+        }
+        let mut expected = vec![0; counts.len()];
+        offsets(&layout).into_iter().for_each(|offset| expected[offset as usize] = passes);
+        prop_assert_eq!(counts, expected);
+    }
+
+    #[test]
+    fn lockstep_broadcasts_shared_views(layout in any_layout()) {
+        let (data, column) = (numbered(&layout), [7, 8]);
+        let view = View::new(&data, layout.clone())?;
+        let column = View::row_major(&column, [&[2], &vec![1; layout.rank()][..]].concat())?;
+        let expected: Vec<_> = [7, 8].into_iter().flat_map(|b| offsets(&layout).into_iter().map(move |a| (a, b))).collect();
+        check_iterator(|| lockstep((&view, &column)).unwrap().map(|(&a, &b)| (a, b)), &expected);
+    }
+}
+
+#[test]
+fn mutable_views_refuse_aliasing() -> Result<(), AccessError> {
+    let mut data = [0; 22];
+    assert!(ViewMut::new(&mut data, "(4,4):(3,4)".parse()?).is_ok());
+    for aliasing in ["(2,2):(1,-1)+1", "(3):(0)"] {
+        let refusal = ViewMut::new(&mut data, aliasing.parse()?);
+        assert!(matches!(refusal, Err(AccessError::SelfOverlap { .. })));
+    }
+    let refusal = lockstep((ViewMut::from(&mut data[..1]), View::from(&[1, 2])));
+    assert!(matches!(refusal, Err(AccessError::MutableBroadcast { .. })));
+    Ok(())
+}
+
+#[test]
+fn raw_parts_take_negative_offsets_and_check_the_pointer() -> Result<(), AccessError> {
+    let data = [1_u32, 2, 3];
+    let (last, backwards) = (data.as_ptr().wrapping_add(2), Layout::new([3], [-1], 0)?);
+    // SAFETY: the first two calls describe memory that is there; the others are refused unread.
+    unsafe {
+        assert!(View::from_raw_parts(last, backwards.clone())?.iter().eq(&[3, 2, 1]));
+        let empty = View::<u32>::from_raw_parts(std::ptr::null(), Layout::row_major([0])?)?;
+        assert_eq!(empty.as_slice(), Some(&[][..]));
+        assert!(View::from_raw_parts(last.wrapping_byte_add(1), backwards.clone()).is_err());
+        assert!(View::<u32>::from_raw_parts(std::ptr::null(), backwards).is_err());
+        assert!(View::from_raw_parts(last, Layout::new([2], [isize::MAX / 4], 0)?).is_err());
+    }
+    Ok(())
+}
+
+#[test]
+fn unusual_element_types() -> Result<(), AccessError> {
+    #[derive(Clone, PartialEq, Debug)]
+    #[repr(align(256))]
+    struct Aligned(u8);
+
+    assert_eq!(View::row_major(&[(); 6], [2, 3])?.flip(0)?.iter().count(), 6);
+    assert_eq!(Tensor::full([0, 2], Aligned(1))?.view().flip(1)?.as_slice(), Some(&[][..]));
+    let shared = Rc::new(());
+    let mut tensor = Tensor::full([2, 2], Some(shared.clone()))?;
+    tensor.view_mut().diagonal(0, 1, 0)?.into_iter().for_each(|slot| *slot = None);
+    assert_eq!(Rc::strong_count(&shared), 3);
+    let too_large = Tensor::full([isize::MAX as usize], 0_u16);
+    assert!(matches!(too_large, Err(AccessError::AllocationFailed { .. })));
+    Ok(())
+}
+
+#[test]
+fn accessors_check_each_axis() -> Result<(), AccessError> {
+    let mut tensor = Tensor::from_vec((0..24).collect(), [2, 3, 4])?;
+    let mut view = tensor.view_mut().flip(1)?;
+    assert!(view.accessor::<2>().is_err());
+    let mut accessor = view.accessor_mut::<3>()?;
+    accessor[[1, 0, 3]] += 100;
+    assert_eq!((accessor.get([0, 2, 1]), accessor.get([0, 0, 4])), (Some(&1), None));
+    assert_eq!(tensor[[1, 2, 3]], 123);
+    Ok(())
+}
+
+#[test]
+fn printing_is_bounded_at_any_size() -> Result<(), AccessError> {
+    let one = View::row_major(&[0.5], [])?;
+    assert_eq!(format!("{one:.2}"), "0.50");
+    assert_eq!(one.broadcast_to([1 << 30])?.to_string(), "[0.5, 0.5, 0.5, ..., 0.5, 0.5, 0.5]");
+    assert_eq!(one.broadcast_to([1 << 30, 0])?.to_string(), "[]");
+    assert_eq!(one.broadcast_to([2; 30])?.to_string().matches("0.5").count(), 1000);
+    Ok(())
+}
