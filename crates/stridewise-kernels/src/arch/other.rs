@@ -1,0 +1,109 @@
+//! Every other target: NEON, WebAssembly's SIMD, and plain Rust.
+
+use fearless_simd::Simd;
+
+use super::{Job, Narrow, Vectors, visit_each};
+use crate::SimdLevel;
+
+/// Whether [`SimdLevel::Portable`] has a byte shuffle.
+pub(crate) const PORTABLE_SHUFFLES: bool = cfg!(target_feature = "simd128");
+
+/// An instruction set that this processor has.
+#[derive(Clone, Copy, Debug)]
+pub enum Isa {
+    Portable,
+    #[cfg(target_arch = "aarch64")]
+    Neon(fearless_simd::Neon),
+}
+
+impl Isa {
+    /// `wanted` if the processor has it, or else the baseline.
+    #[inline]
+    pub fn new(wanted: SimdLevel) -> Isa {
+        match wanted {
+            #[cfg(target_arch = "aarch64")]
+            SimdLevel::Neon => {
+                fearless_simd::Level::new().as_neon().map_or(Isa::Portable, Isa::Neon)
+            }
+            _ => Isa::Portable,
+        }
+    }
+
+    pub fn level(self) -> SimdLevel {
+        match self {
+            Isa::Portable => SimdLevel::Portable,
+            #[cfg(target_arch = "aarch64")]
+            Isa::Neon(_) => SimdLevel::Neon,
+        }
+    }
+
+    /// # Safety
+    /// The job's duties.
+    #[inline]
+    pub(crate) unsafe fn run<J: Job>(self, job: J) -> J::Output {
+        #[cfg(not(target_feature = "simd128"))]
+        let portable = fearless_simd::Fallback::new();
+        #[cfg(target_feature = "simd128")]
+        let portable = fearless_simd::Level::new().as_wasm_simd128().expect("simd128 is enabled");
+        // SAFETY: the caller's duty.
+        unsafe {
+            match self {
+                Isa::Portable => job.run(portable),
+                #[cfg(target_arch = "aarch64")]
+                Isa::Neon(simd) => simd.vectorize(
+                    #[inline(always)]
+                    || job.run(simd),
+                ),
+            }
+        }
+    }
+
+    /// # Safety
+    /// The job's duties.
+    #[inline]
+    pub(crate) unsafe fn run_narrower<J: Job>(self, job: J) -> J::Output {
+        // SAFETY: the caller's duty.
+        unsafe { self.run(job) }
+    }
+
+    /// Calls `visit` on each place. Not inlined, so that the slice is known to alias nothing.
+    #[inline(never)]
+    pub fn visit<T>(self, places: &mut [T], visit: impl FnMut(usize, &mut T)) {
+        visit_each(places, visit);
+    }
+}
+
+/// User code cannot read the cache sizes here.
+pub(crate) fn cache_bytes(_level: u8) -> Option<usize> {
+    None
+}
+
+/// Starts to load a line into L2. The address may be anything.
+#[inline(always)]
+pub(crate) fn prefetch(_address: *const u8) {
+    #[cfg(all(target_arch = "aarch64", not(miri)))]
+    // SAFETY: a prefetch never faults, and changes no register or memory.
+    unsafe {
+        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) _address, options(nostack, readonly, preserves_flags));
+    }
+}
+
+/// Ordinary stores need no fence.
+#[inline(always)]
+pub(crate) fn fence() {}
+
+impl<S: Simd> Vectors for S {
+    type Wide = Narrow<S>;
+
+    #[inline(always)]
+    fn wide(self) -> Narrow<S> {
+        Narrow(self)
+    }
+
+    /// An ordinary store: Arm cores notice whole-line writes and stop fetching the lines.
+    #[inline(always)]
+    unsafe fn stream(self, to: *mut u8, line: [u8; 64]) {
+        // SAFETY: the caller's duty.
+        unsafe { to.cast::<[u8; 64]>().write(line) }
+    }
+}

@@ -1,0 +1,208 @@
+//! x86-64: SSE2, AVX2 and AVX-512.
+
+use std::{arch::x86_64::*, mem::transmute};
+
+use fearless_simd::{Avx2, Avx512, Level, Simd, Sse2};
+use raw_cpuid::{CacheType, CpuId};
+
+use super::{Blocks, Job, Narrow, Vectors, visit_each};
+use crate::SimdLevel;
+
+/// Whether [`SimdLevel::Portable`] has a byte shuffle.
+pub(crate) const PORTABLE_SHUFFLES: bool = false;
+
+/// An instruction set that this processor has.
+#[derive(Clone, Copy, Debug)]
+pub enum Isa {
+    Sse2(Sse2),
+    Avx2(Avx2),
+    Avx512(Avx512, Avx2),
+}
+
+impl Isa {
+    /// `wanted` if the processor has it, or else the baseline.
+    #[inline]
+    pub fn new(wanted: SimdLevel) -> Isa {
+        let best = Level::new();
+        match (wanted, best.as_avx512(), best.as_avx2()) {
+            (SimdLevel::Avx512, Some(avx512), Some(avx2)) => Isa::Avx512(avx512, avx2),
+            (SimdLevel::Avx2, _, Some(avx2)) => Isa::Avx2(avx2),
+            _ => Isa::Sse2(best.as_sse2().expect("x86-64 has SSE2")),
+        }
+    }
+
+    pub fn level(self) -> SimdLevel {
+        match self {
+            Isa::Sse2(_) => SimdLevel::Portable,
+            Isa::Avx2(_) => SimdLevel::Avx2,
+            Isa::Avx512(..) => SimdLevel::Avx512,
+        }
+    }
+
+    /// # Safety
+    /// The job's duties.
+    #[inline(always)]
+    pub(crate) unsafe fn run<J: Job>(self, job: J) -> J::Output {
+        // SAFETY: the caller's duty.
+        unsafe {
+            match self {
+                Isa::Avx512(simd, _) => simd.vectorize(
+                    #[inline(always)]
+                    || job.run(simd),
+                ),
+                _ => self.run_narrower(job),
+            }
+        }
+    }
+
+    /// Like [`run`](Self::run), for jobs to which AVX-512 would add only code.
+    ///
+    /// # Safety
+    /// The job's duties.
+    #[inline(always)]
+    pub(crate) unsafe fn run_narrower<J: Job>(self, job: J) -> J::Output {
+        // SAFETY: the caller's duty.
+        unsafe {
+            match self {
+                Isa::Sse2(simd) => simd.vectorize(
+                    #[inline(always)]
+                    || job.run(simd),
+                ),
+                Isa::Avx2(simd) | Isa::Avx512(_, simd) => simd.vectorize(
+                    #[inline(always)]
+                    || job.run(simd),
+                ),
+            }
+        }
+    }
+
+    /// Calls `visit` on each place in a loop compiled for this instruction set.
+    // Not through `vectorize`: only as a parameter of the outermost function does the slice tell
+    // the compiler that its stores cannot change what `visit` has captured.
+    #[inline(always)]
+    pub fn visit<T>(self, places: &mut [T], visit: impl FnMut(usize, &mut T)) {
+        #[inline(never)]
+        fn sse2<T>(places: &mut [T], visit: impl FnMut(usize, &mut T)) {
+            visit_each(places, visit);
+        }
+        #[target_feature(enable = "avx2,bmi1,bmi2,f16c,fma,lzcnt,movbe,popcnt")]
+        fn avx2<T>(places: &mut [T], visit: impl FnMut(usize, &mut T)) {
+            visit_each(places, visit);
+        }
+        #[target_feature(enable = "avx512bw,avx512dq,avx512vl,bmi1,bmi2,lzcnt,movbe,popcnt")]
+        fn avx512<T>(places: &mut [T], visit: impl FnMut(usize, &mut T)) {
+            visit_each(places, visit);
+        }
+        match self {
+            Isa::Sse2(_) => sse2(places, visit),
+            // SAFETY: the token proves x86-64-v3, which has these features.
+            Isa::Avx2(_) => unsafe { avx2(places, visit) },
+            // SAFETY: the token proves Ice Lake's features, which include these.
+            Isa::Avx512(..) => unsafe { avx512(places, visit) },
+        }
+    }
+}
+
+/// The size of the data cache at `level`.
+pub(crate) fn cache_bytes(level: u8) -> Option<usize> {
+    if cfg!(miri) {
+        return None;
+    }
+    let mut caches = CpuId::new().get_cache_parameters()?;
+    let cache =
+        caches.find(|it| it.level() == level && it.cache_type() != CacheType::Instruction)?;
+    Some(
+        cache.associativity()
+            * cache.physical_line_partitions()
+            * cache.coherency_line_size()
+            * cache.sets(),
+    )
+}
+
+/// Starts to load a line into L2. The address may be anything.
+#[inline(always)]
+pub(crate) fn prefetch(address: *const u8) {
+    // SAFETY: x86-64 has SSE, and a prefetch never faults.
+    unsafe { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
+}
+
+/// Orders this thread's streaming stores before whatever it does next.
+#[inline]
+pub(crate) fn fence() {
+    // SAFETY: x86-64 has SSE.
+    unsafe { _mm_sfence() }
+}
+
+macro_rules! vectors {
+    ($token:ty, $wide:ty = $make:expr, $stream:ident of $vector:ty) => {
+        impl Vectors for $token {
+            type Wide = $wide;
+            const SHUFFLES: bool = size_of::<$vector>() > 16;
+
+            #[inline(always)]
+            fn wide(self) -> $wide {
+                $make(self)
+            }
+
+            #[inline(always)]
+            unsafe fn stream(self, to: *mut u8, line: [u8; 64]) {
+                // SAFETY: the caller's duty; the token proves the instruction; any bytes are a vector.
+                unsafe {
+                    let vectors: [$vector; 64 / size_of::<$vector>()] = transmute(line);
+                    for (index, vector) in vectors.into_iter().enumerate() {
+                        $stream(to.cast::<$vector>().add(index), vector);
+                    }
+                }
+            }
+        }
+    };
+}
+
+vectors!(Sse2, Narrow<Sse2> = Narrow, _mm_stream_si128 of __m128i);
+vectors!(Avx2, TwoBlocks = |_| TwoBlocks(()), _mm256_stream_si256 of __m256i);
+vectors!(Avx512, TwoBlocks = |_| TwoBlocks(()), _mm512_stream_si512 of __m512i);
+
+/// 256-bit vectors. A value proves AVX2.
+#[derive(Clone, Copy)]
+pub(crate) struct TwoBlocks(());
+
+impl Blocks for TwoBlocks {
+    type Vector = __m256i;
+    const BLOCKS: usize = 2;
+
+    #[inline(always)]
+    fn splat(self, block: [u8; 16]) -> __m256i {
+        bytemuck::cast([block; 2])
+    }
+
+    #[inline(always)]
+    unsafe fn gather(self, block: impl Fn(usize) -> *const u8) -> __m256i {
+        // SAFETY: the caller's duty, and `self` proves AVX2.
+        unsafe { _mm256_loadu2_m128i(block(1).cast(), block(0).cast()) }
+    }
+
+    #[inline(always)]
+    unsafe fn scatter(self, block: impl Fn(usize) -> *mut u8, vector: __m256i) {
+        // SAFETY: the caller's duty, and `self` proves AVX2.
+        unsafe { _mm256_storeu2_m128i(block(1).cast(), block(0).cast(), vector) }
+    }
+
+    #[inline(always)]
+    fn zip<const WIDTH: usize>(self, a: __m256i, b: __m256i) -> [__m256i; 2] {
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            match WIDTH {
+                1 => [_mm256_unpacklo_epi8(a, b), _mm256_unpackhi_epi8(a, b)],
+                2 => [_mm256_unpacklo_epi16(a, b), _mm256_unpackhi_epi16(a, b)],
+                4 => [_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b)],
+                _ => [_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b)],
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn pick(self, into: __m256i, vector: __m256i, indices: __m256i) -> __m256i {
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_or_si256(into, _mm256_shuffle_epi8(vector, indices)) }
+    }
+}

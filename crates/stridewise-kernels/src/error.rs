@@ -1,0 +1,35 @@
+use stridewise_access::AccessError;
+use stridewise_index::IndexError;
+use stridewise_layout::LayoutError;
+use stridewise_output::OutputError;
+
+/// Why a kernel refused its operands. Nothing has been written.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant and fields")]
+pub enum KernelError {
+    #[error(transparent)]
+    Layout(#[from] LayoutError),
+    #[error(transparent)]
+    Index(#[from] IndexError),
+    #[error(transparent)]
+    Access(#[from] AccessError),
+    #[error(transparent)]
+    Output(#[from] OutputError),
+    #[error("the plan is for an {operand} with the shape and strides of {planned}, not {found}")]
+    PlanLayout { operand: &'static str, planned: String, found: String },
+    #[error("the plan is for elements of {planned} bytes, not {found}")]
+    PlanWidth { planned: usize, found: usize },
+    #[error("the plan is for {planned} inputs, not {found}")]
+    PlanInputs { planned: usize, found: usize },
+    #[error("a map takes 1 to 4 inputs, not {found}")]
+    InputCount { found: usize },
+    #[error("{operation} needs a value, but axes {axes:?} of shape {shape:?} hold none")]
+    EmptyReduction { operation: &'static str, axes: Vec<usize>, shape: Vec<usize> },
+    #[error("{operation} works along one axis, not {found}")]
+    NotOneAxis { operation: &'static str, found: usize },
+    #[error("an axis of extent {extent} has indices that do not fit {index_type}")]
+    IndexTooNarrow { extent: usize, index_type: &'static str },
+    #[error("{name:?} is not a SIMD level; the levels are portable, neon, avx2 and avx512")]
+    UnknownSimdLevel { name: String },
+}

@@ -1,0 +1,220 @@
+//! Moves with no cross-element shuffle: runs of bytes, and one element at a time.
+
+use std::{mem::MaybeUninit, ptr};
+
+use super::{Grid, Piece, Steps};
+use crate::arch::{Isa, Job, Vectors};
+
+/// Whether the inner loop should run down the columns rather than along the rows.
+pub(super) fn prefers_turning(from: &Grid<'_>, to: &Grid<'_>, [rows, columns]: [usize; 2]) -> bool {
+    // A loop this long hides its own overhead; then the order in memory decides.
+    const LONG: usize = 12;
+    if rows.min(columns) < LONG {
+        return rows > columns;
+    }
+    let distance =
+        |from: Steps<'_>, to: Steps<'_>| (to.step.unsigned_abs(), from.step.unsigned_abs());
+    distance(from.rows, to.rows) < distance(from.columns, to.columns)
+}
+
+/// Moves each row as one element.
+///
+/// # Safety
+/// The duties of [`Mover::run`](super::Mover::run), and both sides are dense along the rows.
+pub(super) unsafe fn runs(isa: Isa, piece: &Piece<'_>) {
+    let skipped = piece.columns.start * piece.width;
+    let line = Piece {
+        source: piece.source.wrapping_add(skipped),
+        from: &piece.from.transposed(),
+        target: piece.target.wrapping_add(skipped),
+        to: &piece.to.transposed(),
+        rows: 0..1,
+        columns: piece.rows.clone(),
+        width: piece.columns.len() * piece.width,
+    };
+    // SAFETY: the same bytes, as one row of wide elements.
+    unsafe { elements(isa, &line) }
+}
+
+/// Moves a piece too thin for its mover's method, along its longer side.
+///
+/// # Safety
+/// The duties of [`Mover::run`](super::Mover::run).
+#[inline(never)]
+pub(super) unsafe fn edge(isa: Isa, piece: &Piece<'_>) {
+    let (from, to) = (&piece.from.transposed(), &piece.to.transposed());
+    let turned =
+        Piece { from, to, rows: piece.columns.clone(), columns: piece.rows.clone(), ..*piece };
+    // SAFETY: the caller's duty; both pieces hold the same elements.
+    unsafe { elements(isa, if piece.rows.len() > piece.columns.len() { &turned } else { piece }) }
+}
+
+/// # Safety
+/// The duties of [`Mover::run`](super::Mover::run).
+#[inline(never)]
+pub(super) unsafe fn elements(isa: Isa, piece: &Piece<'_>) {
+    // SAFETY: the caller's duty.
+    unsafe { isa.run_narrower(piece) }
+}
+
+impl Job for &Piece<'_> {
+    type Output = ();
+
+    /// # Safety
+    /// The duties of [`Mover::run`](super::Mover::run).
+    #[inline(always)]
+    unsafe fn run<S: Vectors>(self, _: S) {
+        let width = self.width;
+        // SAFETY: the caller's duty; each arm moves exactly `width` bytes an element.
+        unsafe {
+            match width {
+                0 => {}
+                1 => simple::<u8>(self),
+                2 => simple::<u16>(self),
+                4 => simple::<u32>(self),
+                8 => simple::<u64>(self),
+                16 => each(
+                    self,
+                    #[inline(always)]
+                    |from, to| copy::<[u8; 16]>(from, to),
+                ),
+                3 => each(
+                    self,
+                    #[inline(always)]
+                    |from, to| ends::<2>(from, to, 3),
+                ),
+                5..8 => each(
+                    self,
+                    #[inline(always)]
+                    |from, to| ends::<4>(from, to, width),
+                ),
+                9..16 => each(
+                    self,
+                    #[inline(always)]
+                    |from, to| ends::<8>(from, to, width),
+                ),
+                17..=32 => each(
+                    self,
+                    #[inline(always)]
+                    |from, to| ends::<16>(from, to, width),
+                ),
+                33..=64 => each(
+                    self,
+                    #[inline(always)]
+                    |from, to| ends::<32>(from, to, width),
+                ),
+                65..=128 => each(
+                    self,
+                    #[inline(always)]
+                    |from, to| ends::<64>(from, to, width),
+                ),
+                129..=256 => each(
+                    self,
+                    #[inline(always)]
+                    |from, to| ends::<128>(from, to, width),
+                ),
+                _ => each(
+                    self,
+                    #[inline(always)]
+                    |from, to| ptr::copy_nonoverlapping(from, to, width),
+                ),
+            }
+        }
+    }
+}
+
+/// # Safety
+/// `from` is readable and `to` writable for a `T`, at any alignment.
+#[inline(always)]
+unsafe fn copy<T>(from: *const u8, to: *mut u8) {
+    // SAFETY: the caller's duty.
+    unsafe {
+        to.cast::<MaybeUninit<T>>().write_unaligned(from.cast::<MaybeUninit<T>>().read_unaligned())
+    }
+}
+
+/// Moves `width` bytes as their first and their last `HALF`, which may overlap.
+///
+/// # Safety
+/// `width` is from `HALF` to twice that; `from` is readable and `to` writable for as many bytes.
+#[inline(always)]
+unsafe fn ends<const HALF: usize>(from: *const u8, to: *mut u8, width: usize) {
+    // SAFETY: the caller's duty.
+    unsafe {
+        ptr::copy_nonoverlapping(from, to, HALF);
+        ptr::copy_nonoverlapping(from.add(width - HALF), to.add(width - HALF), HALF);
+    }
+}
+
+/// Elements that fit a register. Constant source steps let the compiler vectorise.
+///
+/// # Safety
+/// The duties of [`Mover::run`](super::Mover::run), for elements the size of `T`.
+#[inline(always)]
+unsafe fn simple<T: Copy>(piece: &Piece<'_>) {
+    let width = size_of::<T>() as isize;
+    let dense = piece.to.columns.is_dense(piece.width) && piece.columns.len() >= 16;
+    // SAFETY: the caller's duty; each arm has the source's step.
+    unsafe {
+        match piece.from.columns.even_step().filter(|_| dense) {
+            Some(0) => lines::<T, 0>(piece),
+            Some(step) if step == -width => lines::<T, -1>(piece),
+            Some(step) if step == 2 * width => lines::<T, 2>(piece),
+            Some(step) if step == 3 * width && width < 8 => lines::<T, 3>(piece),
+            Some(step) if step == 4 * width && width < 4 => lines::<T, 4>(piece),
+            _ => each(
+                piece,
+                #[inline(always)]
+                |from, to| copy::<T>(from, to),
+            ),
+        }
+    }
+}
+
+/// # Safety
+/// As for [`simple`]. Along a row the target is dense and the source moves `STEP` elements.
+#[inline(always)]
+unsafe fn lines<T: Copy, const STEP: isize>(piece: &Piece<'_>) {
+    let (first, len) = (piece.columns.start, piece.columns.len());
+    for row in piece.rows.clone() {
+        let (from, to) =
+            (piece.source_at(row, first).cast::<T>(), piece.target_at(row, first).cast::<T>());
+        // SAFETY: these are the row's elements.
+        unsafe {
+            let repeated = from.read_unaligned();
+            for index in 0..len {
+                let value = if STEP == 0 {
+                    repeated
+                } else {
+                    from.offset(index as isize * STEP).read_unaligned()
+                };
+                to.add(index).write_unaligned(value);
+            }
+        }
+    }
+}
+
+/// Calls `transfer` with the source and target of each element.
+#[inline(always)]
+fn each(piece: &Piece<'_>, transfer: impl Fn(*const u8, *mut u8)) {
+    let (from, to, columns) = (*piece.from, *piece.to, piece.columns.clone());
+    for row in piece.rows.clone() {
+        let source = piece.source.wrapping_offset(from.rows.at(row));
+        let target = piece.target.wrapping_offset(to.rows.at(row));
+        if let (Some(read), Some(written)) = (from.columns.even_step(), to.columns.even_step()) {
+            for column in columns.start as isize..columns.end as isize {
+                transfer(
+                    source.wrapping_offset(column * read),
+                    target.wrapping_offset(column * written),
+                );
+            }
+        } else {
+            for column in columns.clone() {
+                transfer(
+                    source.wrapping_offset(from.columns.at(column)),
+                    target.wrapping_offset(to.columns.at(column)),
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! The operations that [`reduce`](crate::Kernels::reduce), [`scan`](crate::Kernels::scan) and
+//! their plans take.
+//!
+//! | Operation | Result when allocating | With no values | Scans |
+//! |---|---|---|---|
+//! | [`Sum`], [`Product`] | [`Number::Sum`](crate::Number::Sum) | 0, 1 | yes |
+//! | [`Mean`], [`Variance`], [`StdDev`] | [`Number::Real`](crate::Number::Real) | NaN | |
+//! | [`MeanVariance`] | a pair of those | NaN | |
+//! | [`Norm1`], [`Norm2`] | [`Number::Real`](crate::Number::Real) | 0 | |
+//! | [`Min`], [`Max`] | the input's type | an error | yes |
+//! | [`ArgMin`], [`ArgMax`] | `usize` | an error | |
+//! | [`Any`], [`All`] | `bool` | `false`, `true` | |
+//! | [`Reduce`] | yours | an error | |
+//! | [`Accumulate`] | the input's type | | only |
+
+macro_rules! operations {
+    ($($(#[$doc:meta])* $name:ident $({ $ddof:ident })?;)*) => {$(
+        operations!(@one $(#[$doc])* $name $($ddof)?);
+    )*};
+    (@one $(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        pub struct $name;
+    };
+    (@one $(#[$doc:meta])* $name:ident $ddof:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        pub struct $name {
+            /// The divisor is the count less this: 0 for a population, 1 for a sample. If that
+            /// leaves nothing, the result is NaN.
+            pub $ddof: usize,
+        }
+    };
+}
+
+operations! {
+    /// The sum. Integers widen to 64 bits, then wrap; floats are carried in `f64`.
+    Sum;
+    /// The product. Integers widen to 64 bits, then wrap; floats are carried in `f64`.
+    Product;
+    /// The mean. It never wraps.
+    Mean;
+    /// The variance, in one pass that survives a large mean.
+    Variance { ddof };
+    /// The square root of the variance.
+    StdDev { ddof };
+    /// The mean and the variance, in one pass.
+    MeanVariance { ddof };
+    /// The sum of the magnitudes.
+    Norm1;
+    /// The square root of the sum of the squares, which are carried in `f64`.
+    Norm2;
+    /// The least value. NaN propagates, and -0 is below +0.
+    Min;
+    /// The greatest value. NaN propagates, and -0 is below +0.
+    Max;
+    /// The index along one axis of the first NaN, or else of the first least value.
+    ArgMin;
+    /// The index along one axis of the first NaN, or else of the first greatest value.
+    ArgMax;
+    /// Whether any value is true or not zero.
+    Any;
+    /// Whether every value is true or not zero.
+    All;
+}
+
+/// A reduction of your own, with the same traversal and threads as the built-in ones.
+#[derive(Clone, Copy, Debug)]
+pub struct Reduce<L, C, F> {
+    pub(crate) load: L,
+    pub(crate) combine: C,
+    pub(crate) finish: F,
+}
+
+impl<L, C, F> Reduce<L, C, F> {
+    /// `load` makes an accumulator of each element, `combine` joins two, and `finish` makes each
+    /// result of the last.
+    ///
+    /// `combine` should be associative and commutative. The order in which it is applied depends
+    /// only on the input's layout and the types.
+    ///
+    /// ```
+    /// use stridewise_kernels::{Kernels, View, ops::Reduce};
+    ///
+    /// let spread = Reduce::new(
+    ///     |x: i32| (x, x),
+    ///     |a, b| (a.0.min(b.0), a.1.max(b.1)),
+    ///     |(least, greatest)| greatest - least,
+    /// );
+    /// let rows = View::row_major(&[3, 9, 4, 7, 7, 8], [2, 3])?;
+    /// assert_eq!(rows.reduce(spread, 1)?.as_slice(), [6, 1]);
+    /// # Ok::<(), stridewise_kernels::KernelError>(())
+    /// ```
+    pub fn new<T, A, U>(load: L, combine: C, finish: F) -> Self
+    where
+        L: Fn(T) -> A,
+        C: Fn(A, A) -> A,
+        F: Fn(A) -> U,
+    {
+        Reduce { load, combine, finish }
+    }
+}
+
+/// A scan of your own.
+#[derive(Clone, Copy, Debug)]
+pub struct Accumulate<T, C> {
+    pub(crate) identity: T,
+    pub(crate) combine: C,
+}
+
+impl<T, C: Fn(T, T) -> T> Accumulate<T, C> {
+    /// `combine(earlier, later)` should be associative; it need not commute. `identity` is only
+    /// ever written, as the first result of an exclusive scan.
+    pub fn new(identity: T, combine: C) -> Self {
+        Accumulate { identity, combine }
+    }
+}

@@ -1,0 +1,119 @@
+//! Choosing how a reduction walks its input.
+
+use std::fmt;
+
+use stridewise_index::{Loop, LoopNest};
+use stridewise_layout::{Axes, Layout, Strides, plumbing::Tuple};
+
+use crate::strips::{is_nearer, ordered_loops, ordered_nest};
+
+/// Along a shorter run, folding the vector lanes at its end costs more than turning the tile.
+const ALONG_BYTES: usize = 512;
+
+/// Fewer results than this cannot fill a vector.
+const ACROSS_RESULTS: usize = 16;
+
+/// Which way the vectors lie.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Direction {
+    /// Along the reduced axis, with `period` neighbouring results interleaved in it. The lanes
+    /// are folded at the end.
+    Along { period: usize },
+    /// Across results, each with an accumulator of its own.
+    Across,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Schedule {
+    pub axes: Axes,
+    /// The values in each result.
+    pub count: usize,
+    /// The input's offsets over the kept axes, and the output's in the same order. They are merged
+    /// apart, so that the output cannot influence the arithmetic.
+    pub kept: LoopNest<1>,
+    pub results: LoopNest<1>,
+    /// The input's offsets over the reduced axes: upwards through memory, and in logical order.
+    pub reduced: LoopNest<1>,
+    pub forwards: LoopNest<1>,
+    pub direction: Direction,
+}
+
+impl Schedule {
+    /// `output` has the kept extents, with or without ones between them.
+    pub fn new(input: &Layout, axes: Axes, output: &Layout, width: usize) -> Schedule {
+        let (shape, kept_axes) = (input.shape(), axes.complement(input.rank()));
+        let count = axes.iter().map(|axis| shape[axis]).product();
+        let reduced = ordered_nest([input], axes.iter());
+        let logical =
+            axes.iter().map(|axis| Loop { extent: shape[axis], strides: [input.strides()[axis]] });
+        let forwards = LoopNest::from_loops(logical, [0]);
+
+        let (kept, results) = if input.is_empty() {
+            (LoopNest::from(&input.canonical()), crate::engine::relative_nest([output]))
+        } else {
+            let mut given = output.strides().iter().copied();
+            let has_stride = |axis| kept_axes.contains(axis) || output.rank() == input.rank();
+            let stride = |axis| {
+                given
+                    .by_ref()
+                    .take(usize::from(has_stride(axis)))
+                    .next()
+                    .filter(|_| kept_axes.contains(axis))
+            };
+            let strides: Strides =
+                (0..input.rank()).map(stride).map(Option::unwrap_or_default).collect();
+            let spread = Layout::new(shape, strides, output.offset())
+                .expect("it reaches the output's offsets");
+            let (loops, bases) = ordered_loops([input, &spread], kept_axes.iter());
+            let side = |at: usize| {
+                LoopNest::from_loops(
+                    loops.iter().map(|it| Loop { extent: it.extent, strides: [it.strides[at]] }),
+                    [bases[at]],
+                )
+            };
+            (side(0), side(1))
+        };
+
+        let (run, neighbours) = (reduced.inner(), kept.inner());
+        let run_bytes = run.extent.saturating_mul(width);
+        let interleaved = neighbours.strides == [1] && run.strides == [neighbours.extent as isize];
+        let direction = if count == 1 {
+            Direction::Across
+        } else if interleaved
+            && neighbours.extent * width <= ALONG_BYTES
+            && run_bytes * neighbours.extent >= 4 * ALONG_BYTES
+        {
+            Direction::Along { period: neighbours.extent }
+        } else if kept.len() == 1
+            || (is_nearer(run.strides[0], neighbours.strides[0])
+                && (run_bytes >= ALONG_BYTES || kept.len() < ACROSS_RESULTS))
+        {
+            Direction::Along { period: 1 }
+        } else {
+            Direction::Across
+        };
+        Schedule { axes, count, kept, results, reduced, forwards, direction }
+    }
+
+    /// Into how many pieces each result's values are cut, to be reduced apart and then joined in
+    /// order. That gives threads something to share when there are few results.
+    pub fn segments(&self, width: usize, accumulator: usize) -> usize {
+        const SEGMENT_BYTES: usize = 512 << 10;
+        const PARTIAL_BYTES: usize = 256 << 10;
+        let bytes = (self.kept.len() * self.count).saturating_mul(width);
+        let affordable = PARTIAL_BYTES / self.kept.len().saturating_mul(accumulator).max(1);
+        (bytes / SEGMENT_BYTES).min(affordable).min(self.count / 256).clamp(1, 256)
+    }
+}
+
+impl fmt::Display for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (reduced, kept) = (Tuple(self.reduced.loops()), Tuple(self.kept.loops()));
+        match self.direction {
+            Direction::Along { period } => {
+                write!(f, "along {reduced}, {period} at a time, for {kept}")
+            }
+            Direction::Across => write!(f, "across {kept}, over {reduced}"),
+        }
+    }
+}

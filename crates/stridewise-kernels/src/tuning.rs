@@ -1,0 +1,77 @@
+//! Every tuning constant, with its reason. None of them changes a result.
+
+use crate::Machine;
+
+/// The cache line of every x86 and most Arm processors.
+pub(crate) const LINE: usize = 64;
+
+/// Up to this many elements, plain loops finish before a tiling could be planned.
+pub(crate) const TINY_LEN: usize = 128;
+
+/// The staged inputs of one batch: with its source lines, that fits the smallest L1 cache in use.
+pub(crate) const BATCH_BYTES: usize = 16 << 10;
+
+/// The room for a batch. The slack lets a side take a whole axis that is a little too long.
+pub(crate) const SCRATCH_BYTES: usize = 2 * BATCH_BYTES;
+
+/// The output bytes in one row of a tile. Single lines leave DRAM pages too soon; much longer
+/// rows only make the tile outgrow L2.
+pub(crate) const OUTPUT_RUN_BYTES: usize = 256;
+
+/// The input bytes in one column of a tile: enough to pay for the TLB miss that starts it.
+pub(crate) const INPUT_RUN_BYTES: usize = 1024;
+
+/// A run that all operands share is one wide element up to this size. Beyond it, order no longer
+/// matters to memory.
+pub(crate) const WIDE_ELEMENT_BYTES: usize = 2048;
+
+/// From this size a run pays for a call of its own, and is not worth staging to join it up.
+pub(crate) const LONG_RUN_BYTES: usize = 256;
+
+/// At a multiple of this pitch, sixteen rows need more ways than an L1 set has.
+pub(crate) const CROWDED_PITCH: usize = 2048;
+
+/// A transposed block of up to this many elements is moved as a pattern, many blocks at a time.
+pub(crate) const SMALL_BLOCK_LEN: usize = 15;
+
+/// The entries of an offset table, and so the length of a tile side that spans several axes.
+pub(crate) const TABLE_LEN: usize = 512;
+
+/// Values are streamed out in pieces of this size, so that reads and writes stay interleaved.
+pub(crate) const STREAM_PIECE_BYTES: usize = 512;
+
+/// Values converted by one call of a hardware routine.
+pub(crate) const BULK_LEN: usize = 256;
+
+/// The accumulators of one strip of lanes: they stay in L1 while the input streams past.
+pub(crate) const STRIP_BYTES: usize = 16 << 10;
+
+/// The elements of a contiguous lane that are scanned before they are written.
+pub(crate) const SCAN_TILE_LEN: usize = 512;
+
+/// How far ahead a loop that works hard on each line asks for its input.
+pub(crate) const PREFETCH_DISTANCE: usize = 4096;
+
+/// A tile of whole lanes: half of a small L2, since it is read and written.
+pub(crate) const LANE_TILE_BYTES: usize = 128 << 10;
+
+/// Parts for each thread: enough to even out a slow core, few enough to keep runs long.
+pub(crate) const PARTS_PER_THREAD: usize = 4;
+
+impl Machine {
+    /// Whether inputs of this size are worth prefetching a tile ahead.
+    pub(crate) fn prefetches(&self, bytes: usize) -> bool {
+        bytes > self.l2_bytes
+    }
+
+    /// Whether an output of this size should bypass the cache. Its inputs need room too, and a
+    /// server's L3 is shared with many other cores, so only a part of it counts.
+    pub(crate) fn streams(&self, bytes: usize) -> bool {
+        bytes > (self.l3_bytes / 4).min(8 << 20).max(self.l2_bytes)
+    }
+
+    /// How many threads can pay for their wake-up, tens of microseconds, on this much traffic.
+    pub(crate) fn useful_threads(&self, bytes: usize) -> usize {
+        bytes / self.l2_bytes.saturating_mul(2).max(1)
+    }
+}

@@ -1,0 +1,32 @@
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+
+mod error;
+
+pub use error::{Error, Result};
+#[doc(no_inline)]
+pub use prelude::*;
+#[doc(no_inline)]
+pub use stridewise_index::Index;
+#[doc(inline)]
+pub use {
+    stridewise_access as access, stridewise_index as index, stridewise_kernels as kernels,
+    stridewise_layout as layout, stridewise_output as output, stridewise_tad as tad,
+};
+
+/// The everyday types and every extension trait.
+///
+/// It leaves out [`Index`], [`Error`] and [`Result`], which would collide with `std`'s.
+pub mod prelude {
+    #[doc(no_inline)]
+    pub use {
+        stridewise_access::{Lane, LaneMut, Tensor, View, ViewMut, lockstep},
+        stridewise_kernels::{
+            CopyPlan, Inputs, KeepDims, Kernels, LanePlan, Machine, MapPlan, ReducePlan, ScanMode,
+            ScanPlan, SimdLevel, Threads, ops,
+        },
+        stridewise_layout::{Axes, Layout, Overlap, Shape},
+        stridewise_output::{Output, discard},
+        stridewise_tad::{TadDescriptor, TadExt, TadPack},
+    };
+}

@@ -1,0 +1,4 @@
+//! What the cross-layer tests share.
+
+pub mod buffer;
+pub mod settings;

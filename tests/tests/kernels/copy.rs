@@ -1,0 +1,251 @@
+use std::{
+    fmt::Debug,
+    mem::MaybeUninit,
+    panic::{AssertUnwindSafe, catch_unwind},
+    rc::Rc,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
+use bytemuck::Pod;
+use stridewise::{Result, prelude::*};
+use stridewise_testkit::{Rng, allocated_by, arrange, buffer_len, offsets, rounds, seed};
+use stridewise_tests::{buffer::*, settings::*};
+
+/// Copies plainly and through a transform, under every setting.
+fn check<T: Pod + Debug + Send + Sync>(input: &Strided<T>, output: &mut Strided<T>) {
+    let expected = input.values();
+    for Setting { machine, threads } in settings() {
+        let plan =
+            CopyPlan::for_machine(&input.layout, &output.layout, size_of::<T>(), machine).unwrap();
+        let context = format!("{} to {} on {machine}: {plan}", input.layout, output.layout);
+        plan.run(input.view(), output.view_mut(), threads).unwrap();
+        assert_same_bits(&output.take(), &expected, &context);
+
+        let calls = AtomicUsize::new(0);
+        let counted = output.view_mut().transform(|value: T| {
+            calls.fetch_add(1, Relaxed);
+            value
+        });
+        input.view().with_machine(machine).with_threads(threads).copy_into(counted).unwrap();
+        assert_same_bits(&output.take(), &expected, format!("transformed {context}"));
+        assert_eq!(calls.into_inner(), expected.len(), "{context}");
+    }
+}
+
+fn random_layouts<T: Pod + Debug + Send + Sync>(count: usize) {
+    let mut rng = Rng::with_seed(seed() + size_of::<T>() as u64);
+    for _ in 0..rounds(count) {
+        let most = [300, 5000, 150_000][rng.usize(..3)] / size_of::<T>().isqrt().max(1);
+        let shape = random_shape(&mut rng, most);
+        check(
+            &Strided::<T>::input(&shape, &mut rng, random_bits),
+            &mut Strided::output(&shape, &mut rng),
+        );
+    }
+}
+
+#[test]
+fn register_widths() {
+    random_layouts::<u8>(400);
+    random_layouts::<u16>(300);
+    random_layouts::<f32>(400);
+    random_layouts::<u64>(300);
+}
+
+#[test]
+fn other_widths() {
+    random_layouts::<[u8; 3]>(200);
+    random_layouts::<[u16; 3]>(100);
+    random_layouts::<u128>(100);
+    random_layouts::<[u32; 25]>(40);
+    random_layouts::<[u8; 2049]>(10);
+}
+
+/// Every short extent beside a long one: interleaving, deinterleaving and reordering in pixels.
+fn thin_tiles<T: Pod + Debug + Send + Sync>() {
+    let mut rng = Rng::with_seed(seed());
+    for thin in (1..=17).take(rounds(17)) {
+        let shape = [rng.usize(130..400), thin];
+        let (packed, planar) =
+            (Layout::row_major(shape).unwrap(), Layout::column_major(shape).unwrap());
+        let grey = Layout::new(shape, [1, 0], 0).unwrap();
+        let flips =
+            [&packed, &planar].map(|layout| [layout.flip(0).unwrap(), layout.flip(1).unwrap()]);
+        for from in flips.as_flattened().iter().chain([&packed, &planar, &grey]) {
+            let mut input = Strided::<T>::with_layout(from, &mut rng);
+            input.fill(|| random_bits(&mut rng));
+            for to in [&packed, &planar] {
+                check(&input, &mut Strided::with_layout(to, &mut rng));
+            }
+        }
+    }
+}
+
+#[test]
+fn short_extents() {
+    thin_tiles::<u8>();
+    thin_tiles::<u16>();
+    thin_tiles::<[u8; 3]>();
+    thin_tiles::<u32>();
+    thin_tiles::<u64>();
+}
+
+#[test]
+fn unaligned_bytes_of_any_width() -> Result<()> {
+    let mut rng = Rng::with_seed(seed());
+    for width in (0..70).chain([127, 128, 129, 256, 257, 2048, 5000]).take(rounds(77)) {
+        let shape = random_shape(&mut rng, 60_000 / width.max(4));
+        let (from, to) = (arrange(&shape, &mut rng), arrange(&shape, &mut rng));
+        let mut input = vec![0; 1 + buffer_len(&from) * width];
+        rng.fill(&mut input);
+        let mut expected = vec![0; 3 + buffer_len(&to) * width];
+        for (from, to) in offsets(&from).into_iter().zip(offsets(&to)) {
+            expected[3 + to as usize * width..][..width]
+                .copy_from_slice(&input[1 + from as usize * width..][..width]);
+        }
+        for Setting { machine, threads } in settings() {
+            let (plan, mut output) =
+                (CopyPlan::for_machine(&from, &to, width, machine)?, vec![0; expected.len()]);
+            plan.run_bytes(&input[1..], &from, &mut output[3..], &to, threads)?;
+            assert_same_bits(&output, &expected, &plan);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn every_kind_of_output() -> Result<()> {
+    let mut rng = Rng::with_seed(seed());
+    for _ in 0..rounds(60) {
+        let shape = random_shape(&mut rng, 20_000);
+        let input = Strided::<u16>::input(&shape, &mut rng, random_bits);
+        let (view, expected) = (input.view(), input.values());
+        let (len, mut output) = (expected.len(), Strided::<u16>::output(&shape, &mut rng));
+        let folded: Vec<usize> = (0..len).map(|position| position % 5).collect();
+        for Setting { machine, threads } in settings() {
+            let input = view.with_machine(machine).with_threads(threads);
+            assert_eq!(input.to_tensor()?.as_slice(), expected);
+            assert_eq!(input.to_tensor_cloned()?.as_slice(), expected);
+
+            let mut fresh = vec![MaybeUninit::uninit(); len];
+            let both = (&mut fresh).transform(|x: u16| f32::from(x)).zip(output.view_mut())?;
+            let (floats, _): (&mut [f32], _) = input.copy_into(both.transform(|x| (x, x)))?;
+            assert!(floats.iter().copied().eq(expected.iter().map(|&x| f32::from(x))));
+            input.copy_into(output.view_mut().update(|stored, x: u16| *stored ^= x))?;
+            assert_eq!(output.take(), vec![0; len]);
+
+            let (mut last, mut expected_last) = ([0; 5], [0; 5]);
+            input.copy_into((&mut last).scatter(&folded)?)?;
+            folded.iter().zip(&expected).for_each(|(&at, &x)| expected_last[at] = x);
+            assert_eq!(last, expected_last);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn types_that_are_not_plain_bytes() -> Result<()> {
+    let shared = Rc::new(());
+    let tensor = Tensor::from_vec((0..600).map(|n| (n, shared.clone())).collect(), [20, 30])?;
+    let mut turned = tensor.view().transpose().to_tensor_cloned()?;
+    tensor.view().transpose().flip(0)?.copy_cloned_into(&mut turned)?;
+    assert_eq!((turned[[0, 1]].0, Rc::strong_count(&shared)), (59, 1201));
+    assert_eq!(Tensor::full([40, 50], ())?.view().transpose().to_tensor()?.shape(), [50, 40]);
+    Ok(())
+}
+
+#[test]
+fn refusals_write_nothing() -> Result<()> {
+    let (data, mut output) = ([1_u16; 6], [0_u16; 6]);
+    let view = View::row_major(&data, [2, 3])?;
+    let plan = CopyPlan::new(view.layout(), view.layout(), 2)?;
+    assert!(view.copy_into(ViewMut::row_major(&mut output, [3, 2])?).is_err());
+    assert!(view.copy_into(&mut output[..5]).is_err());
+    assert!(plan.run(view.flip(0)?, &mut output, Threads::ONE).is_err());
+    assert!(
+        plan.run(&view, ViewMut::new(&mut output, Layout::column_major([2, 3])?)?, Threads::ONE)
+            .is_err()
+    );
+    assert!(
+        plan.run(
+            View::row_major(&[1_u8; 6], [2, 3])?,
+            (&mut output).transform(|x: u8| u16::from(x)),
+            Threads::ONE
+        )
+        .is_err()
+    );
+    let bytes = bytemuck::cast_slice_mut(&mut output);
+    assert!(plan.run_bytes(&[1; 11], view.layout(), bytes, view.layout(), Threads::ONE).is_err());
+    let repeated = Layout::new([2, 3], [0, 1], 0)?;
+    let plan = CopyPlan::new(view.layout(), &repeated, 2)?;
+    assert!(plan.run_bytes(&[1; 12], view.layout(), bytes, &repeated, Threads::ONE).is_err());
+    assert_eq!(output, [0; 6]);
+    assert!(view.select(0, 0)?.broadcast_to([isize::MAX as usize / 3, 3])?.to_tensor().is_err());
+    Ok(())
+}
+
+#[test]
+fn copies_do_not_allocate() -> Result<()> {
+    let (input, mut output) = (vec![1.0_f32; 1 << 14], vec![0.0; 1 << 14]);
+    let tiny = || {
+        Ok::<_, stridewise::Error>(
+            View::row_major(&input[..64], [4; 3])?
+                .permute([2, 0, 1])?
+                .copy_into(&mut output[..64])?
+                .len(),
+        )
+    };
+    assert_eq!(allocated_by(tiny), 0);
+    for shape in [&[128, 128][..], &[4; 7]] {
+        let view = View::row_major(&input, shape)?.transpose();
+        for Setting { machine, .. } in settings() {
+            let plan =
+                CopyPlan::for_machine(view.layout(), &Layout::row_major(shape)?, 4, machine)?;
+            assert_eq!(
+                allocated_by(|| plan.run(&view, &mut output, Threads::ONE).unwrap().len()),
+                0
+            );
+            let halved = (&mut output).transform(|x: f32| x / 2.0);
+            assert_eq!(allocated_by(|| plan.run(&view, halved, Threads::ONE).unwrap().len()), 0);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+#[cfg(panic = "unwind")]
+fn a_panic_in_a_transform_reaches_the_caller_even_if_a_pool_swallows_it() -> Result<()> {
+    let tensor = Tensor::from_vec((0..90_000).collect(), [300, 300])?;
+    let swallowing =
+        |_: usize, work: &(dyn Fn() + Sync)| drop(catch_unwind(AssertUnwindSafe(work)));
+    let machine = Machine::host().with_caches(0, 0);
+    for threads in [Threads::ONE, Threads::CURRENT_POOL, Threads::own(2, &swallowing)] {
+        let mut output = vec![-1; 90_000];
+        let failing = (&mut output).transform(|x: i32| {
+            if x == 45_150 { std::panic::resume_unwind(Box::new(())) } else { x }
+        });
+        let view = tensor.view().transpose();
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            view.with_machine(machine).with_threads(threads).copy_into(failing).is_ok()
+        }));
+        assert!(outcome.is_err());
+        assert!(
+            output.iter().zip(&view).all(|(&found, &expected)| found == -1 || found == expected)
+        );
+    }
+    Ok(())
+}
+
+#[test]
+#[cfg(not(any(miri, target_family = "wasm")))]
+fn scratch_fits_a_small_stack() {
+    let copy = || {
+        let tensor = Tensor::full([700, 900], 1_u32)?;
+        let machine = Machine::host().with_caches(0, 0);
+        Ok::<_, stridewise::Error>(
+            tensor.view().transpose().with_machine(machine).to_tensor()?.into_vec(),
+        )
+    };
+    let thread = std::thread::Builder::new().stack_size(256 << 10).spawn(copy).unwrap();
+    assert_eq!(thread.join().unwrap(), Ok(vec![1; 630_000]));
+}

@@ -1,0 +1,8 @@
+//! Every kernel against a naive oracle, on every SIMD level, cache size and thread count.
+
+mod copy;
+
+use stridewise_testkit::CountingAllocator;
+
+#[global_allocator]
+static ALLOCATOR: CountingAllocator = CountingAllocator;
