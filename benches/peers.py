@@ -1,0 +1,154 @@
+"""The NumPy and PyTorch worker behind `cargo xtask bench --peers`.
+
+It reads one request a line and answers each with a line that starts with `@`.
+"""
+
+import importlib.util
+import json
+import math
+import statistics
+import sys
+import timeit
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Case = dict[str, Any]
+Job = Callable[[], object]
+
+DTYPES = {
+    "u8": "uint8",
+    "u16": "uint16",
+    "i32": "int32",
+    "i64": "int64",
+    "f16": "float16",
+    "f32": "float32",
+    "f64": "float64",
+}
+INTEGER_SCALES = {"u8": 256, "u16": 65536, "i32": 1e9, "i64": 1e11}
+
+
+def make_input(case: Case, seed: int) -> NDArray[Any]:
+    """The case's input: the same strides and distribution as on the Rust side."""
+    shape = case["shape"]
+    steps = case.get("steps") or [1] * len(shape)
+    used = [extent * abs(step) for extent, step in zip(shape, steps, strict=True)]
+    stored = [*used[:-1], used[-1] + case.get("pad", 0)]
+    units = np.random.default_rng(seed).random(stored) * 0.999
+    if order := case.get("order"):
+        lanes = np.moveaxis(units, case["axes"][0], -1)
+        at = np.arange(lanes.shape[-1]) / lanes.shape[-1]
+        lanes[...] = {
+            "sorted": at,
+            "reversed": 0.999 - at * 0.999,
+            "equal": np.full_like(at, 0.5),
+            "organ_pipe": np.minimum(at, 1 - at),
+            "nan": np.full_like(at, np.nan),
+        }[order]
+    data = (units * INTEGER_SCALES.get(case["dtype"], 1)).astype(DTYPES[case["dtype"]])
+    trimmed = data[tuple(slice(extent) for extent in used)]
+    return np.asarray(trimmed[tuple(slice(None, None, step) for step in steps)])
+
+
+def numpy_job(op: str, x: NDArray[Any], z: NDArray[Any], axes: list[int]) -> Job | None:
+    """The NumPy call for an operation, writing to a prepared output where it can."""
+    over, axis = tuple(axes), axes[0] if axes else 0
+    if op.startswith("permute"):
+        scales = op == "permute_scale_to_f32"
+        turned = np.ones(x.transpose(axes).shape, np.float32 if scales else x.dtype)
+        if scales:
+            return lambda: np.multiply(x.transpose(axes), np.float32(1 / 255), out=turned)
+        return lambda: np.copyto(turned, x.transpose(axes))
+    out = np.ones(x.shape, x.dtype)
+
+    def sort() -> None:
+        np.copyto(out, x)
+        out.sort(axis)
+
+    def top_k() -> object:
+        k = int(op[3:])
+        best = np.take(np.argpartition(x, -k, axis), range(-k, 0), axis)
+        order = np.argsort(np.take_along_axis(x, best, axis), axis)
+        return np.take_along_axis(best, order, axis)
+
+    jobs: dict[str, Job] = {
+        "add_transposed": lambda: np.add(x, z.transpose(axes), out=out),
+        "add_last_axis": lambda: np.add(x, z, out=out),
+        "sum": lambda: x.sum(over),
+        "var": lambda: x.var(over),
+        "max": lambda: x.max(over),
+        "argmax": lambda: x.argmax(axis),
+        "cumsum": lambda: np.cumsum(x, axis, out=out if x.dtype.kind == "f" else None),
+        "sort": sort,
+        "argsort": lambda: np.argsort(x, axis, kind="stable"),
+        "median": lambda: np.median(x, axis),
+    }
+    return top_k if op.startswith("top") else jobs.get(op)
+
+
+def torch_job(op: str, xs: NDArray[Any], zs: NDArray[Any], axes: list[int]) -> Job | None:
+    """The PyTorch call for an operation, writing to a prepared output where it can."""
+    torch = importlib.import_module("torch")
+    if min(xs.strides) < 0:
+        return None
+    if xs.dtype == np.uint16:
+        # PyTorch has few kernels for unsigned 16-bit integers.
+        xs, zs = xs.view(np.int16), zs.view(np.int16)
+    x, z, axis = torch.from_numpy(xs), torch.from_numpy(zs), axes[0] if axes else 0
+    if op.startswith("permute"):
+        scales = op == "permute_scale_to_f32"
+        turned = torch.ones(x.permute(axes).shape, dtype=torch.float32 if scales else x.dtype)
+        if scales:
+            return lambda: torch.mul(x.permute(axes), 1 / 255, out=turned)
+        return lambda: turned.copy_(x.permute(axes))
+    if op.startswith("top"):
+        return lambda: x.topk(int(op[3:]), axis)
+    out = torch.ones(x.shape, dtype=x.dtype)
+    jobs: dict[str, Job] = {
+        "add_transposed": lambda: torch.add(x, z.permute(axes), out=out),
+        "add_last_axis": lambda: torch.add(x, z, out=out),
+        "sum": lambda: x.sum(axes),
+        "max": lambda: x.amax(axes),
+        "argmax": lambda: x.argmax(axis),
+        "sort": lambda: x.sort(axis),
+        "argsort": lambda: x.argsort(dim=axis, stable=True),
+    }
+    if x.is_floating_point():
+        jobs["var"] = lambda: x.var(axes, correction=0)
+        jobs["cumsum"] = lambda: torch.cumsum(x, axis, out=out)
+    return jobs.get(op)
+
+
+def median_seconds(job: Job) -> float:
+    """The median of seven samples of at least two milliseconds, or of three long ones."""
+    once = timeit.timeit(job, number=1)
+    number = math.ceil(0.002 / once)
+    samples = timeit.repeat(job, number=number, repeat=3 if once > 0.06 else 7)
+    return statistics.median(samples) / number
+
+
+def measure(case: Case, threads: int) -> list[tuple[str, float]]:
+    """Each peer's time on a case. NumPy has one thread, and neither has bf16 buffers."""
+    if case["dtype"] not in DTYPES or case.get("family") == "layers":
+        return []
+    op, axes, x = case["op"], case["axes"], make_input(case, 1)
+    other = [x.shape[axes.index(axis)] for axis in range(x.ndim)] if op == "add_transposed" else []
+    z = make_input({"shape": other or x.shape[-1:], "dtype": case["dtype"]}, 2)
+    jobs = {"numpy": numpy_job(op, x, z, axes) if threads == 1 else None}
+    if importlib.util.find_spec("torch"):
+        importlib.import_module("torch").set_num_threads(threads)
+        jobs["torch"] = torch_job(op, x, z, axes)
+    return [(name, median_seconds(job)) for name, job in jobs.items() if job]
+
+
+def main() -> None:
+    for line in sys.stdin:
+        request = json.loads(line)
+        times = measure(request["case"], request["threads"])
+        print("@" + json.dumps({"times": times}), flush=True)
+
+
+if __name__ == "__main__":
+    main()

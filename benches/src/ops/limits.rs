@@ -1,0 +1,43 @@
+//! The limits: the same traffic on flat slices, with the widest vectors that the processor has.
+
+use anyhow::Result;
+
+use crate::{
+    bench::Bench,
+    data::{Source, Value},
+};
+
+/// Calls `work`, compiled for this processor. Mark it `#[inline(always)]`.
+#[inline(always)]
+pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
+    fearless_simd::dispatch!(fearless_simd::Level::new(), _ => work())
+}
+
+/// A memcpy with as much traffic as reading the lines that `source` touches and writing `output`.
+pub fn memcpy<T: Value, U: bytemuck::Pod>(
+    bench: &mut Bench<'_>,
+    source: &Source<T>,
+    output: &mut [U],
+) -> Result<()> {
+    let (read, written): (&[u8], &mut [u8]) =
+        (bytemuck::cast_slice(source.touched()), bytemuck::cast_slice_mut(output));
+    let bytes = (read.len() + written.len()) / 2;
+    let (longer_input, mut longer_output);
+    let read = if read.len() >= bytes {
+        read
+    } else {
+        longer_input = vec![1; bytes];
+        &longer_input
+    };
+    let written = if written.len() >= bytes {
+        &mut written[..bytes]
+    } else {
+        longer_output = vec![1; bytes];
+        &mut longer_output
+    };
+    bench.time("limit", |setting| {
+        setting.in_pieces(bytes, written, |start, piece| {
+            piece.copy_from_slice(&read[start..][..piece.len()])
+        });
+    })
+}

@@ -1,0 +1,166 @@
+//! `cargo xtask bench`
+
+mod table;
+mod worker;
+
+use std::{fs, num::NonZeroUsize, path::PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use table::Row;
+use worker::Worker;
+use xshell::{Shell, cmd};
+
+use crate::root;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Run only the cases whose name contains this, or whose family is this
+    filter: Option<String>,
+    /// A case list [default: suite.json and layers.json of benches/cases]
+    #[arg(long, value_name = "FILE")]
+    suite: Vec<PathBuf>,
+    /// The number of threads [default: 1, then all]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Also write every median to this file
+    #[arg(long, value_name = "OUT")]
+    json: Option<PathBuf>,
+    /// Force an instruction set: portable, neon, avx2 or avx512
+    #[arg(long, value_name = "LEVEL")]
+    simd: Option<String>,
+    /// Add strided-rs and rten, and NumPy and PyTorch if $PYTHON (or python3) has them
+    #[arg(long)]
+    peers: bool,
+    /// Take a few plain timings in place of criterion's, and skip the peers unless asked
+    #[arg(long)]
+    quick: bool,
+}
+
+/// The workers, and what they are told each time.
+struct Session<'o> {
+    options: &'o Options,
+    rust: Worker,
+    python: Option<Worker>,
+    scratch: PathBuf,
+    machine: String,
+}
+
+impl<'o> Session<'o> {
+    fn start(shell: &Shell, options: &'o Options) -> Result<Self> {
+        let features = options.peers.then_some("--features=peers");
+        cmd!(shell, "cargo build --release --package stridewise-benches {features...}").run()?;
+        let scratch = crate::target_dir(shell)?.join("bench");
+        fs::create_dir_all(&scratch)?;
+        let rust =
+            cmd!(shell, "cargo run --quiet --release --package stridewise-benches {features...}");
+        let python = crate::python();
+        let has_numpy =
+            || cmd!(shell, "{python} -c 'import numpy'").quiet().ignore_stderr().run().is_ok();
+        let python = if options.peers && has_numpy() {
+            Some(Worker::start(
+                cmd!(shell, "{python} benches/peers.py"),
+                scratch.join("python.log"),
+            )?)
+        } else {
+            if options.peers {
+                eprintln!("{python} has no NumPy, so the Python peers are left out");
+            }
+            None
+        };
+        let rust = Worker::start(rust, scratch.join("rust.log"))?;
+        Ok(Session { options, rust, python, scratch, machine: String::new() })
+    }
+
+    fn measure(
+        &mut self,
+        case: &Value,
+        threads: usize,
+        criterion: bool,
+        peers: bool,
+    ) -> Result<Row> {
+        let criterion = criterion.then(|| self.scratch.join("criterion"));
+        let request = json!({"case": case, "threads": threads, "simd": self.options.simd, "criterion": criterion, "peers": peers});
+        let mut reply = self.rust.ask(&request)?;
+        if let Some(python) = self.python.as_mut().filter(|_| peers) {
+            reply.times.extend(python.ask(&request)?.times);
+        }
+        self.machine = reply.machine;
+        Ok(Row {
+            case: case.clone(),
+            threads,
+            bytes: reply.bytes,
+            plan: reply.plan,
+            times: reply.times,
+        })
+    }
+
+    /// Measures each case on each thread count, printing the rows as they come.
+    fn tabulate(&mut self, cases: &[Value], thread_counts: &[usize]) -> Result<Vec<Row>> {
+        let Options { peers, quick, .. } = *self.options;
+        println!(
+            "Medians. GB/s counts the input; ratios are our time over theirs.\n{}",
+            Row::header(peers)
+        );
+        let mut rows = vec![];
+        for case in cases {
+            // The layers' own loops have no threads.
+            for &threads in
+                &thread_counts[..if case["family"] == "layers" { 1 } else { thread_counts.len() }]
+            {
+                let row = self.measure(case, threads, !quick, peers || !quick)?;
+                println!("{}", row.line(peers));
+                rows.push(row);
+            }
+        }
+        println!("\n{}{}", table::summary(&rows), self.machine);
+        Ok(rows)
+    }
+}
+
+fn load(path: PathBuf) -> Result<Vec<Value>> {
+    let read = || Ok::<_, anyhow::Error>(serde_json::from_slice(&fs::read(&path)?)?);
+    read().with_context(|| format!("reading the case list {}", path.display()))
+}
+
+fn own_list(name: &str) -> PathBuf {
+    root().join("benches/cases").join(name).with_extension("json")
+}
+
+fn selected_cases(options: &Options) -> Result<Vec<Value>> {
+    let lists = if options.suite.is_empty() {
+        ["suite", "layers"].map(own_list).into()
+    } else {
+        options.suite.clone()
+    };
+    let mut cases = lists.into_iter().map(load).collect::<Result<Vec<_>>>()?.concat();
+    if let Some(filter) = &options.filter {
+        let named = |case: &Value| case["name"].as_str().is_some_and(|name| name.contains(filter));
+        cases.retain(|case| named(case) || case["family"] == **filter);
+        ensure!(!cases.is_empty(), "no case matches {filter:?}");
+    }
+    Ok(cases)
+}
+
+fn thread_counts(options: &Options) -> Result<Vec<usize>> {
+    let mut counts = match options.threads {
+        Some(count) => vec![count.get()],
+        None => vec![1, std::thread::available_parallelism()?.get()],
+    };
+    counts.dedup();
+    Ok(counts)
+}
+
+pub fn run(shell: &Shell, options: &Options) -> Result<()> {
+    let cases = selected_cases(options)?;
+    let rows = Session::start(shell, options)?.tabulate(&cases, &thread_counts(options)?)?;
+    if let Some(path) = &options.json {
+        let entries = rows.iter().flat_map(|row| {
+            let entry = |(who, seconds): &(String, f64)| json!({"case": row.case["name"], "impl": who, "threads": row.threads, "seconds": seconds});
+            row.times.iter().map(entry)
+        });
+        let text = serde_json::to_string_pretty(&entries.collect::<Vec<_>>())?;
+        fs::write(path, text + "\n").with_context(|| format!("writing {}", path.display()))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,51 @@
+//! The project's chores. Run `cargo xtask --help`.
+
+mod bench;
+mod cases;
+mod snapshot;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use xshell::{Shell, cmd};
+
+/// The project's chores.
+#[derive(Parser)]
+#[command(name = "cargo xtask", bin_name = "cargo xtask")]
+enum Task {
+    /// Time the kernels beside their limits and their peers
+    Bench(bench::Options),
+    /// Check the snapshots of layouts, index tables, TAD packs, plans and error messages
+    Snapshot(snapshot::Options),
+    /// Run case files through the public API
+    Cases(cases::Options),
+}
+
+/// The workspace's folder.
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the workspace")
+}
+
+/// Where cargo builds.
+fn target_dir(shell: &Shell) -> Result<PathBuf> {
+    let metadata = cmd!(shell, "cargo metadata --format-version 1 --no-deps").read()?;
+    let metadata: serde_json::Value = serde_json::from_str(&metadata)?;
+    Ok(metadata["target_directory"].as_str().context("cargo named no target folder")?.into())
+}
+
+/// The interpreter for the Python helpers.
+fn python() -> String {
+    std::env::var("PYTHON").unwrap_or_else(|_| "python3".into())
+}
+
+fn main() -> Result<()> {
+    let task = Task::parse();
+    let shell = Shell::new()?;
+    shell.change_dir(root());
+    match task {
+        Task::Bench(options) => bench::run(&shell, &options),
+        Task::Snapshot(options) => snapshot::run(&shell, &options),
+        Task::Cases(options) => cases::run(&shell, &options.files),
+    }
+}

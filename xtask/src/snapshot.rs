@@ -1,0 +1,16 @@
+//! `cargo xtask snapshot`
+
+use anyhow::Result;
+use xshell::{Shell, cmd};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Overwrite the snapshots with today's output
+    #[arg(long)]
+    accept: bool,
+}
+
+pub fn run(shell: &Shell, options: &Options) -> Result<()> {
+    let test = cmd!(shell, "cargo test --package stridewise-tests --test snapshots");
+    Ok(test.env("INSTA_UPDATE", if options.accept { "always" } else { "no" }).run()?)
+}
