@@ -30,6 +30,14 @@ pub enum KernelError {
     NotOneAxis { operation: &'static str, found: usize },
     #[error("an axis of extent {extent} has indices that do not fit {index_type}")]
     IndexTooNarrow { extent: usize, index_type: &'static str },
+    #[error("cannot take the top {k} of an axis of extent {extent}")]
+    TooManyTaken { k: usize, extent: usize },
+    #[error("rank {n} is out of range for an axis of extent {extent}")]
+    RankOutOfRange { n: usize, extent: usize },
+    #[error("the quantile {q} is not between 0 and 1")]
+    QuantileOutOfRange { q: String },
+    #[error("keys of shape {keys:?} cannot order values of shape {values:?}")]
+    KeyShapeMismatch { keys: Vec<usize>, values: Vec<usize> },
     #[error("{name:?} is not a SIMD level; the levels are portable, neon, avx2 and avx512")]
     UnknownSimdLevel { name: String },
 }
