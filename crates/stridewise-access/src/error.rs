@@ -32,6 +32,8 @@ pub enum AccessError {
     BadChunk { chunk: Vec<usize>, shape: Vec<usize> },
     #[error("a lane of {len} elements with stride {stride} does not fit a 32-bit index")]
     IndexTooNarrow { len: usize, stride: isize },
+    #[error("a lane of {keys} keys cannot be sorted with a lane of {values} values")]
+    UnequalLanes { keys: usize, values: usize },
     #[error("cannot allocate {len} elements of {width} bytes")]
     AllocationFailed { len: usize, width: usize },
 }

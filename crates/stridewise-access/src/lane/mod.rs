@@ -1,6 +1,9 @@
 //! Strided slices.
 
 mod iter;
+mod reorder;
+mod stable;
+mod unstable;
 
 use core::{
     ops::{Index, IndexMut},
