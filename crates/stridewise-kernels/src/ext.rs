@@ -1,5 +1,7 @@
 //! The kernels as methods.
 
+mod sort;
+
 use std::marker::PhantomData;
 
 use bytemuck::{NoUninit, Zeroable};
@@ -9,7 +11,8 @@ use stridewise_output::{Output, plumbing::Sink};
 
 use crate::{
     Configured, Input, InputMut, Inputs, Integer, LanePlan, Machine, Number, NumberOutput,
-    ReduceAxes, Reduction, ReductionInto, Result, Scan, ScanInto, ScanMode, Threads, Truth, copy,
+    ReduceAxes, Reduction, ReductionInto, Result, Scan, ScanInto, ScanMode, SortOrder, SortPlan,
+    Threads, Truth, copy,
     lanes::with_extent,
     map::{self, Route, Source, cast::Cast},
     operand::{allocate, sink_of},
@@ -434,6 +437,8 @@ pub trait Kernels: Input {
     {
         self.scan_into(ops::Sum, axis, ScanMode::Inclusive, output)
     }
+
+    sort::methods!();
 }
 
 impl<I: Input> Kernels for I {}

@@ -14,6 +14,7 @@ mod operand;
 pub mod ops;
 mod reduce;
 mod scan;
+mod sort;
 mod strips;
 mod threads;
 mod tuning;
@@ -30,6 +31,7 @@ pub use number::{Integer, Number, NumberOutput, Truth};
 pub use operand::{Configured, Input, InputMut};
 pub use reduce::{KeepDims, ReduceAxes, ReducePlan, Reduction, ReductionInto};
 pub use scan::{Scan, ScanInto, ScanMode, ScanPlan};
+pub use sort::{SortOrder, SortPlan};
 #[doc(no_inline)]
 pub use stridewise_access::{Layout, Tensor, View, ViewMut};
 #[doc(no_inline)]

@@ -55,6 +55,22 @@ pub(crate) const PREFETCH_DISTANCE: usize = 4096;
 /// A tile of whole lanes: half of a small L2, since it is read and written.
 pub(crate) const LANE_TILE_BYTES: usize = 128 << 10;
 
+/// A sort's tile of strided lanes: rows of a few lines, in half of a common L2.
+pub(crate) const SORT_TILE_BYTES: usize = 512 << 10;
+
+/// Sorting a byte takes about as long as copying this many.
+pub(crate) const SORT_WORK: usize = 16;
+
+/// Up to this length a network across contiguous lanes beats a quicksort of each, although they
+/// must be transposed twice.
+pub(crate) const NETWORK_LEN: usize = 2048;
+
+/// The same for strided lanes, where it is the quicksort that needs them transposed.
+pub(crate) const STRIDED_NETWORK_LEN: usize = 4096;
+
+/// The lengths of top-k's chunks. Long ones make fewer to rank, and more to read again.
+pub(crate) const FILTER_CHUNKS: [usize; 2] = [16, 128];
+
 /// Parts for each thread: enough to even out a slow core, few enough to keep runs long.
 pub(crate) const PARTS_PER_THREAD: usize = 4;
 

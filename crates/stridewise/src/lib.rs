@@ -23,7 +23,7 @@ pub mod prelude {
         stridewise_access::{Lane, LaneMut, Tensor, View, ViewMut, lockstep},
         stridewise_kernels::{
             CopyPlan, Inputs, KeepDims, Kernels, LanePlan, Machine, MapPlan, ReducePlan, ScanMode,
-            ScanPlan, SimdLevel, Threads, ops,
+            ScanPlan, SimdLevel, SortOrder, SortPlan, Threads, ops,
         },
         stridewise_layout::{Axes, Layout, Overlap, Shape},
         stridewise_output::{Output, discard},

@@ -1,6 +1,7 @@
 //! Every kernel against a naive oracle, on every SIMD level, cache size and thread count.
 
 mod copy;
+mod sort;
 
 use stridewise_testkit::CountingAllocator;
 

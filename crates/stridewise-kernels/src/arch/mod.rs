@@ -7,6 +7,8 @@ mod pages;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+use fearless_simd::{SimdBase, SimdMask};
+
 pub(crate) use blocks::{Blocks, Narrow};
 #[cfg(not(target_arch = "x86_64"))]
 pub(crate) use other::*;
@@ -39,6 +41,37 @@ pub(crate) trait Vectors: fearless_simd::Simd {
     /// `to` is an aligned line that may be written. This thread calls [`fence`] before anything
     /// else touches it.
     unsafe fn stream(self, to: *mut u8, line: [u8; 64]);
+
+    /// The lanes whose bits are set in `chosen`, and then the others, each lot in any order.
+    #[inline(always)]
+    fn chosen_first<V: SimdBase<Self, ByteVector = Self::u8s>>(self, vector: V, chosen: u64) -> V {
+        by_compressing(self, vector, chosen)
+    }
+}
+
+#[inline(always)]
+fn by_compressing<S: Vectors, V: SimdBase<S>>(simd: S, vector: V, chosen: u64) -> V {
+    let chosen = V::Mask::from_bitmask(simd, chosen);
+    vector.compress_merge(chosen, vector.compress(!chosen).reverse())
+}
+
+impl Isa {
+    /// Calls `work`, compiled for this instruction set if it is marked `#[inline(always)]`.
+    #[inline(always)]
+    pub(crate) fn compiled<R>(self, work: impl FnOnce() -> R) -> R {
+        struct Call<F>(F);
+
+        impl<R, F: FnOnce() -> R> Job for Call<F> {
+            type Output = R;
+
+            #[inline(always)]
+            unsafe fn run<S: Vectors>(self, _: S) -> R {
+                (self.0)()
+            }
+        }
+        // SAFETY: the job has no duties.
+        unsafe { self.run(Call(work)) }
+    }
 }
 
 /// The loop of [`Isa::visit`].

@@ -2,10 +2,10 @@
 
 use std::{arch::x86_64::*, mem::transmute};
 
-use fearless_simd::{Avx2, Avx512, Level, Simd, Sse2};
+use fearless_simd::{Avx2, Avx512, Level, Simd, SimdBase, SimdInto, Sse2};
 use raw_cpuid::{CacheType, CpuId};
 
-use super::{Blocks, Job, Narrow, Vectors, visit_each};
+use super::{Blocks, Job, Narrow, Vectors, by_compressing, visit_each};
 use crate::SimdLevel;
 
 /// Whether [`SimdLevel::Portable`] has a byte shuffle.
@@ -134,7 +134,7 @@ pub(crate) fn fence() {
 }
 
 macro_rules! vectors {
-    ($token:ty, $wide:ty = $make:expr, $stream:ident of $vector:ty) => {
+    ($token:ty, $wide:ty = $make:expr, $stream:ident of $vector:ty $(, $more:item)?) => {
         impl Vectors for $token {
             type Wide = $wide;
             const SHUFFLES: bool = size_of::<$vector>() > 16;
@@ -143,6 +143,8 @@ macro_rules! vectors {
             fn wide(self) -> $wide {
                 $make(self)
             }
+
+            $($more)?
 
             #[inline(always)]
             unsafe fn stream(self, to: *mut u8, line: [u8; 64]) {
@@ -159,8 +161,43 @@ macro_rules! vectors {
 }
 
 vectors!(Sse2, Narrow<Sse2> = Narrow, _mm_stream_si128 of __m128i);
-vectors!(Avx2, TwoBlocks = |_| TwoBlocks(()), _mm256_stream_si256 of __m256i);
+vectors!(Avx2, TwoBlocks = |_| TwoBlocks(()), _mm256_stream_si256 of __m256i,
+    /// One permutation from a table, where two compressions would take three.
+    #[inline(always)]
+    fn chosen_first<V: SimdBase<Self, ByteVector = Self::u8s>>(self, vector: V, chosen: u64) -> V {
+        static FOUR_LANES: [i32; 16] = chosen_first_orders();
+        static EIGHT_LANES: [i32; 256] = chosen_first_orders();
+        let order = match const { V::LEN } {
+            4 => FOUR_LANES[chosen as usize % 16],
+            8 => EIGHT_LANES[chosen as usize % 256],
+            _ => return by_compressing(self, vector, chosen),
+        };
+        // SAFETY: `self` proves AVX2.
+        let moved = unsafe {
+            let shifts = _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28);
+            let order = _mm256_srlv_epi32(_mm256_set1_epi32(order), shifts);
+            _mm256_permutevar8x32_epi32(vector.to_bytes().into(), order)
+        };
+        V::from_bytes(moved.simd_into(self))
+    }
+);
 vectors!(Avx512, TwoBlocks = |_| TwoBlocks(()), _mm512_stream_si512 of __m512i);
+
+/// For each choice of lanes, the source of each 32-bit word of the result, four bits apiece.
+const fn chosen_first_orders<const CHOICES: usize>() -> [i32; CHOICES] {
+    let words_per_lane = 8 / CHOICES.ilog2();
+    let (mut orders, mut chosen) = ([0; CHOICES], 0);
+    while chosen < CHOICES {
+        let (mut next, mut word) = ([chosen.count_ones() * words_per_lane, 0], 0);
+        while word < 8 {
+            let side = (chosen >> (word / words_per_lane)) & 1;
+            orders[chosen] |= (word << (4 * next[side])) as i32;
+            (next[side], word) = (next[side] + 1, word + 1);
+        }
+        chosen += 1;
+    }
+    orders
+}
 
 /// 256-bit vectors. A value proves AVX2.
 #[derive(Clone, Copy)]

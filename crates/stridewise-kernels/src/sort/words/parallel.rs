@@ -1,0 +1,104 @@
+//! Sorting one lane on several threads: they partition it together, then sort a piece each.
+
+use std::{mem, sync::Mutex};
+
+use stridewise_index::plumbing::share;
+
+use super::{Wanted, Word, partition::partition, quick};
+use crate::{
+    Threads,
+    arch::{Isa, Job, Vectors},
+    tuning::PARTS_PER_THREAD,
+};
+
+/// The words from which a pivot is chosen: enough to split within two per cent of the middle.
+const SAMPLE_LEN: usize = 1023;
+
+/// See [`sort_lane`](super::sort_lane).
+pub(super) fn sort<W: Word>(isa: Isa, words: &mut [W], wanted: &Wanted<'_>, threads: Threads<'_>) {
+    let count = threads.count();
+    if count == 1 {
+        return quick::sort(isa, words, wanted);
+    }
+    let piece_len = (words.len() / (3 * count)).max(2 * SAMPLE_LEN);
+    let (mut large, mut pieces) = (vec![(0, words)], vec![]);
+    while let Some((start, words)) = large.pop() {
+        if !wanted(start..start + words.len()) {
+            continue;
+        }
+        match (words.len() > piece_len).then(|| halve(isa, words, threads)).flatten() {
+            Some(middle) => {
+                let (low, high) = words.split_at_mut(middle);
+                large.extend([(start, low), (start + middle, high)]);
+            }
+            None => pieces.push((start, words)),
+        }
+    }
+    each(threads, pieces, |(start, words)| {
+        quick::sort(isa, words, &|range| wanted(*start + range.start..*start + range.end));
+    });
+}
+
+/// Partitions `words` and says where, unless that leaves nearly all on one side.
+fn halve<W: Word>(isa: Isa, words: &mut [W], threads: Threads<'_>) -> Option<usize> {
+    let len = words.len();
+    let mut sample: Vec<W> =
+        (0..SAMPLE_LEN).map(|at| words[share(len, at, SAMPLE_LEN).start]).collect();
+    let pivot = *sample.select_nth_unstable(SAMPLE_LEN / 2).1;
+    // Where the median is also the least word, its copies become the low side.
+    let repeats = sample[..SAMPLE_LEN / 2].iter().filter(|&&word| word == pivot).count();
+    let after = repeats > SAMPLE_LEN / 4 && pivot != W::GREATEST;
+    let pivot = if after { pivot.plus(W::from_u64(1)) } else { pivot };
+
+    let chunk_len = len.div_ceil(threads.count() * PARTS_PER_THREAD);
+    let chunks = words.chunks_mut(chunk_len).map(|chunk| (chunk, 0)).collect();
+    // SAFETY: the job has no duties.
+    let chunks =
+        each(threads, chunks, |(chunk, lows)| *lows = unsafe { isa.run(Split(chunk, pivot)) });
+    let middle: usize = chunks.iter().map(|chunk| chunk.1).sum();
+
+    // High words before the middle change places with the low words after it.
+    let (mut early, mut late) = (vec![], vec![]);
+    for (number, (chunk, lows)) in chunks.into_iter().enumerate() {
+        let before = middle.saturating_sub(number * chunk_len).min(chunk.len());
+        if lows < before {
+            early.push(&mut chunk[lows..before]);
+        } else if lows > before {
+            late.push(&mut chunk[before..lows]);
+        }
+    }
+    let mut pairs = vec![];
+    while let (Some(a), Some(b)) = (early.last_mut(), late.last_mut()) {
+        let len = a.len().min(b.len());
+        pairs.push([a, b].map(|side| {
+            let (taken, rest) = mem::take(side).split_at_mut(len);
+            *side = rest;
+            taken
+        }));
+        early.pop_if(|rest| rest.is_empty());
+        late.pop_if(|rest| rest.is_empty());
+    }
+    each(threads, pairs, |[a, b]| a.swap_with_slice(b));
+    (len / 8..len - len / 8).contains(&middle).then_some(middle)
+}
+
+/// Calls `work` on each item, on any of the threads.
+fn each<T: Send>(threads: Threads<'_>, items: Vec<T>, work: impl Fn(&mut T) + Sync) -> Vec<T> {
+    const UNSHARED: &str = "each item is one thread's";
+    let items: Vec<_> = items.into_iter().map(Mutex::new).collect();
+    threads.divide(items.len(), &|range| {
+        items[range].iter().for_each(|item| work(&mut item.lock().expect(UNSHARED)));
+    });
+    items.into_iter().map(|item| item.into_inner().expect(UNSHARED)).collect()
+}
+
+struct Split<'s, W>(&'s mut [W], W);
+
+impl<W: Word> Job for Split<'_, W> {
+    type Output = usize;
+
+    #[inline(always)]
+    unsafe fn run<S: Vectors>(self, simd: S) -> usize {
+        partition(simd, self.0, self.1)
+    }
+}
