@@ -326,6 +326,7 @@ pub trait Kernels: Input {
     }
 
     /// The means and the variances, from one pass.
+    #[allow(clippy::type_complexity, reason = "an alias would hide the pair from the docs")]
     fn mean_variance(
         &self,
         axes: impl ReduceAxes,

@@ -20,6 +20,8 @@ use crate::{
     tuning::{LANE_TILE_BYTES, LINE, OUTPUT_RUN_BYTES},
 };
 
+type LaneKernel<'k, T, U> = dyn Fn(&[T], &mut [U]) + Sync + 'k;
+
 /// A slice kernel along an axis, planned once and run with any closure.
 ///
 /// Strided lanes reach the closure through scratch, a tile of them at a time, so no transposed copy
@@ -132,7 +134,7 @@ impl LanePlan {
         &self,
         input: &Operand<'_, T>,
         sink: S,
-        kernel: &(dyn Fn(&[T], &mut [S::Value]) + Sync),
+        kernel: &LaneKernel<'_, T, S::Value>,
     ) -> Result<S::Done>
     where
         T: NoUninit + Sync,

@@ -40,7 +40,8 @@ operations! {
     Product;
     /// The mean. It never wraps.
     Mean;
-    /// The variance, in one pass that survives a large mean.
+    /// The variance, in one pass that survives a large mean. Deviations are squared in
+    /// [`Number::Real`](crate::Number::Real), so for `f32` they should lie between 1e-19 and 1e18.
     Variance { ddof };
     /// The square root of the variance.
     StdDev { ddof };

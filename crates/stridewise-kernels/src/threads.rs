@@ -89,7 +89,7 @@ impl<'a> Threads<'a> {
         match self.count().min(len) {
             0 => {}
             1 => work(0..len),
-            workers => self.divide_among(workers, len, work),
+            workers => self.divide_among(workers, len, &|_, range| work(range)),
         }
     }
 
@@ -108,28 +108,32 @@ impl<'a> Threads<'a> {
             workers => {
                 let rooms =
                     (0..workers).map(|_| make().map(Mutex::new)).collect::<Result<Vec<_>>>()?;
-                self.divide_among(workers, len, &|range| {
-                    // One is free, unless a user's pool runs more threads than it was asked to.
-                    let free = rooms.iter().find_map(|room| room.try_lock().ok());
-                    work(
-                        &mut free.unwrap_or_else(|| {
-                            rooms[0].lock().expect("a part of the kernel panicked")
-                        }),
-                        range,
-                    );
+                self.divide_among(workers, len, &|seat, range| {
+                    work(&mut rooms[seat].try_lock().expect("a seat has one worker"), range);
                 });
             }
         }
         Ok(())
     }
 
-    fn divide_among(&self, workers: usize, len: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
+    /// `work` also gets its worker's seat, which is below `workers`.
+    fn divide_among(
+        &self,
+        workers: usize,
+        len: usize,
+        work: &(dyn Fn(usize, Range<usize>) + Sync),
+    ) {
         let parts = len.min(workers.saturating_mul(PARTS_PER_THREAD));
-        let (taken, finished) = (AtomicUsize::new(0), AtomicUsize::new(0));
-        let take = |next| (next < parts).then_some(next + 1);
+        let [seated, taken, finished] = [0; 3].map(AtomicUsize::new);
+        let take = |counter: &AtomicUsize, limit: usize| {
+            let step = |next| (next < limit).then(|| next + 1);
+            counter.fetch_update(Ordering::Relaxed, Ordering::Relaxed, step).ok()
+        };
         let worker = || {
-            while let Ok(part) = taken.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take) {
-                work(share(len, part, parts));
+            // A user's pool may start more than it was asked to. Those seated leave no part.
+            let Some(seat) = take(&seated, workers) else { return };
+            while let Some(part) = take(&taken, parts) {
+                work(seat, share(len, part, parts));
                 finished.fetch_add(1, Ordering::Release);
             }
         };

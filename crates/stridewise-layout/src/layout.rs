@@ -190,7 +190,8 @@ impl Layout {
     /// The offset of the element at `coords`.
     #[inline]
     pub fn offset_of(&self, coords: impl AsRef<[usize]>) -> Result<isize> {
-        check_coords(self.shape(), coords.as_ref())?;
+        let coords = coords.as_ref();
+        check_coords(self.shape(), coords)?;
         Ok(self.wrapping_offset_of(coords))
     }
 

@@ -85,10 +85,14 @@ impl Isa {
         fn sse2<T>(places: &mut [T], visit: impl FnMut(usize, &mut T)) {
             visit_each(places, visit);
         }
+        /// # Safety
+        /// The processor has these features.
         #[target_feature(enable = "avx2,bmi1,bmi2,f16c,fma,lzcnt,movbe,popcnt")]
         fn avx2<T>(places: &mut [T], visit: impl FnMut(usize, &mut T)) {
             visit_each(places, visit);
         }
+        /// # Safety
+        /// The processor has these features.
         #[target_feature(enable = "avx512bw,avx512dq,avx512vl,bmi1,bmi2,lzcnt,movbe,popcnt")]
         fn avx512<T>(places: &mut [T], visit: impl FnMut(usize, &mut T)) {
             visit_each(places, visit);

@@ -32,10 +32,10 @@ pub(crate) trait Formula<const N: usize>: Sync {
         inputs: [*const u8; N],
         values: &mut [MaybeUninit<Self::Value>],
     ) {
-        // SAFETY: the caller's duty.
-        (0..)
-            .zip(values)
-            .for_each(|(index, value)| _ = value.write(unsafe { self.at(inputs, index) }));
+        for (index, value) in values.iter_mut().enumerate() {
+            // SAFETY: the caller's duty.
+            value.write(unsafe { self.at(inputs, index) });
+        }
     }
 
     /// The value from the elements `index` places after `inputs`.

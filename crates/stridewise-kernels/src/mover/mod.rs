@@ -42,6 +42,7 @@ impl Piece<'_> {
     }
 }
 
+#[allow(clippy::large_enum_variant, reason = "a copy must not allocate")]
 enum Method {
     /// Both sides are dense along a row.
     Runs,

@@ -186,7 +186,7 @@ impl<T: NoUninit + Sync> Task<'_, T> {
                 emit_each(&self.schedule.results, &emit, self.machine, || {
                     reducer.empty().expect("checked above")
                 });
-            } else {
+            } else if !self.input.layout.is_empty() {
                 walk::run(self, reducer, &emit, streams)?;
             }
             drop(emit);

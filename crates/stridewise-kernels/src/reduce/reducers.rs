@@ -124,7 +124,9 @@ impl Moments {
 
     #[inline(always)]
     pub(super) fn variance(self, count: usize, ddof: usize) -> f64 {
-        if ddof < count { self.squares / (count - ddof) as f64 } else { f64::NAN }
+        // Narrow squares that underflow can leave a hair below zero. `max` would lose a NaN.
+        let squares = if self.squares < 0.0 { 0.0 } else { self.squares };
+        if ddof < count { squares / (count - ddof) as f64 } else { f64::NAN }
     }
 }
 
