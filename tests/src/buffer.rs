@@ -1,10 +1,10 @@
 //! Strided test buffers whose gaps are poisoned.
 
 use bytemuck::Pod;
-use stridewise::{Layout, View, ViewMut};
+use stridewise::{Layout, View, ViewMut, kernels::Number};
 use stridewise_testkit::{Rng, arrange, buffer_len, offsets};
 
-const POISON: u8 = 0xFF;
+static POISON: [u8; 4096] = [0xFF; _];
 
 /// A layout over memory that ends where its span does and starts at an odd place. As a float the
 /// poison is a NaN, so reading a gap spoils a result.
@@ -17,7 +17,7 @@ pub struct Strided<T> {
 
 /// The value in the gaps.
 pub fn poison<T: Pod>() -> T {
-    bytemuck::pod_read_unaligned(&vec![POISON; size_of::<T>()])
+    bytemuck::pod_read_unaligned(&vec![POISON[0]; size_of::<T>()])
 }
 
 /// A value with random bits.
@@ -66,10 +66,11 @@ impl<T: Pod> Strided<T> {
     /// the buffer all poison again.
     #[track_caller]
     pub fn take(&mut self) -> Vec<T> {
-        let (values, poison) = (self.values(), poison());
-        self.fill(|| poison);
-        let untouched =
-            bytemuck::cast_slice::<T, u8>(&self.memory).iter().all(|&byte| byte == POISON);
+        let (offsets, poison) = (offsets(&self.layout), poison());
+        let values = offsets.iter().map(|&offset| self.memory[offset as usize]).collect();
+        offsets.iter().for_each(|&offset| self.memory[offset as usize] = poison);
+        let mut pages = bytemuck::cast_slice::<T, u8>(&self.memory).chunks(POISON.len());
+        let untouched = pages.all(|page| POISON.starts_with(page));
         assert!(untouched, "a gap of {} was written", self.layout);
         values
     }
@@ -93,9 +94,65 @@ pub fn assert_same_bits<T: Pod + std::fmt::Debug>(
     context: impl std::fmt::Display,
 ) {
     assert_eq!(found.len(), expected.len(), "{context}");
-    if let Some(at) = (0..found.len())
-        .find(|&at| bytemuck::bytes_of(&found[at]) != bytemuck::bytes_of(&expected[at]))
-    {
-        panic!("position {at} is {:?}, not {:?}: {context}", found[at], expected[at]);
+    if bytemuck::cast_slice::<T, u8>(found) == bytemuck::cast_slice::<T, u8>(expected) {
+        return;
+    }
+    for (at, (found, expected)) in found.iter().zip(expected).enumerate() {
+        let same = bytemuck::bytes_of(found) == bytemuck::bytes_of(expected);
+        assert!(same, "position {at} is {found:?}, not {expected:?}: {context}");
     }
 }
+
+/// For each index over the other axes, the logical positions of the elements along `axes`. Both
+/// are in logical order.
+pub fn groups(shape: &[usize], axes: &[usize]) -> Vec<Vec<usize>> {
+    let part = |inside: bool| {
+        let stride = |axis: usize| shape[axis + 1..].iter().product::<usize>() as isize;
+        let chosen = (0..shape.len()).filter(|axis| axes.contains(axis) == inside);
+        let (shape, strides): (Vec<_>, Vec<_>) = chosen.map(|at| (shape[at], stride(at))).unzip();
+        offsets(&Layout::new(shape, strides, 0).unwrap())
+    };
+    let steps = part(true);
+    part(false).iter().map(|at| steps.iter().map(|step| (at + step) as usize).collect()).collect()
+}
+
+/// The `values` at some `positions`.
+pub fn pick<T: Copy>(values: &[T], positions: &[usize]) -> Vec<T> {
+    positions.iter().map(|&position| values[position]).collect()
+}
+
+/// A float between -1 and 3, so that sums both cancel and grow.
+pub fn moderate<T: Number>(rng: &mut Rng) -> T {
+    (rng.f64() * 4.0 - 1.0).cast()
+}
+
+/// A number with many ties. Floats have both zeros, and a rare infinity or NaN of either sign.
+pub fn awkward<T: Number>(rng: &mut Rng) -> T {
+    let magnitude = match rng.u16(..3000) {
+        0 => f64::NAN,
+        1 | 2 => f64::INFINITY,
+        3..60 => f64::from(rng.u8(..100)),
+        _ => f64::from(rng.u8(..2)),
+    };
+    if rng.bool() { magnitude } else { -magnitude }.cast()
+}
+
+/// Whether the bits are equal, or both are NaNs.
+pub fn is_same_float(found: f64, expected: f64) -> bool {
+    found.to_bits() == expected.to_bits() || (found.is_nan() && expected.is_nan())
+}
+
+/// The greater of two floats, or the lesser, with -0 below +0. A NaN wins.
+pub fn extreme(greatest: bool, a: f64, b: f64) -> f64 {
+    if a.is_nan() || (!b.is_nan() && a.total_cmp(&b).is_gt() == greatest) { a } else { b }
+}
+
+/// An element that is wider and more aligned than a cache line.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C, align(128))]
+pub struct Aligned(pub [u64; 16]);
+
+// SAFETY: it is an array of integers, which fills it.
+unsafe impl bytemuck::Zeroable for Aligned {}
+// SAFETY: as for `Zeroable`.
+unsafe impl Pod for Aligned {}

@@ -1,10 +1,16 @@
 //! The machines, threads and shapes that kernel tests range over.
 
-use std::sync::LazyLock;
+use std::{fmt::Debug, sync::LazyLock};
 
+use bytemuck::Pod;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use stridewise::{Machine, SimdLevel, Threads};
+use stridewise::{
+    Kernels, Machine, SimdLevel, Threads, View, ViewMut,
+    kernels::{Configured, KernelError},
+};
 use stridewise_testkit::Rng;
+
+use crate::buffer::{Strided, assert_same_bits};
 
 /// How one run of a kernel is configured.
 #[derive(Clone, Copy, Debug)]
@@ -13,6 +19,13 @@ pub struct Setting {
     pub machine: Machine,
     /// The threads to run on.
     pub threads: Threads<'static>,
+}
+
+impl Setting {
+    /// `view` with this machine and these threads.
+    pub fn on<'v, 'a, T>(self, view: &'v View<'a, T>) -> Configured<'static, &'v View<'a, T>> {
+        view.with_machine(self.machine).with_threads(self.threads)
+    }
 }
 
 fn threads(count: usize) -> Threads<'static> {
@@ -36,6 +49,37 @@ pub fn settings() -> Vec<Setting> {
         all.extend(runs.map(|(machine, count)| Setting { machine, threads: threads(count) }));
     }
     all
+}
+
+/// A kernel that lacks only its setting and its output.
+pub type Pending<'p, U> = &'p dyn Fn(Setting, ViewMut<'_, U>) -> Result<(), KernelError>;
+
+/// Runs `kernel` under every setting, each time into another arrangement of `shape`, and returns
+/// the results. They must have the same bits every time, and no gap may be written.
+#[track_caller]
+pub fn reproducible<U: Pod + Debug>(
+    shape: &[usize],
+    rng: &mut Rng,
+    context: &str,
+    kernel: Pending<'_, U>,
+) -> Vec<U> {
+    let mut first = None;
+    for setting in settings() {
+        let mut output = Strided::output(shape, rng);
+        let context = format!("{context} into {} with {setting:?}", output.layout);
+        kernel(setting, output.view_mut()).expect(&context);
+        let found = output.take();
+        assert_same_bits(&found, first.get_or_insert_with(|| found.clone()), &context);
+    }
+    first.expect("there is a setting")
+}
+
+/// A [`random_shape`] and one of its axes.
+pub fn random_shape_and_axis(rng: &mut Rng, most: usize) -> (Vec<usize>, usize) {
+    let mut shapes = std::iter::repeat_with(|| random_shape(rng, most));
+    let shape = shapes.find(|shape| !shape.is_empty()).expect("the shapes never end");
+    let axis = rng.usize(..shape.len());
+    (shape, axis)
 }
 
 /// A shape of at most `most` elements, with extents on both sides of the kernels' thresholds.

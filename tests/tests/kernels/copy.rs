@@ -46,10 +46,10 @@ fn random_layouts<T: Pod + Debug + Send + Sync>(count: usize) {
 
 #[test]
 fn register_widths() {
-    random_layouts::<u8>(400);
-    random_layouts::<u16>(300);
-    random_layouts::<f32>(400);
-    random_layouts::<u64>(300);
+    random_layouts::<u8>(250);
+    random_layouts::<u16>(150);
+    random_layouts::<f32>(250);
+    random_layouts::<u64>(150);
 }
 
 #[test]

@@ -1,6 +1,19 @@
 //! Every kernel against a naive oracle, on every SIMD level, cache size and thread count.
 
+#[cfg(not(miri))]
+mod accuracy;
+mod cast;
 mod copy;
+#[cfg(all(unix, not(miri)))]
+mod guard_pages;
+#[cfg(target_pointer_width = "64")]
+mod huge;
+mod lanes;
+mod map;
+mod outputs;
+mod reduce;
+mod reduce_edges;
+mod scan;
 mod sort;
 
 use stridewise_testkit::CountingAllocator;

@@ -1,0 +1,161 @@
+//! Kernels on memory that ends at an inaccessible page, so that a stray read faults too.
+
+use std::{collections::BTreeSet, fmt::Debug, io, marker::PhantomData, os::fd::AsRawFd, ptr};
+
+use bytemuck::Pod;
+use half::f16;
+use stridewise::{kernels::KernelError, prelude::*};
+use stridewise_testkit::{Rng, arrange, buffer_len, offsets, seed};
+use stridewise_tests::{buffer::*, settings::*};
+
+fn page_size() -> usize {
+    // SAFETY: it only reads a constant of the system.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+/// A mapping in which only the pages that hold an element are accessible.
+struct Guarded<T> {
+    mapping: *mut u8,
+    bytes: usize,
+    origin: usize,
+    layout: Layout,
+    element: PhantomData<T>,
+}
+
+impl<T: Pod> Guarded<T> {
+    /// The span, which starts at offset 0, touches the end of a page or else the start of one.
+    fn new(layout: &Layout, at_end: bool) -> Self {
+        let (page, span) = (page_size(), buffer_len(layout) * size_of::<T>());
+        let bytes = span.next_multiple_of(page) + 2 * page;
+        let origin = if at_end { bytes - page - span } else { page };
+        let page_of = |offset: isize| (origin + offset as usize * size_of::<T>()) / page;
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+        // SAFETY: the mapping is new, and each page that is opened lies inside it.
+        let mapping = unsafe {
+            let mapping = libc::mmap(ptr::null_mut(), bytes, libc::PROT_NONE, flags, -1, 0);
+            assert_ne!(mapping, libc::MAP_FAILED);
+            for used in offsets(layout).into_iter().map(page_of).collect::<BTreeSet<_>>() {
+                let access = libc::PROT_READ | libc::PROT_WRITE;
+                assert_eq!(libc::mprotect(mapping.byte_add(used * page), page, access), 0);
+            }
+            mapping.cast()
+        };
+        Guarded { mapping, bytes, origin, layout: layout.clone(), element: PhantomData }
+    }
+
+    fn view_mut(&mut self) -> ViewMut<'_, T> {
+        // SAFETY: the elements are in open pages of the mapping, which start as zeroes.
+        unsafe {
+            ViewMut::from_raw_parts(self.mapping.add(self.origin).cast(), self.layout.clone())
+        }
+        .unwrap()
+    }
+}
+
+impl<T> Drop for Guarded<T> {
+    fn drop(&mut self) {
+        // SAFETY: no view outlives `self`.
+        unsafe { libc::munmap(self.mapping.cast(), self.bytes) };
+    }
+}
+
+#[test]
+fn the_guards_are_inaccessible() {
+    let (_reader, writer) = io::pipe().unwrap();
+    // SAFETY: the system reports an address that it cannot read.
+    let readable = |byte: *mut u8| unsafe { libc::write(writer.as_raw_fd(), byte.cast(), 1) } == 1;
+    for (at_end, inside, outside) in [(false, 0, -1), (true, 9, 10)] {
+        let mut memory = Guarded::<u8>::new(&Layout::row_major([10]).unwrap(), at_end);
+        let first = memory.view_mut().as_mut_ptr();
+        assert!(
+            readable(first.wrapping_offset(inside)) && !readable(first.wrapping_offset(outside))
+        );
+    }
+}
+
+/// Dense, arranged at random, or as rows with an inaccessible page between each two.
+fn layout_of<T>(shape: &[usize], rng: &mut Rng) -> Layout {
+    match (rng.u8(..3), shape) {
+        (0, _) => arrange(shape, rng),
+        (1, &[2..200, columns]) => {
+            let pitch = (columns * size_of::<T>()).next_multiple_of(page_size()) + page_size();
+            Layout::padded(shape, [pitch / size_of::<T>()]).unwrap()
+        }
+        _ => Layout::row_major(shape).unwrap(),
+    }
+}
+
+type Kernel<T, U> = fn(Setting, &View<'_, T>, usize, ViewMut<'_, U>) -> Result<(), KernelError>;
+
+/// Compares a kernel between guarded operands with the same one in ordinary memory. The output
+/// lacks the axis if the kernel `reduces`.
+fn check<T: Pod, U: Pod + Debug>(value: fn(&mut Rng) -> T, reduces: bool, kernel: Kernel<T, U>) {
+    let rng = &mut Rng::with_seed(seed() + size_of::<(T, U)>() as u64);
+    for round in 0..24 {
+        let (mut shape, mut axis) = random_shape_and_axis(rng, 6000);
+        if round % 2 == 0 || shape.contains(&0) {
+            (shape, axis) = (vec![rng.usize(2..20), rng.usize(20..200)], rng.usize(..2));
+            rng.shuffle(&mut shape);
+        }
+        let layout = layout_of::<T>(&shape, rng);
+        let mut ordinary = Strided::with_layout(&layout, rng);
+        ordinary.fill(|| value(rng));
+        if reduces {
+            shape.remove(axis);
+        }
+        let mut expected = Strided::output(&shape, rng);
+        kernel(settings()[0], &ordinary.view(), axis, expected.view_mut()).unwrap();
+        let expected = expected.values();
+        for at_end in [false, true] {
+            let mut input = Guarded::new(&layout, at_end);
+            let mut output = Guarded::new(&layout_of::<U>(&shape, rng), at_end);
+            input.view_mut().iter_mut().zip(ordinary.values()).for_each(|(to, from)| *to = from);
+            // One thread is enough, with and without streaming.
+            for setting in settings().into_iter().map(|it| Setting { threads: Threads::ONE, ..it })
+            {
+                kernel(setting, &input.view_mut().view(), axis, output.view_mut()).unwrap();
+                let taken =
+                    output.view_mut().into_iter().map(|it| std::mem::replace(it, U::zeroed()));
+                assert_same_bits(&taken.collect::<Vec<U>>(), &expected, &layout);
+            }
+        }
+    }
+}
+
+/// A row for each kernel: its input's values, its output's type, and whether it reduces.
+macro_rules! guarded {
+    (|$input:ident, $axis:ident, $output:ident| $($value:expr => $result:ty, $reduces:literal, $call:expr;)*) => {$(
+        check::<_, $result>($value, $reduces, |setting, view, $axis, $output| {
+            let ($input, _) = (setting.on(view), $axis);
+            $call.map(drop)
+        });
+    )*};
+}
+
+#[test]
+fn copies_maps_and_casts() {
+    guarded! { |input, axis, output|
+        random_bits::<u8> => u8, false, input.copy_into(output);
+        random_bits::<u16> => u16, false, input.copy_into(output);
+        moderate::<f32> => f32, false, input.copy_into(output);
+        random_bits::<u64> => u64, false, input.copy_into(output);
+        random_bits::<u8> => f32, false, input.cast_into(output);
+        moderate::<f16> => f32, false, input.cast_into(output);
+        moderate::<f32> => f16, false, input.cast_into(output);
+        moderate::<f32> => f32, false, (input, input).map_into(output, |(a, b)| a * b);
+    }
+}
+
+#[test]
+fn lanes_reductions_and_scans() {
+    guarded! { |input, axis, output|
+        moderate::<f32> => f32, false,
+            input.map_lanes_into(axis, output.shape()[axis], output, |from, to: &mut [f32]| to.copy_from_slice(from));
+        random_bits::<u8> => u8, false, input.copy_into(output)?.map_lanes_in_place(axis, <[u8]>::reverse);
+        random_bits::<u8> => i128, true, input.sum_into(axis, output);
+        moderate::<f32> => f64, true, input.sum_into(axis, output);
+        moderate::<f32> => i128, true, input.argmax_into(axis, output);
+        moderate::<f32> => f32, false, input.cumsum_into(axis, output);
+        random_bits::<u8> => i128, false, input.scan_into(ops::Sum, axis, ScanMode::ReverseExclusive, output);
+    }
+}

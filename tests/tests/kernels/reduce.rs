@@ -1,0 +1,265 @@
+//! The table of reductions, against naive oracles.
+
+use std::{any::type_name_of_val, fmt::Debug};
+
+use bytemuck::Pod;
+use half::{bf16, f16};
+use stridewise::{
+    kernels::{KernelError, Number, ReductionInto},
+    prelude::*,
+};
+use stridewise_testkit::{Rng, rounds, seed};
+use stridewise_tests::{buffer::*, settings::*};
+
+type Kernel<'k, T, U> =
+    &'k dyn Fn(Setting, &View<'_, T>, Axes, bool, ViewMut<'_, U>) -> Result<(), KernelError>;
+
+/// Which axes an operation accepts.
+#[derive(Clone, Copy, PartialEq)]
+enum Over {
+    Anything,
+    SomeValues,
+    OneAxis,
+}
+
+/// One operation on one type.
+struct Row<'r, T, U> {
+    name: &'static str,
+    kernel: Kernel<'r, T, U>,
+    over: Over,
+    value: fn(&mut Rng) -> T,
+    /// Whether a result is right for these values.
+    judge: &'r dyn Fn(&[T], U) -> bool,
+}
+
+impl<T: Pod, U: Pod + Debug> Row<'_, T, U> {
+    fn check(&self, input: &Strided<T>, axes: &[usize], rng: &mut Rng) {
+        let (view, keep) = (input.view(), rng.bool());
+        let context = format!("{} over {axes:?} of {}", self.name, input.layout);
+        let set = Axes::new(axes, view.rank()).unwrap();
+        let extent =
+            |(at, &extent)| if set.contains(at) { keep.then_some(1) } else { Some(extent) };
+        let shape: Vec<usize> = view.shape().iter().enumerate().filter_map(extent).collect();
+        let kernel = |setting, output: ViewMut<U>| (self.kernel)(setting, &view, set, keep, output);
+        if self.over != Over::Anything && axes.iter().any(|&axis| view.shape()[axis] == 0) {
+            let refusal = kernel(settings()[0], Strided::output(&shape, rng).view_mut());
+            return assert!(
+                matches!(refusal, Err(KernelError::EmptyReduction { .. })),
+                "{context}"
+            );
+        }
+        let (found, values) = (reproducible(&shape, rng, &context, &kernel), input.values());
+        for (at, group) in groups(view.shape(), axes).iter().enumerate() {
+            let result = found[at];
+            assert!((self.judge)(&pick(&values, group), result), "{result:?} at {at}: {context}");
+        }
+    }
+
+    fn check_shape(&self, shape: &[usize], axes: &[usize], dense: bool, rng: &mut Rng) {
+        if self.over == Over::OneAxis && axes.len() != 1 {
+            return;
+        }
+        let mut input = Strided::with_layout(&Layout::row_major(shape).unwrap(), rng);
+        match dense {
+            true => input.fill(|| (self.value)(rng)),
+            false => input = Strided::input(shape, rng, self.value),
+        }
+        if dense && rng.u8(..4) == 0 {
+            input.layout = input.layout.flip(axes[0]).unwrap();
+        }
+        self.check(&input, axes, rng);
+    }
+
+    /// Random layouts, then a shape for each way of feeding the accumulators.
+    fn check_all(&self, large: bool) {
+        let rng = &mut Rng::with_seed(seed() + self.name.bytes().map(u64::from).sum::<u64>());
+        for _ in 0..rounds(24) {
+            let most = [200, 3000, 20_000][rng.usize(..3)] / size_of::<T>().isqrt();
+            let (shape, axis) = random_shape_and_axis(rng, most);
+            let mut axes: Vec<usize> = (0..shape.len()).filter(|_| rng.bool()).collect();
+            if self.over == Over::OneAxis {
+                axes = vec![axis];
+            }
+            self.check_shape(&shape, &axes, false, rng);
+        }
+        let (long, period) = (rng.usize(1100..1400), rng.usize(2..9));
+        let packed = [2, 3, 4].map(|count| [70, count]);
+        let mut cases: Vec<(&[usize], &[usize])> = vec![(&[3, 0], &[1]), (&[0, 3], &[1])];
+        cases.extend(packed.iter().map(|shape| (&shape[..], &[1][..])));
+        let (runs, interleaved, rows) = ([3, long], [2, long, period], [period, 3, 70]);
+        cases.extend([(&runs[..], &[1][..]), (&interleaved, &[1]), (&rows, &[0])]);
+        for (shape, axes) in cases.into_iter().take(rounds(8)) {
+            self.check_shape(shape, axes, true, rng);
+        }
+        if large && !cfg!(miri) {
+            self.check_segments(rng);
+        }
+    }
+
+    /// Over 1 MiB with few results, so that each result's values are cut into segments.
+    fn check_segments(&self, rng: &mut Rng) {
+        let len = (1600 << 10) / size_of::<T>() + rng.usize(..999);
+        for dense in [true, false] {
+            self.check_shape(&[len], &[0], dense, rng);
+            self.check_shape(&[len / 3, 3], &[0], dense, rng);
+            self.check_shape(&[len / 200, 200], &[0], dense, rng);
+            // Segments start inside runs, so the first run of each is short.
+            self.check_shape(&[len / 602, 2, 301], &[0, 2], dense, rng);
+        }
+    }
+}
+
+/// Each row is an operation, its element type and values, its axes, and a judge of its results.
+macro_rules! table {
+    ($($test:ident { $($operation:expr, $value:expr, $over:ident, $judge:expr $(, $large:ident)?;)* })*) => {$(
+        #[test]
+        fn $test() {$(
+            check($operation, $value, Over::$over, &$judge, stringify!($($large)?) == "large");
+        )*}
+    )*};
+}
+
+fn check<T: Pod, U: Pod + Debug + Send>(
+    operation: impl ReductionInto<T, U> + Copy,
+    value: fn(&mut Rng) -> T,
+    over: Over,
+    judge: &dyn Fn(&[T], U) -> bool,
+    large: bool,
+) {
+    let kernel = |setting: Setting, view: &View<T>, axes, keep, output: ViewMut<U>| {
+        match keep {
+            true => setting.on(view).reduce_into(operation, KeepDims(axes), output),
+            false => setting.on(view).reduce_into(operation, axes, output),
+        }
+        .map(drop)
+    };
+    Row { name: type_name_of_val(&kernel), kernel: &kernel, over, value, judge }.check_all(large);
+}
+
+fn floats<T: Number>(values: &[T]) -> Vec<f64> {
+    values.iter().map(|value| value.cast()).collect()
+}
+
+/// Judges by an oracle that gives the result and the scale of its rounding errors.
+fn near<T: Number>(oracle: fn(&[f64]) -> (f64, f64)) -> impl Fn(&[T], f64) -> bool {
+    let tolerance = if size_of::<T::Real>() == 4 { 2e-6 } else { 1e-10 };
+    move |values, found| {
+        let (expected, scale) = oracle(&floats(values));
+        is_same_float(found, expected) || (found - expected).abs() <= tolerance * scale
+    }
+}
+
+fn sum(values: &[f64]) -> (f64, f64) {
+    (values.iter().sum(), values.iter().map(|value| value.abs()).sum())
+}
+
+fn product(values: &[f64]) -> (f64, f64) {
+    relative(values.iter().product())
+}
+
+fn mean(values: &[f64]) -> (f64, f64) {
+    let (total, scale) = sum(values);
+    (total / values.len() as f64, scale / values.len() as f64)
+}
+
+fn variance<const DDOF: usize>(values: &[f64]) -> (f64, f64) {
+    let (mean, _) = mean(values);
+    let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+    relative(if values.len() > DDOF { squares / (values.len() - DDOF) as f64 } else { f64::NAN })
+}
+
+fn std_dev(values: &[f64]) -> (f64, f64) {
+    relative(variance::<0>(values).0.sqrt())
+}
+
+fn norm1(values: &[f64]) -> (f64, f64) {
+    relative(sum(values).1)
+}
+
+fn norm2(values: &[f64]) -> (f64, f64) {
+    relative(values.iter().map(|value| value * value).sum::<f64>().sqrt())
+}
+
+fn relative(result: f64) -> (f64, f64) {
+    (result, result.abs())
+}
+
+/// Judges by folding in `i128`, and keeping the bits that the sum's type has.
+fn wrapped<T: Number>(start: i128, join: fn(i128, i128) -> i128) -> impl Fn(&[T], i128) -> bool {
+    move |values, found| {
+        let exact = values.iter().fold(start, |total, value| join(total, value.cast()));
+        found == exact.cast::<T::Sum>().cast()
+    }
+}
+
+fn is_extreme<T: Number, const GREATEST: bool>(values: &[T], found: f64) -> bool {
+    is_same_float(found, floats(values).into_iter().reduce(|a, b| extreme(GREATEST, a, b)).unwrap())
+}
+
+fn is_first_extreme<T: Number, const GREATEST: bool>(values: &[T], found: i128) -> bool {
+    let beats = |a: T, b: T| if GREATEST { a > b } else { a < b };
+    let best = (0..values.len())
+        .fold(0, |best, at| if beats(values[at], values[best]) { at } else { best });
+    found as usize == floats(values).iter().position(|value| value.is_nan()).unwrap_or(best)
+}
+
+fn odd(rng: &mut Rng) -> i16 {
+    rng.i16(..) | 1
+}
+
+fn about_one(rng: &mut Rng) -> f32 {
+    (rng.f32() - 0.5) / 50.0 + if rng.bool() { 1.0 } else { -1.0 }
+}
+
+fn far_from_zero(rng: &mut Rng) -> f32 {
+    1e6 + rng.f32() * 9.0
+}
+
+fn xor(a: u64, b: u64) -> u64 {
+    a ^ b
+}
+
+table! {
+    integer_sums_and_products {
+        ops::Sum, random_bits::<u8>, Anything, wrapped(0, i128::wrapping_add), large;
+        ops::Sum, random_bits::<i8>, Anything, wrapped(0, i128::wrapping_add);
+        ops::Sum, random_bits::<u16>, Anything, wrapped(0, i128::wrapping_add);
+        ops::Sum, random_bits::<i32>, Anything, wrapped(0, i128::wrapping_add);
+        ops::Sum, random_bits::<u64>, Anything, wrapped(0, i128::wrapping_add);
+        ops::Product, odd, Anything, wrapped(1, i128::wrapping_mul);
+    }
+    float_sums_and_products {
+        ops::Sum, moderate::<f32>, Anything, near(sum), large;
+        ops::Sum, moderate::<f64>, Anything, near(sum);
+        ops::Sum, moderate::<f16>, Anything, near(sum);
+        ops::Product, about_one, Anything, near(product);
+        ops::Norm1, random_bits::<i8>, Anything, near(norm1);
+        ops::Norm2, moderate::<f32>, Anything, near(norm2);
+    }
+    means_and_variances {
+        ops::Mean, moderate::<f32>, Anything, near(mean);
+        ops::Mean, moderate::<bf16>, Anything, near(mean);
+        ops::Mean, random_bits::<u32>, Anything, near(mean);
+        ops::Mean, random_bits::<i64>, Anything, near(mean);
+        ops::Variance { ddof: 1 }, far_from_zero, Anything, near(variance::<1>), large;
+        ops::StdDev { ddof: 0 }, random_bits::<u8>, Anything, near(std_dev);
+    }
+    extremes {
+        ops::Min, awkward::<f32>, SomeValues, is_extreme::<_, false>;
+        ops::Max, awkward::<f32>, SomeValues, is_extreme::<_, true>;
+        ops::Min, random_bits::<i16>, SomeValues, is_extreme::<_, false>;
+        ops::Max, awkward::<f16>, SomeValues, is_extreme::<_, true>;
+        ops::ArgMax, awkward::<f32>, OneAxis, is_first_extreme::<_, true>;
+        ops::ArgMax, moderate::<f32>, OneAxis, is_first_extreme::<_, true>, large;
+        ops::ArgMax, random_bits::<u8>, OneAxis, is_first_extreme::<_, true>;
+        ops::ArgMin, awkward::<f64>, OneAxis, is_first_extreme::<_, false>, large;
+    }
+    your_own_on_unusual_widths {
+        ops::Reduce::new(|x: [u8; 3]| u64::from(x[0] ^ x[2]), xor, i128::from),
+            random_bits::<[u8; 3]>, SomeValues,
+            |values, found| found == values.iter().fold(0, |all, x| all ^ x[0] ^ x[2]).into();
+        ops::Reduce::new(|x: Aligned| x, |a, b| Aligned([a.0[15] ^ b.0[15]; 16]), |x| i128::from(x.0[15])),
+            random_bits::<Aligned>, SomeValues,
+            |values, found| found == values.iter().map(|x| x.0[15]).fold(0, xor).into(), large;
+    }
+}

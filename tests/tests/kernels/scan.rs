@@ -1,0 +1,197 @@
+use std::{any::type_name_of_val, fmt::Debug};
+
+use bytemuck::Pod;
+use half::{bf16, f16};
+use stridewise::{
+    Result,
+    kernels::{KernelError, Number, ScanInto},
+    prelude::*,
+};
+use stridewise_testkit::{Rng, allocated_by, rounds, seed};
+use stridewise_tests::{buffer::*, settings::*};
+
+const MODES: [ScanMode; 4] = [
+    ScanMode::Inclusive,
+    ScanMode::Exclusive,
+    ScanMode::ReverseInclusive,
+    ScanMode::ReverseExclusive,
+];
+
+type Kernel<'k, T, U> =
+    &'k dyn Fn(Setting, &View<'_, T>, usize, ScanMode, ViewMut<'_, U>) -> Result<(), KernelError>;
+
+/// Whether results are right for some values: the identity if it is given, then the inclusive scan.
+type Judge<'j, T, U> = &'j dyn Fn(&[T], Option<U>, &[U]) -> bool;
+
+fn check<T: Pod + Sync, U: Pod + Debug + Send>(
+    operation: impl ScanInto<T, U> + Copy,
+    value: fn(&mut Rng) -> T,
+    judge: Judge<'_, T, U>,
+    large: bool,
+) {
+    let kernel = |setting: Setting, view: &View<T>, axis, mode, output: ViewMut<U>| {
+        setting.on(view).scan_into(operation, axis, mode, output).map(drop)
+    };
+    check_kernel(type_name_of_val(&kernel), &kernel, value, judge, large);
+}
+
+fn check_kernel<T: Pod, U: Pod + Debug>(
+    name: &str,
+    kernel: Kernel<'_, T, U>,
+    value: fn(&mut Rng) -> T,
+    judge: Judge<'_, T, U>,
+    large: bool,
+) {
+    let rng = &mut Rng::with_seed(seed() + name.bytes().map(u64::from).sum::<u64>());
+    let most = |round: usize| [200, 2000, 15_000][round % 3] / size_of::<T>().isqrt();
+    let mut cases: Vec<_> =
+        (0..rounds(32)).map(|at| random_shape_and_axis(rng, most(at))).collect();
+    let arranged = cases.len();
+    cases.extend([(vec![1, 70], 0), (vec![3, 0], 1), (vec![5, 300], 0), (vec![2, 1100], 1)]);
+    if large && !cfg!(miri) {
+        // Over 1 MiB in few lanes, so that the axis is cut into segments.
+        let len = (1540 << 10) / size_of::<T>();
+        cases.extend([vec![len], vec![len / 3, 3], vec![len / 20, 20]].map(|shape| (shape, 0)));
+        cases.push((vec![len / 70, 70], 0));
+    }
+    let first_mode = rng.usize(..4);
+    for (number, (shape, axis)) in cases.into_iter().enumerate() {
+        let (mode, mut input) = ((first_mode + number) % 4, Strided::input(&shape, rng, value));
+        if number >= arranged {
+            input = Strided::with_layout(&Layout::row_major(&shape).unwrap(), rng);
+            input.fill(|| value(rng));
+        }
+        let (exclusive, reverse, mode) = (mode % 2 == 1, mode >= 2, MODES[mode]);
+        let context = format!("{name}, {mode:?} along {axis} of {}", input.layout);
+        let found = reproducible(&shape, rng, &context, &|setting, output| {
+            kernel(setting, &input.view(), axis, mode, output)
+        });
+        let values = input.values();
+        for mut lane in groups(&shape, &[axis]).into_iter().filter(|lane| !lane.is_empty()) {
+            if reverse {
+                lane.reverse();
+            }
+            let (skip, results) = (usize::from(exclusive), pick(&found, &lane));
+            let values = pick(&values, &lane[..lane.len() - skip]);
+            let right = judge(&values, exclusive.then_some(results[0]), &results[skip..]);
+            assert!(right, "the lane from {}: {context}", lane[0]);
+        }
+    }
+}
+
+/// Judges by running `step` from `identity`, which `agree` compares with each result.
+fn running<T: Copy, A: Copy, U: Copy>(
+    identity: A,
+    step: impl Fn(A, T) -> A,
+    agree: impl Fn(A, U) -> bool,
+) -> impl Fn(&[T], Option<U>, &[U]) -> bool {
+    move |values, first, results| {
+        let mut state = identity;
+        first.is_none_or(|first| agree(identity, first))
+            && values.iter().zip(results).all(|(&value, &result)| {
+                state = step(state, value);
+                agree(state, result)
+            })
+    }
+}
+
+fn sums<T: Number>() -> impl Fn(&[T], Option<f64>, &[f64]) -> bool {
+    let add = |(sum, scale), x: T| (sum + x.cast::<f64>(), scale + x.cast::<f64>().abs());
+    running((0.0, 0.0), add, |(sum, scale), found: f64| (found - sum).abs() <= 1e-10 * scale)
+}
+
+fn wrapped<T: Number>(
+    identity: i128,
+    join: fn(i128, i128) -> i128,
+) -> impl Fn(&[T], Option<i128>, &[i128]) -> bool {
+    let agree = |exact: i128, found: i128| found == exact.cast::<T::Sum>().cast();
+    running(identity, move |total, x: T| join(total, x.cast()), agree)
+}
+
+fn extremes<T: Number>(greatest: bool) -> impl Fn(&[T], Option<f64>, &[f64]) -> bool {
+    let bound: T = if greatest { f64::NEG_INFINITY } else { f64::INFINITY }.cast();
+    running(bound.cast(), move |best, x: T| extreme(greatest, best, x.cast()), is_same_float)
+}
+
+#[test]
+fn float_sums() {
+    check(ops::Sum, moderate::<f32>, &sums(), false);
+    check(ops::Sum, moderate::<f64>, &sums(), true);
+    check(ops::Sum, moderate::<f16>, &sums(), false);
+}
+
+#[test]
+fn integer_sums_and_products() {
+    check(ops::Sum, random_bits::<u8>, &wrapped(0, i128::wrapping_add), false);
+    check(ops::Sum, random_bits::<i64>, &wrapped(0, i128::wrapping_add), false);
+    check(ops::Product, |rng| rng.i32(..) | 1, &wrapped(1, i128::wrapping_mul), false);
+}
+
+#[test]
+fn running_extremes() {
+    check(ops::Min, awkward::<f32>, &extremes(false), false);
+    check(ops::Max, awkward::<bf16>, &extremes(true), false);
+    check(ops::Max, random_bits::<i8>, &extremes(true), false);
+}
+
+/// Composes the maps `x -> a x + b`, which do not commute.
+fn compose([a, b]: [u64; 2], [c, d]: [u64; 2]) -> [u64; 2] {
+    [a.wrapping_mul(c), b.wrapping_mul(c).wrapping_add(d)]
+}
+
+#[test]
+fn your_own_that_does_not_commute() {
+    let judge = running([1, 0], compose, |expected, found| expected == found);
+    check(
+        ops::Accumulate::new([1, 0], compose),
+        |rng| [rng.u64(..) | 1, rng.u64(..)],
+        &judge,
+        true,
+    );
+
+    let join = |a: Aligned, b: Aligned| Aligned([a.0[0] ^ b.0[0]; 16]);
+    let judge = running(Aligned([0; 16]), join, |expected, found| expected == found);
+    let operation = ops::Accumulate::new(Aligned([0; 16]), join);
+    check(operation, |rng| Aligned([rng.u64(..); 16]), &judge, false);
+}
+
+#[test]
+fn the_identity_is_only_written() -> Result<()> {
+    let (view, adding) = (View::from(&[1_u8, 2, 4]), ops::Accumulate::new(99, u8::wrapping_add));
+    let expected = [[1, 3, 7], [99, 1, 3], [7, 6, 4], [6, 4, 99]];
+    for (mode, expected) in MODES.into_iter().zip(expected) {
+        assert_eq!(view.scan(adding, -1, mode)?.as_slice(), expected);
+    }
+    let zeros = View::from(&[-0.0_f32; 20]).cumsum(0)?;
+    assert!(zeros.as_slice().iter().all(|zero| zero.is_sign_negative()));
+    Ok(())
+}
+
+#[test]
+fn refusals_write_nothing() -> Result<()> {
+    let (view, mut sums) = (View::row_major(&[1.0_f32; 6], [2, 3])?, [9.0_f32; 6]);
+    assert!(view.cumsum_into(2, &mut sums).is_err());
+    assert!(view.cumsum_into(0, &mut sums[..5]).is_err());
+    assert!(View::row_major(&[1.0_f32], [])?.cumsum_into(0, &mut sums[..1]).is_err());
+    let plan = |output: &Layout, width| ScanPlan::new(view.layout(), 0, MODES[0], output, width);
+    assert!(plan(&view.layout().transpose(), 4).is_err());
+    assert!(plan(view.layout(), 8)?.run(ops::Sum, &view, &mut sums, Threads::ONE).is_err());
+    assert!(plan(view.layout(), 4)?.run(ops::Sum, view.flip(0)?, &mut sums, Threads::ONE).is_err());
+    assert_eq!(sums, [9.0; 6]);
+    Ok(())
+}
+
+#[test]
+#[cfg_attr(miri, ignore = "too large")]
+fn scratch_does_not_grow_with_the_input() -> Result<()> {
+    let (data, mut sums) = (vec![1.0_f32; 1 << 20], vec![0.0_f32; 1 << 20]);
+    for shape in [[1 << 20, 1], [1 << 18, 4], [1 << 10, 1 << 10], [4, 1 << 18]] {
+        let view = View::row_major(&data, shape)?;
+        for axis in 0..2 {
+            assert!(
+                allocated_by(|| view.cumsum_into(axis, &mut sums[..]).unwrap().len()) < 1 << 20
+            );
+        }
+    }
+    Ok(())
+}
