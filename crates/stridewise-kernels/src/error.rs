@@ -38,6 +38,20 @@ pub enum KernelError {
     QuantileOutOfRange { q: String },
     #[error("keys of shape {keys:?} cannot order values of shape {values:?}")]
     KeyShapeMismatch { keys: Vec<usize>, values: Vec<usize> },
+    #[error(
+        "index {index} at position {position} is out of range for axis {axis} of extent {extent}"
+    )]
+    IndexOutOfRange { index: String, position: usize, axis: usize, extent: usize },
+    #[error("indices of shape {indices:?} do not line up with shape {shape:?} along axis {axis}")]
+    IndexShapeMismatch { indices: Vec<usize>, shape: Vec<usize>, axis: usize },
+    #[error("there must be at least one input to concatenate or stack")]
+    NothingToJoin,
+    #[error("input {input} of shape {found:?} cannot follow shape {first:?} along axis {axis}")]
+    CannotConcatenate { input: usize, found: Vec<usize>, first: Vec<usize>, axis: usize },
+    #[error("input {input} of shape {found:?} cannot be stacked on shape {first:?}")]
+    CannotStack { input: usize, found: Vec<usize>, first: Vec<usize> },
+    #[error("axis {axis} of shape {shape:?} is empty, so only a constant can pad it")]
+    PadOfEmptyAxis { axis: usize, shape: Vec<usize> },
     #[error("{name:?} is not a SIMD level; the levels are portable, neon, avx2 and avx512")]
     UnknownSimdLevel { name: String },
 }

@@ -1,5 +1,6 @@
 //! The kernels as methods.
 
+mod moves;
 mod sort;
 
 use std::marker::PhantomData;
@@ -138,6 +139,8 @@ pub trait Kernels: Input {
     {
         copy::cloning::clone_into(&self.operand(), output)
     }
+
+    moves::move_methods!();
 
     /// A tensor of `closure`'s result for each element. For several inputs, see [`Inputs`].
     fn map<U: Send>(&self, closure: impl Fn(Self::Element) -> U + Sync) -> Result<Tensor<U>>

@@ -9,6 +9,7 @@ mod lanes;
 mod machine;
 mod map;
 mod mover;
+mod moves;
 mod number;
 mod operand;
 pub mod ops;
@@ -27,6 +28,12 @@ pub use ext::Kernels;
 pub use lanes::LanePlan;
 pub use machine::{Machine, SimdLevel};
 pub use map::{Inputs, MapPlan};
+pub use moves::{
+    concatenate::{ConcatenatePlan, concatenate, concatenate_into, stack, stack_into},
+    pad::{PadMode, PadPlan},
+    scatter::ScatterPlan,
+    take::TakePlan,
+};
 pub use number::{Integer, Number, NumberOutput, Truth};
 pub use operand::{Configured, Input, InputMut};
 pub use reduce::{KeepDims, ReduceAxes, ReducePlan, Reduction, ReductionInto};

@@ -40,6 +40,10 @@ pub(crate) const TABLE_LEN: usize = 512;
 /// Values are streamed out in pieces of this size, so that reads and writes stay interleaved.
 pub(crate) const STREAM_PIECE_BYTES: usize = 512;
 
+/// Short pieces are joined this much at a time: enough to pay for a call for each piece of a row,
+/// and little enough that reads and writes still overlap.
+pub(crate) const BAND_BYTES: usize = 2048;
+
 /// Values converted by one call of a hardware routine.
 pub(crate) const BULK_LEN: usize = 256;
 

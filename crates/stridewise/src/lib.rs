@@ -22,8 +22,9 @@ pub mod prelude {
     pub use {
         stridewise_access::{Lane, LaneMut, Tensor, View, ViewMut, lockstep},
         stridewise_kernels::{
-            CopyPlan, Inputs, KeepDims, Kernels, LanePlan, Machine, MapPlan, ReducePlan, ScanMode,
-            ScanPlan, SimdLevel, SortOrder, SortPlan, Threads, ops,
+            ConcatenatePlan, CopyPlan, Inputs, KeepDims, Kernels, LanePlan, Machine, MapPlan,
+            PadMode, PadPlan, ReducePlan, ScanMode, ScanPlan, ScatterPlan, SimdLevel, SortOrder,
+            SortPlan, TakePlan, Threads, concatenate, concatenate_into, ops, stack, stack_into,
         },
         stridewise_layout::{Axes, Layout, Overlap, Shape},
         stridewise_output::{Output, discard},

@@ -10,6 +10,7 @@ mod guard_pages;
 mod huge;
 mod lanes;
 mod map;
+mod moves;
 mod outputs;
 mod reduce;
 mod reduce_edges;

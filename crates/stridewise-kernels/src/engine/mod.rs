@@ -4,6 +4,7 @@
 
 pub(crate) mod bytes;
 mod combiner;
+pub(crate) mod emit;
 mod prefetch;
 mod store;
 mod tiles;

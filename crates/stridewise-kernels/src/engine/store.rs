@@ -73,7 +73,7 @@ impl<'s> Stores<'s> {
     /// # Safety
     /// The duties of [`Combiner::write`], for each row, for as long as these stores live.
     #[inline(always)]
-    pub(super) unsafe fn copy<S: Vectors>(
+    pub(crate) unsafe fn copy<S: Vectors>(
         &mut self,
         simd: S,
         rows: impl ExactSizeIterator<Item = (usize, *const u8, *mut u8)>,

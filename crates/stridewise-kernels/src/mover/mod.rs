@@ -97,6 +97,14 @@ impl<'t> Mover<'t> {
         mover(scalar::prefers_turning(&from, &to, [rows, columns]), Method::Scalar)
     }
 
+    /// Like [`new`](Self::new), but with next to no planning, for a mover that is used once.
+    #[inline]
+    pub fn scalar(from: Grid<'t>, to: Grid<'t>, size: [usize; 2], width: usize) -> Self {
+        let turned = scalar::prefers_turning(&from, &to, size);
+        let (from, to) = if turned { (from.transposed(), to.transposed()) } else { (from, to) };
+        Mover { from, to, width, turned, method: Method::Scalar }
+    }
+
     /// Moves the elements of `rows` and `0..columns`. The pointers are those of element (0, 0),
     /// which need not exist.
     ///
