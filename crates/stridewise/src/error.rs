@@ -1,4 +1,4 @@
-use crate::{access, index, kernels, layout, output, tad};
+use crate::{access, index, interop, kernels, layout, output, tad};
 
 /// Any layer's error, so that one `?` serves them all.
 ///
@@ -19,6 +19,8 @@ pub enum Error {
     Tad(tad::TadError),
     #[error(transparent)]
     Kernel(kernels::KernelError),
+    #[error(transparent)]
+    Interop(interop::InteropError),
 }
 
 /// A result with this crate's [`Error`].
@@ -42,3 +44,4 @@ from_layer!(access::AccessError => Access, passing on Layout, Index);
 from_layer!(output::OutputError => Output, passing on Layout, Access);
 from_layer!(tad::TadError => Tad, passing on Layout, Access);
 from_layer!(kernels::KernelError => Kernel, passing on Layout, Index, Access, Output);
+from_layer!(interop::InteropError => Interop, passing on Layout, Access);

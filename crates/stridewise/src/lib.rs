@@ -10,8 +10,9 @@ pub use prelude::*;
 pub use stridewise_index::Index;
 #[doc(inline)]
 pub use {
-    stridewise_access as access, stridewise_index as index, stridewise_kernels as kernels,
-    stridewise_layout as layout, stridewise_output as output, stridewise_tad as tad,
+    stridewise_access as access, stridewise_index as index, stridewise_interop as interop,
+    stridewise_kernels as kernels, stridewise_layout as layout, stridewise_output as output,
+    stridewise_tad as tad,
 };
 
 /// The everyday types and every extension trait.
