@@ -1,44 +1,47 @@
 //! Input and output buffers: ordinary `Vec`s, touched beforehand.
 
-use std::{fmt::Debug, hint::black_box};
+use std::hint::black_box;
 
 use anyhow::{Result, bail};
 use bytemuck::Pod;
 use half::{bf16, f16};
-use stridewise::{Layout, View, ViewMut};
+use stridewise::{Layout, View, ViewMut, kernels::Number};
 
 use crate::case::Case;
 
 /// An element type of the case lists.
-pub trait Value: Pod + Debug + PartialOrd + Send + Sync {
+pub trait Value: Number {
     /// A number in `[0, 1)`, scaled up for an integer type.
     fn from_unit(unit: f64) -> Self;
-    fn to_f64(self) -> f64;
+    /// Integers wrap.
+    fn add(self, other: Self) -> Self;
 }
 
 macro_rules! values {
-    ($($type:ty: |$unit:ident| $from:expr, |$value:ident| $to:expr;)*) => {$(
+    ($($type:ty: $scale:literal, |$a:ident, $b:ident| $sum:expr;)*) => {$(
         impl Value for $type {
-            fn from_unit($unit: f64) -> Self {
-                $from
+            fn from_unit(unit: f64) -> Self {
+                (unit * $scale).cast()
             }
-            fn to_f64(self) -> f64 {
-                let $value = self;
-                $to
+
+            #[inline(always)]
+            fn add(self, $b: Self) -> Self {
+                let $a = self;
+                $sum
             }
         }
     )*};
 }
 
 values! {
-    u8: |unit| (unit * 256.0) as u8, |x| x.into();
-    u16: |unit| (unit * 65536.0) as u16, |x| x.into();
-    i32: |unit| (unit * 1e9) as i32, |x| x.into();
-    i64: |unit| (unit * 1e11) as i64, |x| x as f64;
-    f16: |unit| f16::from_f64(unit), |x| x.into();
-    bf16: |unit| bf16::from_f64(unit), |x| x.into();
-    f32: |unit| unit as f32, |x| x.into();
-    f64: |unit| unit, |x| x;
+    u8: 256.0, |a, b| a.wrapping_add(b);
+    u16: 65536.0, |a, b| a.wrapping_add(b);
+    i32: 1e9, |a, b| a.wrapping_add(b);
+    i64: 1e11, |a, b| a.wrapping_add(b);
+    f16: 1.0, |a, b| a + b;
+    bf16: 1.0, |a, b| a + b;
+    f32: 1.0, |a, b| a + b;
+    f64: 1.0, |a, b| a + b;
 }
 
 /// A case's input.
@@ -127,6 +130,40 @@ impl<T: Pod> Target<T> {
 
     pub fn buffer(&mut self) -> &mut [T] {
         black_box(&mut self.memory[self.misalign..])
+    }
+
+    /// Whether it holds `expected`. It is then cleared for the next contender.
+    pub fn holds(&mut self, expected: impl Iterator<Item = T>) -> bool
+    where
+        T: PartialEq,
+    {
+        let right = self.buffer().iter().copied().eq(expected);
+        self.buffer().fill(T::zeroed());
+        right
+    }
+
+    /// Like [`holds`](Self::holds), asking `is_right` about each lane of the input and of this.
+    pub fn all_lanes<U: Value>(
+        &mut self,
+        source: &Source<U>,
+        axis: usize,
+        is_right: impl Fn(&[U], &[T]) -> bool,
+    ) -> bool {
+        let (mut input, mut found) = (vec![], vec![]);
+        let mut compare = || {
+            let (from, to) = (source.view()?, self.view()?);
+            let mut pairs = from.lanes(axis)?.zip(to.view().lanes(axis)?);
+            Ok::<_, stridewise::Error>(pairs.all(|(from, to)| {
+                input.clear();
+                found.clear();
+                input.extend(from.iter().copied());
+                found.extend(to.iter().copied());
+                is_right(&input, &found)
+            }))
+        };
+        let right = compare().unwrap_or(false);
+        self.buffer().fill(T::zeroed());
+        right
     }
 
     /// The buffer and its shape.

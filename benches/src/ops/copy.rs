@@ -6,35 +6,24 @@ use stridewise::prelude::*;
 
 use super::limits;
 use crate::{
-    bench::Bench,
+    bench::{Bench, Setting},
     case::Case,
     data::{Source, Target, Value},
     peers::*,
 };
-
-/// Checks the target against the view, and clears it for the next contender.
-fn holds<T: Value, U: Value>(
-    target: &mut Target<U>,
-    expected: &View<'_, T>,
-    convert: impl Fn(T) -> U,
-) -> bool {
-    let right = expected.iter().zip(&*target.buffer()).all(|(&x, &found)| convert(x) == found);
-    target.buffer().fill(U::zeroed());
-    right
-}
 
 pub fn permute<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
     let (source, axes) = (Source::<T>::new(case, 1)?, case.axes());
     let expected = source.view()?.permute(&axes)?;
     let (mut target, dense) =
         (Target::<T>::new(case, expected.shape()), Layout::row_major(expected.shape())?);
-    let check = |target: &mut Target<T>| holds(target, &expected, |x| x);
+    let check = |target: &mut Target<T>| target.holds(expected.iter().copied());
     bench.reply.bytes = case.len() * size_of::<T>();
     bench.reply.plan =
         CopyPlan::for_machine(expected.layout(), &dense, size_of::<T>(), bench.machine())?
             .to_string();
 
-    let ours = |setting: &crate::bench::Setting, target: &mut Target<T>| {
+    let ours = |setting: &Setting, target: &mut Target<T>| {
         setting.apply(&source.view()?.permute(&axes)?).copy_into(target.view()?)?;
         Ok(())
     };
@@ -80,13 +69,13 @@ pub fn permute_scale<T: Value + Into<f32>>(case: &Case, bench: &mut Bench<'_>) -
     let expected = source.view()?.permute(&axes)?;
     let (mut target, dense) =
         (Target::<f32>::new(case, expected.shape()), Layout::row_major(expected.shape())?);
-    let check = |target: &mut Target<f32>| holds(target, &expected, scale);
+    let check = |target: &mut Target<f32>| target.holds(expected.iter().map(|&x| scale(x)));
     bench.reply.bytes = case.len() * size_of::<T>();
     bench.reply.plan =
         CopyPlan::for_machine(expected.layout(), &dense, size_of::<T>(), bench.machine())?
             .to_string();
 
-    let ours = |setting: &crate::bench::Setting, target: &mut Target<f32>| {
+    let ours = |setting: &Setting, target: &mut Target<f32>| {
         setting
             .apply(&source.view()?.permute(&axes)?)
             .copy_into(target.view()?.transform(scale))?;

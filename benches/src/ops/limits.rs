@@ -1,5 +1,7 @@
 //! The limits: the same traffic on flat slices, with the widest vectors that the processor has.
 
+use std::hint::black_box;
+
 use anyhow::Result;
 
 use crate::{
@@ -19,9 +21,19 @@ pub fn memcpy<T: Value, U: bytemuck::Pod>(
     source: &Source<T>,
     output: &mut [U],
 ) -> Result<()> {
+    memcpy_of(bench, size_of_val(source.touched()), source, output)
+}
+
+/// [`memcpy`] for inputs of `input_bytes` in all.
+pub fn memcpy_of<T: Value, U: bytemuck::Pod>(
+    bench: &mut Bench<'_>,
+    input_bytes: usize,
+    source: &Source<T>,
+    output: &mut [U],
+) -> Result<()> {
     let (read, written): (&[u8], &mut [u8]) =
-        (bytemuck::cast_slice(source.touched()), bytemuck::cast_slice_mut(output));
-    let bytes = (read.len() + written.len()) / 2;
+        (bytemuck::cast_slice(source.buffer()), bytemuck::cast_slice_mut(output));
+    let bytes = (input_bytes + written.len()) / 2;
     let (longer_input, mut longer_output);
     let read = if read.len() >= bytes {
         read
@@ -38,6 +50,20 @@ pub fn memcpy<T: Value, U: bytemuck::Pod>(
     bench.time("limit", |setting| {
         setting.in_pieces(bytes, written, |start, piece| {
             piece.copy_from_slice(&read[start..][..piece.len()])
+        });
+    })
+}
+
+/// One read of the lines that `source` touches.
+pub fn read<T: Value>(bench: &mut Bench<'_>, source: &Source<T>) -> Result<()> {
+    let bytes: &[u8] = bytemuck::cast_slice(source.touched());
+    bench.time("limit", |setting| {
+        setting.in_pieces(bytes.len(), &mut vec![(); bytes.len()], |start, piece| {
+            let piece = black_box(&bytes[start..][..piece.len()]);
+            black_box(vectorised(
+                #[inline(always)]
+                || piece.iter().fold(0, |all, byte| all ^ byte),
+            ));
         });
     })
 }

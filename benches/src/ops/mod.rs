@@ -3,13 +3,36 @@
 mod copy;
 mod layers;
 mod limits;
+mod map;
+mod reduce;
+mod scan;
+mod sort;
 
 use anyhow::{Result, bail};
+
+use half::{bf16, f16};
 
 use crate::{bench::Bench, case::Case};
 
 pub fn run(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
-    match (case.op.as_str(), case.dtype.as_str()) {
+    let (op, dtype) = (case.op.as_str(), case.dtype.as_str());
+    macro_rules! for_types {
+        ($($module:ident::$function:ident: $($type:ident)*),*) => {
+            match dtype {
+                $($(stringify!($type) => $module::$function::<$type>(case, bench),)*)*
+                _ => bail!("there is no benchmark of {op:?} for {dtype:?}"),
+            }
+        };
+    }
+    match (op, dtype) {
+        ("add_transposed" | "add_last_axis", _) => for_types!(map::add: u8 u16 i32 bf16 f32 f64),
+        ("sum" | "var" | "max" | "argmax", _) => {
+            for_types!(reduce::reduce: u8 u16 i32 f16 bf16, reduce::reduce_floats: f32 f64)
+        }
+        ("cumsum", _) => for_types!(scan::cumsum: u8 u16 i32 bf16, scan::cumsum_floats: f32 f64),
+        _ if matches!(op, "sort" | "argsort" | "median") || op.starts_with("top") => {
+            for_types!(sort::sort: u8 u16 i32 i64 bf16 f32 f64)
+        }
         // A copy sees only the width.
         ("permute", "u8") => copy::permute::<u8>(case, bench),
         ("permute", "u16" | "f16" | "bf16") => copy::permute::<u16>(case, bench),
@@ -26,6 +49,6 @@ pub fn run(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
         ("transform_output", "i32") => layers::transform_output(case, bench),
         ("unravel_batch", _) => layers::unravel_batch(case, bench),
         ("tads", "i32") => layers::tads(case, bench),
-        (op, dtype) => bail!("there is no benchmark of {op:?} for {dtype:?}"),
+        _ => bail!("there is no benchmark of {op:?} for {dtype:?}"),
     }
 }

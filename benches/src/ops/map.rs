@@ -1,0 +1,78 @@
+//! Sums of two inputs, one of them transposed or broadcast.
+
+use anyhow::Result;
+use ndarray::Zip;
+use stridewise::prelude::*;
+
+use super::limits;
+use crate::{
+    bench::{Bench, Setting},
+    case::Case,
+    data::{Source, Target, Value},
+    peers::*,
+};
+
+/// `add_transposed` and `add_last_axis`.
+pub fn add<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
+    let (transposed, rank) = (case.op == "add_transposed", case.shape.len());
+    let (axes, stored) = if transposed {
+        let axes = case.axes();
+        let mut stored = vec![0; rank];
+        axes.iter().zip(&case.shape).for_each(|(&axis, &extent)| stored[axis] = extent);
+        (axes, stored)
+    } else {
+        let mut stored = vec![1; rank];
+        stored[rank - 1] = case.shape[rank - 1];
+        ((0..rank).collect(), stored)
+    };
+    let x = Source::<T>::new(case, 1)?;
+    let z = Source::<T>::new(&Case { shape: stored, steps: vec![], pad: 0, ..case.clone() }, 2)?;
+    let (x_view, z_view) = (x.view()?, z.view()?.permute(&axes)?.broadcast_to(&case.shape)?);
+    let (mut target, dense) = (Target::<T>::new(case, &case.shape), Layout::row_major(&case.shape)?);
+    let check = |target: &mut Target<T>| {
+        target.holds(x_view.iter().zip(z_view.iter()).map(|(&x, &z)| x.add(z)))
+    };
+    let inputs = [(x_view.layout(), size_of::<T>()), (z_view.layout(), size_of::<T>())];
+    bench.reply.plan = MapPlan::for_machine(&inputs, &dense, bench.machine())?.to_string();
+    bench.reply.bytes = case.len() * size_of::<T>();
+
+    let ours = |setting: &Setting, target: &mut Target<T>| {
+        let (x, z) = (x.view()?, z.view()?.permute(&axes)?);
+        (setting.apply(&x), z).map_into(target.view()?, |(x, z)| x.add(z))?;
+        Ok(())
+    };
+    bench.checked("stridewise", &mut target, ours, check)?;
+    if transposed && x.is_dense() {
+        bench.time("limit", |setting| {
+            setting.in_pieces(case.len() * size_of::<T>(), target.buffer(), |start, piece| {
+                let all = piece.iter_mut().zip(&x.buffer()[start..]).zip(&z.buffer()[start..]);
+                limits::vectorised(
+                    #[inline(always)]
+                    || all.for_each(|((out, &x), &z)| *out = x.add(z)),
+                );
+            });
+        })?;
+    } else {
+        let read = size_of_val(x.touched()) + if transposed { size_of_val(z.buffer()) } else { 0 };
+        limits::memcpy_of(bench, read, &x, target.buffer())?;
+    }
+    if !bench.wants_peers() {
+        return Ok(());
+    }
+    with_rank!(rank, [2 3 4], D => bench.checked("ndarray", &mut target, |_, target| {
+        let z = ndarray_view::<T, D>(&z)?.permuted_axes(dim::<D>(axes.iter().copied()));
+        let all = Zip::from(ndarray_target::<T, D>(target)?).and(ndarray_view::<T, D>(&x)?);
+        all.and_broadcast(z).for_each(|out, &x, &z| *out = x.add(z));
+        Ok(())
+    }, check))?;
+    #[cfg(feature = "peers")]
+    {
+        let strided = |_: &_, target: &mut Target<T>| {
+            let z = strided_view(&z)?.permute(&axes)?.broadcast(&case.shape)?;
+            let (mut out, serial) = (strided_target(target, &dense)?, strided_basic::Exec::serial());
+            Ok(strided_basic::zip_map2_into(&mut out, &strided_view(&x)?, &z, T::add, serial)?)
+        };
+        bench.checked("strided-rs", &mut target, strided, check)?;
+    }
+    Ok(())
+}
