@@ -30,6 +30,7 @@ pub struct Reply {
     /// The input's size.
     pub bytes: usize,
     pub plan: String,
+    processor: String,
     machine: String,
     /// Each contender's median, in seconds.
     times: Vec<(String, f64)>,
@@ -86,7 +87,8 @@ impl<'r> Bench<'r> {
         }
         let pool = (request.threads > 1)
             .then(|| ThreadPoolBuilder::new().num_threads(request.threads).build());
-        let reply = Reply { machine: machine.to_string(), ..Reply::default() };
+        let reply =
+            Reply { processor: processor(), machine: machine.to_string(), ..Reply::default() };
         Ok(Bench { request, setting: Setting { machine, pool: pool.transpose()? }, reply })
     }
 
@@ -144,6 +146,21 @@ impl<'r> Bench<'r> {
         Ok(estimates["median"]["point_estimate"].as_f64().context("criterion gave no median")?
             / 1e9)
     }
+}
+
+/// The processor's name and its number of threads.
+fn processor() -> String {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    #[cfg(target_arch = "x86_64")]
+    let name = {
+        let cpu = raw_cpuid::CpuId::new();
+        let ids = cpu.get_feature_info().map_or((0, 0), |it| (it.family_id(), it.model_id()));
+        let brand = cpu.get_processor_brand_string().map(|brand| brand.as_str().to_owned());
+        format!("{} (family {}, model {})", brand.unwrap_or_default(), ids.0, ids.1)
+    };
+    #[cfg(not(target_arch = "x86_64"))]
+    let name = std::env::consts::ARCH;
+    format!("{name}, {threads} threads")
 }
 
 /// The median of seven samples of at least two milliseconds, or of three long ones.

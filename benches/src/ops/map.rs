@@ -28,7 +28,8 @@ pub fn add<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
     let x = Source::<T>::new(case, 1)?;
     let z = Source::<T>::new(&Case { shape: stored, steps: vec![], pad: 0, ..case.clone() }, 2)?;
     let (x_view, z_view) = (x.view()?, z.view()?.permute(&axes)?.broadcast_to(&case.shape)?);
-    let (mut target, dense) = (Target::<T>::new(case, &case.shape), Layout::row_major(&case.shape)?);
+    let (mut target, dense) =
+        (Target::<T>::new(case, &case.shape), Layout::row_major(&case.shape)?);
     let check = |target: &mut Target<T>| {
         target.holds(x_view.iter().zip(z_view.iter()).map(|(&x, &z)| x.add(z)))
     };
@@ -69,7 +70,8 @@ pub fn add<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
     {
         let strided = |_: &_, target: &mut Target<T>| {
             let z = strided_view(&z)?.permute(&axes)?.broadcast(&case.shape)?;
-            let (mut out, serial) = (strided_target(target, &dense)?, strided_basic::Exec::serial());
+            let (mut out, serial) =
+                (strided_target(target, &dense)?, strided_basic::Exec::serial());
             Ok(strided_basic::zip_map2_into(&mut out, &strided_view(&x)?, &z, T::add, serial)?)
         };
         bench.checked("strided-rs", &mut target, strided, check)?;

@@ -45,7 +45,8 @@ pub fn reduce<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
     let kept = (0..case.shape.len()).filter(|axis| !axes.contains(axis));
     let shape: Vec<usize> = kept.map(|axis| case.shape[axis]).collect();
     let (expected, dense) = (expected(case, &source)?, Layout::row_major(&shape)?);
-    let plan = ReducePlan::for_machine(&source.layout, &axes, &dense, size_of::<T>(), bench.machine());
+    let plan =
+        ReducePlan::for_machine(&source.layout, &axes, &dense, size_of::<T>(), bench.machine());
     (bench.reply.plan, bench.reply.bytes) = (plan?.to_string(), case.len() * size_of::<T>());
 
     macro_rules! time {
@@ -97,7 +98,9 @@ pub fn reduce_floats<T: Value + NdFloat + FromPrimitive>(
     if let ("sum", &[axis]) = (case.op.as_str(), &axes[..]) {
         let serial = strided_basic::Exec::serial;
         let view = strided_view(&source)?;
-        let sum = |_: &_| strided_basic::reduce_axis(&view, axis, |x| x, <T as Value>::add, T::zero(), serial());
+        let sum = |_: &_| {
+            strided_basic::reduce_axis(&view, axis, |x| x, <T as Value>::add, T::zero(), serial())
+        };
         let total: f64 = sum(&())?.data().iter().map(|value| value.cast::<f64>()).sum();
         anyhow::ensure!(agree(&[total], &[expected.iter().sum()], 0.05), "strided-rs is wrong");
         bench.time("strided-rs", |_| sum(&()))?;
@@ -123,15 +126,17 @@ fn by_ndarray<T: NdFloat + FromPrimitive, D: RemoveAxis>(
         "var" => {
             let count = T::from_usize(axes.iter().map(|&axis| view.shape()[axis]).product());
             let count = count.expect("any count is near a float");
-            let means = axes.iter().fold(sum(view.view()) / count, |it, &at| it.insert_axis(Axis(at)));
+            let means =
+                axes.iter().fold(sum(view.view()) / count, |it, &at| it.insert_axis(Axis(at)));
             let means = means.into_dimensionality::<D>().expect("the rank is restored");
             let squares = ndarray::Zip::from(&view).and_broadcast(&means);
             sum(squares.map_collect(|&x, &mean| (x - mean) * (x - mean)).view()) / count
         }
-        "max" => further.clone().fold(
-            view.fold_axis(last, T::neg_infinity(), greater).into_dyn(),
-            |maxima, axis| maxima.fold_axis(axis, T::neg_infinity(), greater),
-        ),
+        "max" => further
+            .clone()
+            .fold(view.fold_axis(last, T::neg_infinity(), greater).into_dyn(), |maxima, axis| {
+                maxima.fold_axis(axis, T::neg_infinity(), greater)
+            }),
         _ => {
             let first_greatest = |lane: ndarray::ArrayView1<'_, T>| {
                 let better = |best: (usize, T), (at, &x)| if x > best.1 { (at, x) } else { best };

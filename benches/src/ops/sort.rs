@@ -49,7 +49,8 @@ pub fn sort<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
                 Ok(())
             };
             bench.checked("stridewise", &mut Target::new(case, &case.shape), ours, |target| {
-                let right = |lane: &[T], found: &[_]| stable_order(lane, SortOrder::Ascending) == found;
+                let right =
+                    |lane: &[T], found: &[_]| stable_order(lane, SortOrder::Ascending) == found;
                 target.all_lanes(&source, axis, right)
             })
         }

@@ -1,5 +1,8 @@
 //! `cargo xtask bench`
 
+mod chart;
+mod report;
+mod sweep;
 mod table;
 mod worker;
 
@@ -35,6 +38,37 @@ pub struct Options {
     /// Take a few plain timings in place of criterion's, and skip the peers unless asked
     #[arg(long)]
     quick: bool,
+    /// Measure a random sample of problems, and show the distribution and the worst
+    #[arg(long, conflicts_with = "suite")]
+    sweep: bool,
+    /// The sweep's seed
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// The sweep's number of problems
+    #[arg(long, value_name = "N", default_value_t = 300)]
+    count: usize,
+    /// Measure every list beside every peer, and rewrite the figures and the chart in docs/
+    #[arg(long, conflicts_with_all = ["filter", "suite", "threads", "json", "quick", "sweep"])]
+    report: bool,
+}
+
+impl Options {
+    fn all_peers(&self) -> bool {
+        self.peers || self.report
+    }
+}
+
+/// How a list is timed.
+#[derive(Clone, Copy)]
+struct Timing {
+    criterion: bool,
+    peers: bool,
+}
+
+impl Timing {
+    const FULL: Timing = Timing { criterion: true, peers: true };
+    const SURVEY: Timing = Timing { criterion: false, peers: true };
+    const QUICK: Timing = Timing { criterion: false, peers: false };
 }
 
 /// The workers, and what they are told each time.
@@ -43,12 +77,13 @@ struct Session<'o> {
     rust: Worker,
     python: Option<Worker>,
     scratch: PathBuf,
+    processor: String,
     machine: String,
 }
 
 impl<'o> Session<'o> {
     fn start(shell: &Shell, options: &'o Options) -> Result<Self> {
-        let features = options.peers.then_some("--features=peers");
+        let features = options.all_peers().then_some("--features=peers");
         cmd!(shell, "cargo build --release --package stridewise-benches {features...}").run()?;
         let scratch = crate::target_dir(shell)?.join("bench");
         fs::create_dir_all(&scratch)?;
@@ -57,27 +92,33 @@ impl<'o> Session<'o> {
         let python = crate::python();
         let has_numpy =
             || cmd!(shell, "{python} -c 'import numpy'").quiet().ignore_stderr().run().is_ok();
-        let python = if options.peers && has_numpy() {
+        let python = if options.all_peers() && has_numpy() {
             Some(Worker::start(
                 cmd!(shell, "{python} benches/peers.py"),
                 scratch.join("python.log"),
             )?)
         } else {
-            if options.peers {
+            if options.all_peers() {
                 eprintln!("{python} has no NumPy, so the Python peers are left out");
             }
             None
         };
         let rust = Worker::start(rust, scratch.join("rust.log"))?;
-        Ok(Session { options, rust, python, scratch, machine: String::new() })
+        Ok(Session {
+            options,
+            rust,
+            python,
+            scratch,
+            processor: String::new(),
+            machine: String::new(),
+        })
     }
 
     fn measure(
         &mut self,
         case: &Value,
         threads: usize,
-        criterion: bool,
-        peers: bool,
+        Timing { criterion, peers }: Timing,
     ) -> Result<Row> {
         let criterion = criterion.then(|| self.scratch.join("criterion"));
         let request = json!({"case": case, "threads": threads, "simd": self.options.simd, "criterion": criterion, "peers": peers});
@@ -85,7 +126,7 @@ impl<'o> Session<'o> {
         if let Some(python) = self.python.as_mut().filter(|_| peers) {
             reply.times.extend(python.ask(&request)?.times);
         }
-        self.machine = reply.machine;
+        (self.processor, self.machine) = (reply.processor, reply.machine);
         Ok(Row {
             case: case.clone(),
             threads,
@@ -96,8 +137,13 @@ impl<'o> Session<'o> {
     }
 
     /// Measures each case on each thread count, printing the rows as they come.
-    fn tabulate(&mut self, cases: &[Value], thread_counts: &[usize]) -> Result<Vec<Row>> {
-        let Options { peers, quick, .. } = *self.options;
+    fn tabulate(
+        &mut self,
+        cases: &[Value],
+        thread_counts: &[usize],
+        timing: Timing,
+    ) -> Result<Vec<Row>> {
+        let peers = self.options.all_peers();
         println!(
             "Medians. GB/s counts the input; ratios are our time over theirs.\n{}",
             Row::header(peers)
@@ -108,12 +154,12 @@ impl<'o> Session<'o> {
             for &threads in
                 &thread_counts[..if case["family"] == "layers" { 1 } else { thread_counts.len() }]
             {
-                let row = self.measure(case, threads, !quick, peers || !quick)?;
+                let row = self.measure(case, threads, timing)?;
                 println!("{}", row.line(peers));
                 rows.push(row);
             }
         }
-        println!("\n{}{}", table::summary(&rows), self.machine);
+        println!("\n{}{}; {}", table::summary(&rows), self.processor, self.machine);
         Ok(rows)
     }
 }
@@ -133,7 +179,11 @@ fn selected_cases(options: &Options) -> Result<Vec<Value>> {
     } else {
         options.suite.clone()
     };
-    let mut cases = lists.into_iter().map(load).collect::<Result<Vec<_>>>()?.concat();
+    let mut cases = if options.sweep {
+        sweep::cases(options.seed, options.count)
+    } else {
+        lists.into_iter().map(load).collect::<Result<Vec<_>>>()?.concat()
+    };
     if let Some(filter) = &options.filter {
         let named = |case: &Value| case["name"].as_str().is_some_and(|name| name.contains(filter));
         cases.retain(|case| named(case) || case["family"] == **filter);
@@ -145,6 +195,7 @@ fn selected_cases(options: &Options) -> Result<Vec<Value>> {
 fn thread_counts(options: &Options) -> Result<Vec<usize>> {
     let mut counts = match options.threads {
         Some(count) => vec![count.get()],
+        None if options.sweep => vec![1],
         None => vec![1, std::thread::available_parallelism()?.get()],
     };
     counts.dedup();
@@ -153,7 +204,19 @@ fn thread_counts(options: &Options) -> Result<Vec<usize>> {
 
 pub fn run(shell: &Shell, options: &Options) -> Result<()> {
     let cases = selected_cases(options)?;
-    let rows = Session::start(shell, options)?.tabulate(&cases, &thread_counts(options)?)?;
+    let (mut session, thread_counts) = (Session::start(shell, options)?, thread_counts(options)?);
+    if options.report {
+        return report::write(&mut session, &thread_counts);
+    }
+    let timing = match options {
+        Options { quick: true, peers: false, .. } => Timing::QUICK,
+        Options { quick: true, .. } | Options { sweep: true, .. } => Timing::SURVEY,
+        _ => Timing::FULL,
+    };
+    let rows = session.tabulate(&cases, &thread_counts, timing)?;
+    if options.sweep {
+        println!("\n{}{}", sweep::distribution(&rows), sweep::worst(&rows));
+    }
     if let Some(path) = &options.json {
         let entries = rows.iter().flat_map(|row| {
             let entry = |(who, seconds): &(String, f64)| json!({"case": row.case["name"], "impl": who, "threads": row.threads, "seconds": seconds});

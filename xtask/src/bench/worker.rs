@@ -13,6 +13,7 @@ use serde::Deserialize;
 pub struct Reply {
     pub bytes: usize,
     pub plan: String,
+    pub processor: String,
     pub machine: String,
     pub times: Vec<(String, f64)>,
 }

@@ -1,0 +1,62 @@
+//! The README's chart: every contender's time on each case, over ours.
+
+use std::path::Path;
+
+use anyhow::Result;
+use plotters::{
+    prelude::*,
+    style::text_anchor::{HPos, Pos, VPos},
+};
+
+use super::table::{LIMIT, OURS, Row};
+
+/// Colours that stay apart for the colour-blind.
+const CONTENDERS: [(&str, RGBColor); 7] = [
+    (LIMIT, RGBColor(120, 120, 120)),
+    ("ndarray", RGBColor(230, 159, 0)),
+    ("strided-rs", RGBColor(0, 158, 115)),
+    ("rten", RGBColor(204, 121, 167)),
+    ("numpy", RGBColor(86, 180, 233)),
+    ("torch", RGBColor(213, 94, 0)),
+    (OURS, RGBColor(0, 0, 0)),
+];
+
+/// Ratios outside this range are drawn at its ends.
+const RANGE: [f64; 2] = [0.1, 128.0];
+
+pub fn draw(rows: &[&Row], path: &Path) -> Result<()> {
+    let area = SVGBackend::new(path, (860, 120 + 20 * rows.len() as u32)).into_drawing_area();
+    area.fill(&WHITE)?;
+    let ticks = (-3..=7).map(|power| 2_f64.powi(power)).collect();
+    let ratios = (RANGE[0]..RANGE[1]).log_scale().with_key_points(ticks);
+    let mut chart = ChartBuilder::on(&area)
+        .margin(20)
+        .margin_top(45)
+        .margin_left(180)
+        .x_label_area_size(45)
+        .build_cartesian_2d(ratios, rows.len() as f64 - 0.5..-0.5)?;
+    let font = || TextStyle::from(("sans-serif", 16));
+    (chart.configure_mesh().disable_y_mesh().label_style(font()))
+        .x_label_formatter(&|ratio| format!("{ratio}x"))
+        .x_desc("time on one thread, over stridewise's (right of 1x is slower)")
+        .draw()?;
+
+    for (line, row) in rows.iter().enumerate() {
+        let [left, right] = RANGE.map(|ratio| chart.backend_coord(&(ratio, line as f64)));
+        area.draw(&PathElement::new([left, right], BLACK.mix(0.08)))?;
+        let label = font().pos(Pos::new(HPos::Right, VPos::Center));
+        area.draw_text(row.text("name"), &label, (left.0 - 8, left.1))?;
+    }
+    for (column, (who, colour)) in (0..).zip(CONTENDERS) {
+        let style = if who == LIMIT { colour.stroke_width(2) } else { colour.filled() };
+        let mark = |(line, row): (usize, &&Row)| {
+            let ratio = row.over(who)?.recip().clamp(RANGE[0], RANGE[1]);
+            Some(Circle::new((ratio, line as f64), 5, style))
+        };
+        chart.draw_series(rows.iter().enumerate().filter_map(mark))?;
+        let left = 170 + 95 * column;
+        area.draw(&Circle::new((left, 22), 5, style))?;
+        area.draw_text(who, &font().pos(Pos::new(HPos::Left, VPos::Center)), (left + 10, 22))?;
+    }
+    Ok(area.present()?)
+}
