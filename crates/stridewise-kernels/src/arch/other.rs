@@ -8,54 +8,51 @@ use crate::SimdLevel;
 /// Whether [`SimdLevel::Portable`] has a byte shuffle.
 pub(crate) const PORTABLE_SHUFFLES: bool = cfg!(target_feature = "simd128");
 
+const HAS_NEON: bool = cfg!(all(target_arch = "aarch64", target_feature = "neon"));
+
+/// The vectors that every processor of the target has. There are no others to detect, so a job is
+/// compiled once, and the levels differ only in what is planned for them.
+#[inline(always)]
+fn baseline() -> impl Simd {
+    #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+    return fearless_simd::Level::baseline().as_neon().expect("NEON is enabled");
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    return fearless_simd::Level::baseline().as_wasm_simd128().expect("simd128 is enabled");
+    #[cfg(all(target_arch = "x86", target_feature = "sse2"))]
+    return fearless_simd::Level::baseline().as_sse2().expect("SSE2 is enabled");
+    #[cfg(not(any(
+        all(target_arch = "aarch64", target_feature = "neon"),
+        all(target_arch = "wasm32", target_feature = "simd128"),
+        all(target_arch = "x86", target_feature = "sse2"),
+    )))]
+    return fearless_simd::Fallback::new();
+}
+
 /// An instruction set that this processor has.
 #[derive(Clone, Copy, Debug)]
-pub enum Isa {
-    Portable,
-    #[cfg(target_arch = "aarch64")]
-    Neon(fearless_simd::Neon),
-}
+pub struct Isa(SimdLevel);
 
 impl Isa {
     /// `wanted` if the processor has it, or else the baseline.
     #[inline]
     pub fn new(wanted: SimdLevel) -> Isa {
-        match wanted {
-            #[cfg(target_arch = "aarch64")]
-            SimdLevel::Neon => {
-                fearless_simd::Level::new().as_neon().map_or(Isa::Portable, Isa::Neon)
-            }
-            _ => Isa::Portable,
-        }
+        Isa(if HAS_NEON && wanted == SimdLevel::Neon { wanted } else { SimdLevel::Portable })
     }
 
     pub fn level(self) -> SimdLevel {
-        match self {
-            Isa::Portable => SimdLevel::Portable,
-            #[cfg(target_arch = "aarch64")]
-            Isa::Neon(_) => SimdLevel::Neon,
-        }
+        self.0
     }
 
     /// # Safety
     /// The job's duties.
     #[inline]
     pub(crate) unsafe fn run<J: Job>(self, job: J) -> J::Output {
-        #[cfg(not(target_feature = "simd128"))]
-        let portable = fearless_simd::Fallback::new();
-        #[cfg(target_feature = "simd128")]
-        let portable = fearless_simd::Level::new().as_wasm_simd128().expect("simd128 is enabled");
-        // SAFETY: the caller's duty.
-        unsafe {
-            match self {
-                Isa::Portable => job.run(portable),
-                #[cfg(target_arch = "aarch64")]
-                Isa::Neon(simd) => simd.vectorize(
-                    #[inline(always)]
-                    || job.run(simd),
-                ),
-            }
-        }
+        let simd = baseline();
+        simd.vectorize(
+            // SAFETY: the caller's duty.
+            #[inline(always)]
+            || unsafe { job.run(simd) },
+        )
     }
 
     /// # Safety
