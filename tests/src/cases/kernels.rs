@@ -1,0 +1,83 @@
+//! The operations on memory.
+
+use anyhow::{Context, Result};
+use half::{bf16, f16};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use stridewise::{kernels::Number, prelude::*};
+
+use super::{
+    Outcome,
+    format::{Case, Dtype, KernelOp, MoveOp},
+    moves,
+    scalar::Scalar,
+};
+
+/// Evaluates `$body` with `$T` as the type that a [`Dtype`] names.
+macro_rules! with_type {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        with_type!(@ $dtype, $T, $body,
+            U8 u8, U16 u16, I32 i32, I64 i64, F16 f16, Bf16 bf16, F32 f32, F64 f64)
+    };
+    (@ $dtype:expr, $T:ident, $body:expr, $($name:ident $type:ty),*) => {
+        match $dtype {
+            $(Dtype::$name => {
+                type $T = $type;
+                $body
+            })*
+        }
+    };
+}
+
+fn list<T: Number>(tensor: &Tensor<T>) -> Value {
+    tensor.as_slice().iter().map(|&value| Scalar::of(value)).collect()
+}
+
+pub fn values<T: Number>(tensor: Tensor<T>) -> Value {
+    json!({ "shape": tensor.shape(), "values": list(&tensor) })
+}
+
+fn indices(tensor: Tensor<usize>) -> Value {
+    json!({ "shape": tensor.shape(), "indices": tensor.as_slice() })
+}
+
+fn order(descending: bool) -> SortOrder {
+    if descending { SortOrder::Descending } else { SortOrder::Ascending }
+}
+
+pub fn run(case: &Case, json: &Value) -> Result<Outcome> {
+    let dtype = case.dtype.context("missing field `dtype`")?;
+    let data = case.data.as_ref().context("missing field `data`")?;
+    if MoveOp::NAMES.contains(&case.op.as_str()) {
+        let op = MoveOp::deserialize(json)?;
+        return Ok(with_type!(dtype, T => moves::apply::<T>(case, &op, data.to_vec())));
+    }
+    let op = KernelOp::deserialize(json)?;
+    Ok(with_type!(dtype, T => apply::<T>(case, &op, data.to_vec())))
+}
+
+fn apply<T: Number>(case: &Case, op: &KernelOp, mut buffer: Vec<T>) -> Outcome {
+    let layout = case.place.layout()?;
+    let view = View::new(&buffer, layout.clone())?;
+    Ok(match *op {
+        KernelOp::ViewMut => ViewMut::new(&mut buffer, layout).map(|_| json!({}))?,
+        KernelOp::Copy => values(view.to_tensor()?),
+        KernelOp::Cast { to } => with_type!(to, U => values(view.cast::<U>()?)),
+        KernelOp::Sum { ref axes } => values(view.sum(&axes[..])?),
+        KernelOp::Mean { ref axes } => values(view.mean(&axes[..])?),
+        KernelOp::Var { ref axes } => values(view.variance(&axes[..], 0)?),
+        KernelOp::Min { ref axes } => values(view.min(&axes[..])?),
+        KernelOp::Max { ref axes } => values(view.max(&axes[..])?),
+        KernelOp::Argmin { axis } => indices(view.argmin(axis)?),
+        KernelOp::Argmax { axis } => indices(view.argmax(axis)?),
+        KernelOp::Cumsum { axis } => values(view.cumsum(axis)?),
+        KernelOp::Sort { axis, descending } => values(view.sort(axis, order(descending))?),
+        KernelOp::Argsort { axis, descending } => indices(view.argsort(axis, order(descending))?),
+        KernelOp::TopK { axis, k } => {
+            let (top, at) = view.top_k(axis, k)?;
+            json!({ "shape": top.shape(), "values": list(&top), "indices": at.as_slice() })
+        }
+        KernelOp::Median { axis } => values(view.median(axis)?),
+        KernelOp::Quantile { axis, q } => values(view.quantile(axis, q)?),
+    })
+}

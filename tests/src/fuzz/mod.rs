@@ -1,0 +1,44 @@
+//! The bodies of the targets in fuzz/, where ordinary tests can replay inputs through them.
+
+mod choices;
+mod dense;
+mod kernels;
+mod moves;
+mod sorts;
+mod views;
+
+use stridewise::Layout;
+
+use self::choices::Choices;
+
+/// Reads a layout, a chain of view operations and a kernel from `bytes`, and panics unless each
+/// agrees with a naive oracle. Returns whether the layout was good enough to reach a kernel.
+pub fn kernels(bytes: &[u8]) -> bool {
+    let choices = &mut Choices::new(bytes);
+    let Some(layout) = views::chain(choices) else { return false };
+    match choices.flag() {
+        true => kernels::check::<f32>(&layout, choices),
+        false => kernels::check::<u8>(&layout, choices),
+    }
+    true
+}
+
+/// Parses `bytes` as a layout, and panics unless what it accepts is sound and prints back the
+/// same. Returns whether it was accepted.
+pub fn parser(bytes: &[u8]) -> bool {
+    let layout = match String::from_utf8_lossy(bytes).parse::<Layout>() {
+        Ok(layout) => layout,
+        Err(error) => {
+            assert!(!error.to_string().is_empty());
+            return false;
+        }
+    };
+    let again: Layout = layout.to_string().parse().expect("what is printed parses");
+    let fields = |of: &Layout| (of.shape().to_vec(), of.strides().to_vec(), of.offset());
+    assert_eq!(fields(&again), fields(&layout));
+
+    let span = layout.span().map(|span| [*span.start() as i128, *span.end() as i128]);
+    assert_eq!(span, views::exact_span(layout.shape(), layout.strides(), layout.offset()));
+    assert_eq!(layout.coalesce().span(), layout.span());
+    true
+}

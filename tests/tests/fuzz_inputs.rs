@@ -1,0 +1,41 @@
+//! The fuzz targets on seeded random bytes, and on the inputs that are kept in tests/fuzz.
+
+use stridewise_testkit::{Rng, rounds, seed};
+use stridewise_tests::fuzz;
+
+#[test]
+fn random_bytes_reach_the_kernels() {
+    let (mut rng, rounds) = (Rng::with_seed(seed()), rounds(1500));
+    let reaches = |_: &usize| {
+        let mut bytes = [0; 160];
+        rng.fill(&mut bytes);
+        fuzz::kernels(&bytes)
+    };
+    assert!((0..rounds).filter(reaches).count() > rounds / 2);
+}
+
+#[test]
+fn damaged_layouts_parse_or_are_refused() {
+    let (mut rng, rounds) = (Rng::with_seed(seed()), rounds(5000));
+    let parses = |_: &usize| {
+        let mut text = b"(2, 30,1,):(-4611686018427387904,1,07)+9".to_vec();
+        let (at, marks) = (rng.usize(..text.len()), b"0189(),:+- \xFF");
+        text[at] = marks[rng.usize(..marks.len())];
+        fuzz::parser(&text)
+    };
+    assert!((1..rounds).contains(&(0..rounds).filter(parses).count()));
+}
+
+#[test]
+#[cfg(not(any(miri, target_family = "wasm")))]
+fn kept_inputs_pass() {
+    for (name, target) in
+        [("kernels", fuzz::kernels as fn(&[u8]) -> bool), ("parser", fuzz::parser)]
+    {
+        let folder = format!("{}/fuzz/{name}", env!("CARGO_MANIFEST_DIR"));
+        for file in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+            println!("{}", file.display());
+            target(&std::fs::read(file).unwrap());
+        }
+    }
+}

@@ -1,0 +1,96 @@
+use stridewise::{Index, Result, index::OffsetCalculator, prelude::*};
+
+use crate::layout;
+
+/// Each expression beside the message of its error.
+macro_rules! errors {
+    ($($call:expr),* $(,)?) => {
+        [$({
+            let call = crate::compact(stringify!($call));
+            let Err(error) = $call else { panic!("{call} succeeded") };
+            format!("{call}\n    {error}")
+        }),*]
+    };
+}
+
+#[test]
+fn of_layouts_and_indices() -> Result<()> {
+    let grid = Layout::row_major([2, 3])?;
+    let lines = errors![
+        Layout::row_major([1; 65]),
+        Layout::new([2, 3], [1], 0),
+        Layout::row_major([1 << 30; 3]),
+        Layout::from_byte_strides([2], [6], 0, 4),
+        grid.flip(2),
+        grid.flip(-3),
+        grid.permute([1, -1]),
+        grid.select(1, 3),
+        grid.slice(1, 2..4),
+        grid.slice_step(0, .., 0),
+        grid.remove_axis(0),
+        grid.windows(1, 4, 1),
+        grid.split(1, [1, 1]),
+        grid.broadcast_to([2, 6]),
+        Shape::common([[2, 3], [3, 3]]),
+        grid.reshape([4, -1]),
+        grid.transpose().reshape([6]),
+        "(2,3):(3;1)".parse::<Layout>(),
+        Index::from_linear(&grid, 6),
+        Index::from_offset(&grid, 6),
+        Index::from_offset(&layout("(4,4):(3,4)"), 7),
+        OffsetCalculator::<2>::new([&grid, &grid.transpose()]),
+        OffsetCalculator::<1, 1>::new([&grid.transpose()]),
+    ];
+    snapshot!("layout_errors", lines);
+    Ok(())
+}
+
+#[test]
+fn of_views_outputs_and_tads() -> Result<()> {
+    let (data, mut room) = ([0_u8; 6], [0_u8; 6]);
+    let grid = View::row_major(&data, [2, 3])?;
+    let rows = TadPack::new(TadDescriptor::new(grid.layout(), 1)?);
+    let lines = errors![
+        View::new(&data, layout("(3):(-1)+1")),
+        View::row_major(&data, [2, 4]),
+        ViewMut::new(&mut room, layout("(2,2):(1,-1)+1")),
+        grid.accessor::<3>(),
+        grid.chunks([2, 0]),
+        (&mut room).fill_from([1; 5]),
+        (&mut room).fill_from([1; 7]),
+        Output::<u8>::scatter(&mut room, &[0, 6]),
+        Output::<u8>::writer(&mut room).split_at(7),
+        grid.tads([0, 0]),
+        rows.tads(grid.transpose()),
+    ];
+    snapshot!("memory_errors", lines);
+    Ok(())
+}
+
+#[test]
+fn of_kernels() -> Result<()> {
+    let (data, mut room) = ([0_u8; 300], [0_u8; 6]);
+    let (long, grid) = (View::from(&data), View::row_major(&data[..6], [2, 3])?);
+    let wide = CopyPlan::new(grid.layout(), grid.layout(), 4)?;
+    let turned = CopyPlan::new(&Layout::column_major([2, 3])?, grid.layout(), 1)?;
+    let lines = errors![
+        long.copy_into(&mut room),
+        wide.run(&grid, &mut room, Threads::ONE),
+        turned.run(&grid, &mut room, Threads::ONE),
+        MapPlan::new(&[], grid.layout()),
+        grid.slice(0, ..0)?.max(0),
+        grid.argmax([0, 1]),
+        long.argmax_into(0, ViewMut::row_major(&mut room[..1], [])?),
+        grid.top_k(1, 4),
+        grid.select_nth(1, 3),
+        grid.quantile(1, 1.5),
+        grid.take(1, View::from(&[0, -4])),
+        grid.take_along_axis(1, View::from(&[0])),
+        concatenate(0, &[grid.view(), grid.transpose()]),
+        stack(0, &[grid.view(), grid.transpose()]),
+        grid.slice(0, ..0)?.pad(&[(1, 0), (0, 0)], PadMode::Edge),
+        "sse".parse::<SimdLevel>(),
+    ];
+    snapshot!("kernel_errors", lines);
+    Ok(())
+}

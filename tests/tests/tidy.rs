@@ -1,0 +1,94 @@
+//! Rules about the repository itself.
+#![cfg(not(any(miri, target_family = "wasm")))]
+
+use std::{collections::BTreeSet, fs, path::PathBuf, process::Command};
+
+use serde_json::Value;
+
+const UP_TO_ACCESS: [&str; 3] = ["layout", "index", "access"];
+
+/// The layers that a crate may depend on.
+fn allowed(package: &str) -> Vec<&'static str> {
+    match package {
+        "stridewise-layout" => vec![],
+        "stridewise-index" => vec!["layout"],
+        "stridewise-access" => vec!["layout", "index"],
+        "stridewise-output" | "stridewise-tad" | "stridewise-interop" => UP_TO_ACCESS.into(),
+        "stridewise-kernels" => [&UP_TO_ACCESS[..], &["output", "tad"]].concat(),
+        "stridewise" => [&UP_TO_ACCESS[..], &["output", "tad", "kernels", "interop"]].concat(),
+        other => panic!("{other} has no place among the layers"),
+    }
+}
+
+struct Published {
+    name: String,
+    folder: PathBuf,
+    /// What its users must build, on any target and with any features.
+    dependencies: BTreeSet<String>,
+}
+
+fn published() -> Vec<Published> {
+    let arguments = ["metadata", "--format-version=1", "--no-deps", "--offline"];
+    let output = Command::new(env!("CARGO")).args(arguments).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let metadata: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    let describe = |package: &Value| Published {
+        name: text(&package["name"]),
+        folder: PathBuf::from(text(&package["manifest_path"])).with_file_name(""),
+        dependencies: (package["dependencies"].as_array().unwrap().iter())
+            .filter(|used| used["kind"] != "dev")
+            .map(|used| text(&used["name"]))
+            .collect(),
+    };
+    let packages = metadata["packages"].as_array().unwrap().iter();
+    let all: Vec<_> =
+        packages.filter(|package| package["publish"].is_null()).map(describe).collect();
+    assert!(all.iter().any(|package| package.name == "stridewise"));
+    all
+}
+
+fn named(name: &str) -> Published {
+    published().into_iter().find(|package| package.name == name).unwrap()
+}
+
+#[test]
+fn crates_depend_only_on_lower_layers() {
+    for Published { name, dependencies, .. } in published() {
+        let allowed = allowed(&name);
+        for used in dependencies.iter().filter(|used| used.starts_with("stridewise")) {
+            let layer = used.trim_start_matches("stridewise-");
+            assert!(allowed.contains(&layer), "{name} must not depend on {used}");
+        }
+    }
+}
+
+#[test]
+fn only_interop_knows_foreign_array_libraries() {
+    for Published { name, dependencies, .. } in published() {
+        let foreign = dependencies.iter().find(|used| ["ndarray", "dlpark"].contains(&&used[..]));
+        assert!(foreign.is_none() || name == "stridewise-interop", "{name} depends on {foreign:?}");
+    }
+}
+
+#[test]
+fn layout_needs_two_crates() {
+    assert_eq!(Vec::from_iter(named("stridewise-layout").dependencies), ["smallvec", "thiserror"]);
+}
+
+#[test]
+fn crates_without_memory_forbid_unsafe() {
+    for name in ["stridewise-layout", "stridewise-index", "stridewise"] {
+        let root = fs::read_to_string(named(name).folder.join("src/lib.rs")).unwrap();
+        assert!(root.contains("#![forbid(unsafe_code)]"), "{name} allows unsafe code");
+    }
+}
+
+#[test]
+fn crates_carry_a_readme_and_both_licences() {
+    for Published { name, folder, .. } in published() {
+        for file in ["README.md", "LICENSE-MIT", "LICENSE-APACHE"] {
+            assert!(folder.join(file).is_file(), "{name} has no {file}");
+        }
+    }
+}
