@@ -2,7 +2,14 @@
 
 mod bench;
 mod cases;
+mod ci;
+mod cross;
+mod oracle;
+mod package;
+mod sanitize;
+mod semver;
 mod snapshot;
+mod workspace;
 
 use std::path::{Path, PathBuf};
 
@@ -20,6 +27,18 @@ enum Task {
     Snapshot(snapshot::Options),
     /// Run case files through the public API
     Cases(cases::Options),
+    /// Have NumPy write random cases, and run them
+    Oracle(oracle::Options),
+    /// Test on aarch64 and wasm32, and build without std and for a GPU
+    Cross(cross::Options),
+    /// Run the tests under AddressSanitizer
+    Sanitize(sanitize::Options),
+    /// Package the crates, and use them from programs outside the checkout
+    Package,
+    /// Check that the public API is compatible with that of a git revision
+    Semver(semver::Options),
+    /// Run what CI runs
+    Ci(ci::Options),
 }
 
 /// The workspace's folder.
@@ -47,5 +66,11 @@ fn main() -> Result<()> {
         Task::Bench(options) => bench::run(&shell, &options),
         Task::Snapshot(options) => snapshot::run(&shell, &options),
         Task::Cases(options) => cases::run(&shell, &options.files),
+        Task::Oracle(options) => oracle::run(&shell, &options),
+        Task::Cross(options) => cross::run(&shell, &options),
+        Task::Sanitize(options) => sanitize::run(&shell, &options),
+        Task::Package => package::run(&shell),
+        Task::Semver(options) => semver::run(&shell, &options),
+        Task::Ci(options) => ci::run(&shell, &options),
     }
 }

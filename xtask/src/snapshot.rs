@@ -3,6 +3,8 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
+use crate::workspace::TESTED;
+
 #[derive(clap::Args)]
 pub struct Options {
     /// Overwrite the snapshots with today's output
@@ -11,6 +13,6 @@ pub struct Options {
 }
 
 pub fn run(shell: &Shell, options: &Options) -> Result<()> {
-    let test = cmd!(shell, "cargo test --package stridewise-tests --test snapshots");
+    let test = cmd!(shell, "cargo test {TESTED...} --test snapshots");
     Ok(test.env("INSTA_UPDATE", if options.accept { "always" } else { "no" }).run()?)
 }

@@ -1,0 +1,94 @@
+//! `cargo xtask package`
+
+use std::{collections::BTreeSet, path::Path};
+
+use anyhow::{Context, Result, ensure};
+use xshell::{Shell, cmd};
+
+use crate::{
+    root, target_dir,
+    workspace::{LAYERS, published, published_packages, selecting},
+};
+
+/// The workspace has one version.
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+pub fn run(shell: &Shell) -> Result<()> {
+    let (names, target) = (published(shell)?, target_dir(shell)?);
+    let crates = selecting(&names);
+    // The packages are built below, from their archives.
+    cmd!(shell, "cargo package {crates...} --allow-dirty --no-verify").run()?;
+
+    let scratch = shell.create_temp_dir()?;
+    let outside = shell.clone();
+    outside.change_dir(scratch.path());
+    outside.set_var("CARGO_TARGET_DIR", target.join("consumers"));
+    outside.set_var("CARGO_PROFILE_DEV_DEBUG", "false");
+
+    let mut patches = String::from("[patch.crates-io]\n");
+    for name in &names {
+        let archive = target.join(format!("package/{name}-{VERSION}.crate"));
+        cmd!(outside, "tar -xzf {archive}").run()?;
+        patches += &format!("{name} = {{ path = \"../{name}-{VERSION}\" }}\n");
+    }
+    let from_package = |name: &str, features: &[String], program: &Path| {
+        let dependency =
+            format!("{name} = {{ version = \"={VERSION}\", features = {features:?} }}");
+        run_consumer(&outside, name, program, &format!("{dependency}\n{patches}"))
+    };
+    for layer in LAYERS {
+        let examples = outside.read_dir(format!("{layer}-{VERSION}/examples"))?;
+        from_package(layer, &[], examples.first().context("a layer has no example")?)?;
+    }
+    check_layout_stands_alone(&outside)?;
+    let program = root().join("xtask/consumer.rs");
+    let facade =
+        published_packages(shell)?.into_iter().find(|package| package.name == "stridewise");
+    let features = Vec::from_iter(facade.context("there is no facade")?.features.into_keys());
+    from_package("stridewise", &features, &program)?;
+
+    let url = commit_working_tree(&outside)?;
+    run_consumer(&outside, "stridewise", &program, &format!("stridewise = {{ git = {url:?} }}"))
+}
+
+/// Builds and runs `program` with the crate `name` as its only dependency.
+fn run_consumer(outside: &Shell, name: &str, program: &Path, dependency: &str) -> Result<()> {
+    let _folder = outside.push_dir(outside.create_dir(format!("uses-{name}"))?);
+    let package = format!("[package]\nname = \"uses-{name}\"\nedition = \"2024\"\n");
+    outside
+        .write_file("Cargo.toml", format!("{package}[workspace]\n[dependencies]\n{dependency}"))?;
+    outside.create_dir("src")?;
+    outside.copy_file(program, "src/main.rs")?;
+    // The same versions of other crates as in the tests.
+    outside.copy_file(root().join("Cargo.lock"), "Cargo.lock")?;
+    eprintln!("A program with {}", dependency.lines().next().unwrap_or(name));
+    Ok(cmd!(outside, "cargo run --quiet").run()?)
+}
+
+/// What a user of layout links, leaving aside the macros that run at build time.
+fn check_layout_stands_alone(outside: &Shell) -> Result<()> {
+    let _folder = outside.push_dir("uses-stridewise-layout");
+    let tree =
+        cmd!(outside, "cargo tree --quiet --edges normal,no-proc-macro --prefix none").read()?;
+    let linked: BTreeSet<_> =
+        tree.lines().skip(1).filter_map(|line| line.split(' ').next()).collect();
+    ensure!(
+        linked == ["smallvec", "stridewise-layout", "thiserror"].into(),
+        "layout links {linked:?}"
+    );
+    Ok(())
+}
+
+/// The URL of a new repository with the files of the checkout, committed or not.
+fn commit_working_tree(outside: &Shell) -> Result<String> {
+    let repository = outside.current_dir().join("stridewise.git");
+    cmd!(outside, "git init --quiet --bare {repository}").run()?;
+    let _folder = outside.push_dir(root());
+    let git = |arguments: &[&str]| {
+        let author = ["-c", "user.name=xtask", "-c", "user.email=xtask@invalid"];
+        cmd!(outside, "git {author...} --git-dir {repository} --work-tree . {arguments...}").run()
+    };
+    git(&["add", "--all"])?;
+    git(&["commit", "--quiet", "--no-gpg-sign", "--message", "The working tree"])?;
+    Ok(format!("file://{}", repository.display()))
+}

@@ -1,0 +1,59 @@
+//! The groups of packages that the chores work on.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::{Deserialize, de::IgnoredAny};
+use xshell::{Shell, cmd};
+
+/// The selection of the README's test command. Whatever repeats it reuses that build.
+pub const TESTED: [&str; 4] = ["--workspace", "--all-features", "--exclude", "stridewise-benches"];
+
+/// The crates that need no `std`.
+pub const LAYERS: [&str; 5] = [
+    "stridewise-layout",
+    "stridewise-index",
+    "stridewise-access",
+    "stridewise-output",
+    "stridewise-tad",
+];
+
+#[derive(Deserialize)]
+pub struct Package {
+    pub name: String,
+    publish: Option<IgnoredAny>,
+    pub features: BTreeMap<String, IgnoredAny>,
+}
+
+/// The crates that go to the registry.
+pub fn published_packages(shell: &Shell) -> Result<Vec<Package>> {
+    #[derive(Deserialize)]
+    struct Metadata {
+        packages: Vec<Package>,
+    }
+    let json = cmd!(shell, "cargo metadata --format-version 1 --no-deps").read()?;
+    let Metadata { mut packages } = serde_json::from_str(&json)?;
+    packages.retain(|package| package.publish.is_none());
+    Ok(packages)
+}
+
+/// Their names.
+pub fn published(shell: &Shell) -> Result<Vec<String>> {
+    Ok(published_packages(shell)?.into_iter().map(|package| package.name).collect())
+}
+
+/// The arguments that select `packages`.
+pub fn selecting(packages: &[impl AsRef<str>]) -> Vec<String> {
+    packages.iter().map(|name| format!("--package={}", name.as_ref())).collect()
+}
+
+/// The arguments that select the published crates with all their features, and the cross-layer
+/// tests without theirs, which take longest to compile.
+pub fn product(shell: &Shell) -> Result<Vec<String>> {
+    let (mut names, mut features) = (vec!["stridewise-tests".to_owned()], vec![]);
+    for package in published_packages(shell)? {
+        features.extend(package.features.keys().map(|name| format!("{}/{name}", package.name)));
+        names.push(package.name);
+    }
+    Ok([selecting(&names), vec![format!("--features={}", features.join(","))]].concat())
+}
