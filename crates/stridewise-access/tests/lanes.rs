@@ -30,6 +30,20 @@ fn lanes_iterate_flip_and_split() {
 }
 
 #[test]
+fn a_lane_fits_a_buffer_exactly_when_a_view_does() {
+    let counts = [0, 1, 2, 7, 12, 13, 14, isize::MAX as usize, usize::MAX];
+    for (first, len) in counts.into_iter().flat_map(|first| counts.map(|len| (first, len))) {
+        for stride in [isize::MIN, -2, -1, 0, 1, 2, isize::MAX] {
+            let layout = Layout::new([len], [stride], first.try_into().unwrap_or(isize::MAX));
+            let view = layout.ok().and_then(|layout| View::new(&DATA, layout).ok());
+            let expected = view.map(|view| (view.len(), view.get([len.max(1) - 1])));
+            let lane = Lane::new(&DATA, first, len, stride).ok();
+            assert_eq!(lane.map(|lane| (lane.len(), lane.iter().next_back())), expected);
+        }
+    }
+}
+
+#[test]
 fn cursors_behave_as_integers_do() {
     each_lane(|lane, expected| {
         let (start, narrow) = (lane.cursor(), lane.cursor32().unwrap());

@@ -11,11 +11,10 @@ use core::{
 };
 
 pub use iter::LaneIter;
-use stridewise_layout::{Layout, LayoutError};
+use stridewise_layout::{Layout, LayoutError, plumbing::element_count};
 
 use crate::{
-    AccessError, CursorOf, ElementRef, Result, View, ViewMut, ViewOf, error::out_of_range,
-    origin::Origin,
+    AccessError, CursorOf, ElementRef, Result, ViewMut, ViewOf, error::out_of_range, origin::Origin,
 };
 
 /// Evenly spaced elements. Use it as [`Lane`] or [`LaneMut`].
@@ -130,8 +129,21 @@ impl<R: ElementRef> LaneOf<R> {
 
 impl<'a, T> Lane<'a, T> {
     /// The `len` elements of `buffer` at `first`, `first + stride` and so on.
+    // It builds no layout, whose errors allocate, so that code without a heap can call it.
+    #[inline]
     pub fn new(buffer: &'a [T], first: usize, len: usize, stride: isize) -> Result<Self> {
-        View::new(buffer, lane_layout(first, len, stride)?)?.into_lane()
+        let whole = Lane::from(buffer);
+        if element_count(&[len])? > 0 {
+            let first = first as i128;
+            let last = first + (len - 1) as i128 * stride as i128;
+            let ends = [first.min(last), first.max(last)];
+            let [low, high] = ends.map(|end| end.clamp(isize::MIN as _, isize::MAX as _) as isize);
+            if low < 0 || high as usize >= whole.len {
+                return Err(AccessError::OutOfBounds { low, high, len: buffer.len() });
+            }
+        }
+        // SAFETY: the lane is empty, or both its ends are elements of the buffer.
+        Ok(unsafe { whole.part(first, len, stride) })
     }
 
     /// The element at `index`, if there is one.
@@ -158,7 +170,9 @@ impl<'a, T> Lane<'a, T> {
 impl<'a, T> LaneMut<'a, T> {
     /// The `len` elements of `buffer` at `first`, `first + stride` and so on.
     pub fn new(buffer: &'a mut [T], first: usize, len: usize, stride: isize) -> Result<Self> {
-        ViewMut::new(buffer, lane_layout(first, len, stride)?)?.into_lane()
+        // No buffer reaches that far, so the bounds check will refuse it.
+        let first = isize::try_from(first).unwrap_or(isize::MAX);
+        ViewMut::new(buffer, Layout::new([len], [stride], first)?)?.into_lane()
     }
 
     /// Lends the lane out, so that it can be used again afterwards.
@@ -198,11 +212,6 @@ impl<'a, T> LaneMut<'a, T> {
     pub fn iter_mut(&mut self) -> LaneIter<&mut T> {
         self.lane_mut().into_iter()
     }
-}
-
-fn lane_layout(first: usize, len: usize, stride: isize) -> Result<Layout> {
-    // No buffer reaches that far, so the bounds check will refuse it.
-    Ok(Layout::new([len], [stride], isize::try_from(first).unwrap_or(isize::MAX))?)
 }
 
 impl<R: ElementRef> ViewOf<R> {
