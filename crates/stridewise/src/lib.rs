@@ -32,3 +32,7 @@ pub mod prelude {
         stridewise_tad::{TadDescriptor, TadExt, TadPack},
     };
 }
+
+#[cfg(all(doctest, feature = "dlpack", feature = "ndarray-0_17"))]
+#[doc = include_str!("../../../docs/interop.md")]
+struct InteropPage;
