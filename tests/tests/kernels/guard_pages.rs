@@ -87,9 +87,15 @@ fn layout_of<T>(shape: &[usize], rng: &mut Rng) -> Layout {
 
 type Kernel<T, U> = fn(Setting, &View<'_, T>, usize, ViewMut<'_, U>) -> Result<(), KernelError>;
 
-/// Compares a kernel between guarded operands with the same one in ordinary memory. The output
-/// lacks the axis if the kernel `reduces`.
-fn check<T: Pod, U: Pod + Debug>(value: fn(&mut Rng) -> T, reduces: bool, kernel: Kernel<T, U>) {
+/// The output's extent along the axis, if it has that axis, given the input's.
+type Extent = fn(usize) -> Option<usize>;
+
+const SAME: Extent = Some;
+const REDUCED: Extent = |_| None;
+const DOUBLED: Extent = |extent| Some(2 * extent);
+
+/// Compares a kernel between guarded operands with the same one in ordinary memory.
+fn check<T: Pod, U: Pod + Debug>(value: fn(&mut Rng) -> T, extent: Extent, kernel: Kernel<T, U>) {
     let rng = &mut Rng::with_seed(seed() + size_of::<(T, U)>() as u64);
     for round in 0..24 {
         let (mut shape, mut axis) = random_shape_and_axis(rng, 6000);
@@ -100,9 +106,7 @@ fn check<T: Pod, U: Pod + Debug>(value: fn(&mut Rng) -> T, reduces: bool, kernel
         let layout = layout_of::<T>(&shape, rng);
         let mut ordinary = Strided::with_layout(&layout, rng);
         ordinary.fill(|| value(rng));
-        if reduces {
-            shape.remove(axis);
-        }
+        shape.splice(axis..=axis, extent(shape[axis]));
         let mut expected = Strided::output(&shape, rng);
         kernel(settings()[0], &ordinary.view(), axis, expected.view_mut()).unwrap();
         let expected = expected.values();
@@ -122,11 +126,12 @@ fn check<T: Pod, U: Pod + Debug>(value: fn(&mut Rng) -> T, reduces: bool, kernel
     }
 }
 
-/// A row for each kernel: its input's values, its output's type, and whether it reduces.
+/// A row for each kernel: its input's values, and its output's type and extent.
 macro_rules! guarded {
-    (|$input:ident, $axis:ident, $output:ident| $($value:expr => $result:ty, $reduces:literal, $call:expr;)*) => {$(
-        check::<_, $result>($value, $reduces, |setting, view, $axis, $output| {
-            let ($input, _) = (setting.on(view), $axis);
+    (|$input:ident, $view:ident, $axis:ident, $output:ident| $($value:expr => $result:ty, $extent:expr, $call:expr;)*) => {$(
+        check::<_, $result>($value, $extent, |setting, view, $axis, $output| {
+            let ($input, $view) = (setting.on(view), view);
+            let _ = ($view, $axis);
             $call.map(drop)
         });
     )*};
@@ -134,28 +139,68 @@ macro_rules! guarded {
 
 #[test]
 fn copies_maps_and_casts() {
-    guarded! { |input, axis, output|
-        random_bits::<u8> => u8, false, input.copy_into(output);
-        random_bits::<u16> => u16, false, input.copy_into(output);
-        moderate::<f32> => f32, false, input.copy_into(output);
-        random_bits::<u64> => u64, false, input.copy_into(output);
-        random_bits::<u8> => f32, false, input.cast_into(output);
-        moderate::<f16> => f32, false, input.cast_into(output);
-        moderate::<f32> => f16, false, input.cast_into(output);
-        moderate::<f32> => f32, false, (input, input).map_into(output, |(a, b)| a * b);
+    guarded! { |input, view, axis, output|
+        random_bits::<u8> => u8, SAME, input.copy_into(output);
+        random_bits::<u16> => u16, SAME, input.copy_into(output);
+        moderate::<f32> => f32, SAME, input.copy_into(output);
+        random_bits::<u64> => u64, SAME, input.copy_into(output);
+        random_bits::<u8> => f32, SAME, input.cast_into(output);
+        moderate::<f16> => f32, SAME, input.cast_into(output);
+        moderate::<f32> => f16, SAME, input.cast_into(output);
+        moderate::<f32> => f32, SAME, (input, input).map_into(output, |(a, b)| a * b);
     }
 }
 
 #[test]
 fn lanes_reductions_and_scans() {
-    guarded! { |input, axis, output|
-        moderate::<f32> => f32, false,
+    guarded! { |input, view, axis, output|
+        moderate::<f32> => f32, SAME,
             input.map_lanes_into(axis, output.shape()[axis], output, |from, to: &mut [f32]| to.copy_from_slice(from));
-        random_bits::<u8> => u8, false, input.copy_into(output)?.map_lanes_in_place(axis, <[u8]>::reverse);
-        random_bits::<u8> => i128, true, input.sum_into(axis, output);
-        moderate::<f32> => f64, true, input.sum_into(axis, output);
-        moderate::<f32> => i128, true, input.argmax_into(axis, output);
-        moderate::<f32> => f32, false, input.cumsum_into(axis, output);
-        random_bits::<u8> => i128, false, input.scan_into(ops::Sum, axis, ScanMode::ReverseExclusive, output);
+        random_bits::<u8> => u8, SAME, input.copy_into(output)?.map_lanes_in_place(axis, <[u8]>::reverse);
+        random_bits::<u8> => i128, REDUCED, input.sum_into(axis, output);
+        moderate::<f32> => f64, REDUCED, input.sum_into(axis, output);
+        moderate::<f32> => i128, REDUCED, input.argmax_into(axis, output);
+        moderate::<f32> => f32, SAME, input.cumsum_into(axis, output);
+        random_bits::<u8> => i128, SAME, input.scan_into(ops::Sum, axis, ScanMode::ReverseExclusive, output);
+    }
+}
+
+#[test]
+fn sorts_and_selections() {
+    use SortOrder::{Ascending, Descending};
+
+    guarded! { |input, view, axis, output|
+        moderate::<f32> => f32, SAME, input.sort_into(axis, Ascending, output);
+        random_bits::<u8> => u8, SAME, input.copy_into(output)?.sort_in_place(axis, Descending);
+        moderate::<f32> => u32, SAME, input.argsort_into(axis, Descending, output);
+        moderate::<f32> => f32, SAME, view.to_tensor()?.sort_with_values(axis, Ascending, input.copy_into(output)?);
+        moderate::<f32> => f32, |_| Some(1), input.top_k_into(axis, 1, output, discard::<u32>(view.len() / view.shape()[axis]));
+        moderate::<f32> => f64, REDUCED, input.median_into(axis, output);
+    }
+}
+
+/// Picks the first or the last element of any axis, so that an input can be its own indices.
+fn either_end(rng: &mut Rng) -> i32 {
+    rng.i32(-1..=0)
+}
+
+/// As much padding as the axis is long, and none elsewhere.
+fn doubling(shape: &[usize], axis: usize) -> Vec<(usize, usize)> {
+    let mut widths = vec![(0, 0); shape.len()];
+    widths[axis] = (shape[axis] / 2, shape[axis].div_ceil(2));
+    widths
+}
+
+#[test]
+fn moves() {
+    guarded! { |input, view, axis, output|
+        random_bits::<u8> => u8, SAME,
+            input.take_into(axis, View::from(&(0..view.shape()[axis]).collect::<Vec<_>>()[..]).flip(0)?, output);
+        either_end => i32, SAME, input.take_along_axis_into(axis, view, output);
+        either_end => i32, SAME, input.copy_into(output)?.scatter_along_axis(axis, view, view);
+        either_end => i32, SAME, input.copy_into(output)?.scatter_add_along_axis(axis, view, view);
+        moderate::<f32> => f32, DOUBLED, concatenate_into(axis, &[input, input], output);
+        moderate::<f32> => f32, DOUBLED, input.pad_into(&doubling(view.shape(), axis), PadMode::Wrap, output);
+        random_bits::<u8> => u8, DOUBLED, input.pad_into(&doubling(view.shape(), axis), PadMode::Reflect, output);
     }
 }

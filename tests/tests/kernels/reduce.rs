@@ -70,6 +70,18 @@ impl<T: Pod, U: Pod + Debug> Row<'_, T, U> {
         self.check(&input, axes, rng);
     }
 
+    /// Row-major but for `step` and a gap after each axis, so that no two axes merge.
+    fn check_gapped(&self, shape: [usize; 3], step: usize, axes: &[usize], rng: &mut Rng) {
+        if self.over == Over::OneAxis {
+            return;
+        }
+        let pitch = shape[2] * step + 1;
+        let layout = Layout::padded(shape, [shape[1] * pitch + 1, pitch, step]).unwrap();
+        let mut input = Strided::with_layout(&layout, rng);
+        input.fill(|| (self.value)(rng));
+        self.check(&input, axes, rng);
+    }
+
     /// Random layouts, then a shape for each way of feeding the accumulators.
     fn check_all(&self, large: bool) {
         let rng = &mut Rng::with_seed(seed() + self.name.bytes().map(u64::from).sum::<u64>());
@@ -92,6 +104,9 @@ impl<T: Pod, U: Pod + Debug> Row<'_, T, U> {
             self.check_shape(shape, axes, true, rng);
         }
         if large && !cfg!(miri) {
+            // Staging stops where a loop ends: after many short runs, and inside a long one.
+            self.check_gapped([2, 1700, 5], 1, &[0, 1, 2], rng);
+            self.check_gapped([3, 70, 20], 2, &[0, 1], rng);
             self.check_segments(rng);
         }
     }
@@ -103,9 +118,11 @@ impl<T: Pod, U: Pod + Debug> Row<'_, T, U> {
             self.check_shape(&[len], &[0], dense, rng);
             self.check_shape(&[len / 3, 3], &[0], dense, rng);
             self.check_shape(&[len / 200, 200], &[0], dense, rng);
-            // Segments start inside runs, so the first run of each is short.
             self.check_shape(&[len / 602, 2, 301], &[0, 2], dense, rng);
         }
+        // The three segments start inside runs, too short to start every accumulator.
+        self.check_gapped([len / 30 * 3 + 1, 2, 5], 1, &[0, 2], rng);
+        self.check_gapped([len / 140, 7, 20], 1, &[0, 1], rng);
     }
 }
 

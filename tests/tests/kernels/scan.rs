@@ -52,7 +52,7 @@ fn check_kernel<T: Pod, U: Pod + Debug>(
         // Over 1 MiB in few lanes, so that the axis is cut into segments.
         let len = (1540 << 10) / size_of::<T>();
         cases.extend([vec![len], vec![len / 3, 3], vec![len / 20, 20]].map(|shape| (shape, 0)));
-        cases.push((vec![len / 70, 70], 0));
+        cases.extend([(vec![len / 70, 70], 0), (vec![3, len / 3], 1)]);
     }
     let first_mode = rng.usize(..4);
     for (number, (shape, axis)) in cases.into_iter().enumerate() {

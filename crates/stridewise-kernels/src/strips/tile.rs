@@ -167,14 +167,9 @@ impl<'t> Scatter<'t> {
     ) {
         let [rows, columns] = if self.along_lanes { size } else { [size[1], size[0]] };
         let Some((mover, [block_rows, block_columns])) = &self.turn else {
-            return self.emit_block(
-                stores,
-                emit,
-                first,
-                tile,
-                self.pitches[0],
-                [0..rows, 0..columns],
-            );
+            let whole = [0..rows, 0..columns];
+            // SAFETY: the caller's duty.
+            return unsafe { self.emit_block(stores, emit, first, tile, self.pitches[0], whole) };
         };
         for row in (0..rows).step_by(*block_rows) {
             for column in (0..columns).step_by(*block_columns) {
@@ -189,14 +184,16 @@ impl<'t> Scatter<'t> {
                         spare.cast(),
                         0..block[0].len(),
                         block[1].len(),
-                    )
-                };
-                self.emit_block(stores, emit, first, spare, *block_columns, block);
+                    );
+                    self.emit_block(stores, emit, first, spare, *block_columns, block);
+                }
             }
         }
     }
 
-    fn emit_block<T>(
+    /// # Safety
+    /// The block's rows are `pitch` apart from `corner`, and the duties of `emit` hold for it.
+    unsafe fn emit_block<T>(
         &self,
         stores: &mut Stores<'_>,
         emit: &Emit<'_, T>,
