@@ -7,6 +7,7 @@ mod map;
 mod reduce;
 mod scan;
 mod sort;
+mod moves;
 
 use anyhow::{Result, bail};
 
@@ -41,6 +42,9 @@ pub fn run(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
         ("permute_scale_to_f32", "u8") => copy::permute_scale::<u8>(case, bench),
         ("permute_scale_to_f32", "u16") => copy::permute_scale::<u16>(case, bench),
         ("permute_scale_to_f32", "f32") => copy::permute_scale::<f32>(case, bench),
+        ("concatenate", "f32") => moves::concatenate::<f32>(case, bench),
+        ("pad_constant" | "pad_reflect", "f32") => moves::pad::<f32>(case, bench),
+        ("take", "f32") => moves::take::<f32>(case, bench),
         ("iterate_fold" | "iterate_runs" | "iterate_elements", "i32") => {
             layers::iterate(case, bench)
         }

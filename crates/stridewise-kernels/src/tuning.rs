@@ -40,9 +40,12 @@ pub(crate) const TABLE_LEN: usize = 512;
 /// Values are streamed out in pieces of this size, so that reads and writes stay interleaved.
 pub(crate) const STREAM_PIECE_BYTES: usize = 512;
 
-/// Short pieces are joined this much at a time: enough to pay for a call for each piece of a row,
-/// and little enough that reads and writes still overlap.
-pub(crate) const BAND_BYTES: usize = 2048;
+/// Short pieces leave together once they make this much: enough to pay for the call, and little
+/// enough that the next ones' prefetches are still under way.
+pub(crate) const SPOOL_BYTES: usize = 2048;
+
+/// Short rows are joined at least this much at a time, to pay for a call for each of their pieces.
+pub(crate) const BAND_BYTES: usize = 8192;
 
 /// Values converted by one call of a hardware routine.
 pub(crate) const BULK_LEN: usize = 256;

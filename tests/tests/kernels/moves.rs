@@ -337,8 +337,8 @@ fn rows_of_every_length() {
     for len in (1..70)
         .chain(126..131)
         .chain(254..258)
-        .chain(510..515)
-        .chain([641, 2049, 4097, 17_000])
+        .chain(2047..2051)
+        .chain([641, 2177, 4097, 17_000])
         .take(rounds(87))
     {
         let mut source = Strided::<T>::with_layout(&Layout::row_major([5, len]).unwrap(), rng);

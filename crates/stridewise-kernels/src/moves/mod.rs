@@ -3,6 +3,7 @@
 //! They know widths, not types. Each writes its output in memory order through a [`spool`], and
 //! leaves to the engine the blocks that need tiling.
 
+mod ahead;
 pub(crate) mod concatenate;
 mod indices;
 mod lookup;

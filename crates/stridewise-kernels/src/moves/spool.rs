@@ -5,13 +5,17 @@
 
 use std::{iter, mem::MaybeUninit, ops::Range, ptr};
 
-use super::target::Target;
+use super::{
+    ahead::{Ahead, prefetch},
+    target::Target,
+};
 use crate::{
-    arch::{self, Job, Vectors},
+    arch::{Job, Vectors},
     engine::Stores,
     mover::{Grid, Mover, Steps},
     tuning::{
-        BAND_BYTES, BATCH_BYTES, LINE, LONG_RUN_BYTES, PREFETCH_DISTANCE, STREAM_PIECE_BYTES,
+        BAND_BYTES, BATCH_BYTES, LINE, LONG_RUN_BYTES, PREFETCH_DISTANCE, SPOOL_BYTES,
+        STREAM_PIECE_BYTES,
     },
 };
 
@@ -82,15 +86,6 @@ pub(super) fn for_each_band(
     }
 }
 
-/// Starts to load the lines of some bytes, which need not exist.
-#[inline(always)]
-pub(super) fn prefetch(first: *const u8, bytes: usize) {
-    let skew = first.addr() % LINE;
-    for line in 0..(skew + bytes).div_ceil(LINE) {
-        arch::prefetch(first.wrapping_add(line * LINE));
-    }
-}
-
 /// One thread's writer. [`seek`](Self::seek) names a run of the output, and the calls after it
 /// supply exactly its bytes, in order.
 pub(super) struct Spool<'s, 't> {
@@ -107,6 +102,7 @@ pub(super) struct Spool<'s, 't> {
     offset: isize,
     /// The offset that would carry on the last run.
     end: Option<isize>,
+    ahead: Ahead,
 }
 
 impl<'s, 't> Spool<'s, 't> {
@@ -122,7 +118,18 @@ impl<'s, 't> Spool<'s, 't> {
         }
         let (stage, cursor) =
             (stage.0.as_mut_ptr().cast::<u8>().wrapping_add(LINE), ptr::null_mut());
-        Spool { target, stores, step, stores_bytes, stage, staged: 0, cursor, offset: 0, end: None }
+        Spool {
+            target,
+            stores,
+            step,
+            stores_bytes,
+            stage,
+            staged: 0,
+            cursor,
+            offset: 0,
+            end: None,
+            ahead: Ahead::new(),
+        }
     }
 
     #[inline(always)]
@@ -152,19 +159,19 @@ impl<'s, 't> Spool<'s, 't> {
         let bytes = std::mem::take(&mut self.staged);
         if bytes > 0 {
             // SAFETY: whoever took the room has filled it, and a streamed stage is all initialised.
-            unsafe { self.send(self.stage, bytes, None) }
+            unsafe { self.send(self.stage, bytes) }
         }
     }
 
-    /// Streams or emits the run's next bytes, fetching `ahead` meanwhile.
+    /// Streams or emits the run's next bytes, and fetches what is wanted next.
     ///
     /// # Safety
     /// Nothing is staged, and the spool is not direct. `source` is readable for `bytes`: whole
     /// values to emit, or with an initialised line on each side to stream.
     #[inline(never)]
-    unsafe fn send(&mut self, source: *const u8, bytes: usize, ahead: Option<Ahead>) {
+    unsafe fn send(&mut self, source: *const u8, bytes: usize) {
         if self.stores_bytes {
-            let (isa, target) = (self.stores.isa(), self.cursor);
+            let (isa, target, ahead) = (self.stores.isa(), self.cursor, &mut self.ahead);
             // SAFETY: the caller's duty, and that of `seek`.
             unsafe { isa.run(Stream { stores: self.stores, source, target, bytes, ahead }) };
             self.cursor = target.wrapping_add(bytes);
@@ -173,6 +180,7 @@ impl<'s, 't> Spool<'s, 't> {
             (self.target.emit)(self.stores, self.offset, self.step, len, source);
             self.offset = self.offset.wrapping_add(self.step.wrapping_mul(len as isize));
         }
+        self.ahead.finish();
     }
 
     /// Room for the run's next bytes.
@@ -186,7 +194,7 @@ impl<'s, 't> Spool<'s, 't> {
             let after = self.cursor.wrapping_add(bytes);
             return std::mem::replace(&mut self.cursor, after);
         }
-        if self.staged >= STREAM_PIECE_BYTES || self.staged + bytes > BATCH_BYTES {
+        if self.staged >= SPOOL_BYTES || self.staged + bytes > BATCH_BYTES {
             self.flush();
         }
         self.staged += bytes;
@@ -201,20 +209,24 @@ impl<'s, 't> Spool<'s, 't> {
     pub unsafe fn copy(&mut self, source: *const u8, bytes: usize, later: Option<*const u8>) {
         // SAFETY: the caller's duty. A long piece's first and last line are the margins of the rest.
         unsafe {
-            if self.is_direct() || bytes <= STREAM_PIECE_BYTES {
+            if self.is_direct() || bytes <= SPOOL_BYTES {
                 if let Some(later) = later {
-                    prefetch(later, bytes.min(STREAM_PIECE_BYTES));
+                    prefetch(later, bytes.min(SPOOL_BYTES));
                 }
                 ptr::copy_nonoverlapping(source, self.room(bytes), bytes);
             } else if self.stores_bytes {
                 ptr::copy_nonoverlapping(source, self.room(LINE), LINE);
                 self.flush();
-                let ahead = later.map(|later| Ahead { source, bytes, later });
-                self.send(source.add(LINE), bytes - 2 * LINE, ahead);
+                if let Some(later) = later {
+                    let lead = PREFETCH_DISTANCE.min(bytes - 1);
+                    self.ahead.want(source.add(lead), 0, 1, bytes - lead);
+                    self.ahead.want(later, 0, 1, lead);
+                }
+                self.send(source.add(LINE), bytes - 2 * LINE);
                 ptr::copy_nonoverlapping(source.add(bytes - LINE), self.room(LINE), LINE);
             } else {
                 self.flush();
-                self.send(source, bytes, None);
+                self.send(source, bytes);
             }
         }
     }
@@ -229,11 +241,15 @@ impl<'s, 't> Spool<'s, 't> {
         let row_bytes = band.len.saturating_mul(self.target.width);
         let ahead = self.target.streams.then(|| PREFETCH_DISTANCE.div_ceil(row_bytes));
         // Short rows go a few at a time, piece by piece, so that a piece's loop knows its width.
-        let batch = band.pieces.saturating_mul(STREAM_PIECE_BYTES).clamp(BAND_BYTES, BATCH_BYTES);
-        let batch = (batch / row_bytes).min(band.rows);
+        let wanted =
+            band.pieces.saturating_mul(STREAM_PIECE_BYTES).max(row_bytes.saturating_mul(4));
+        let batch = wanted.clamp(BAND_BYTES, BATCH_BYTES) / row_bytes;
         // SAFETY: the caller's duty; a batch fits the stage, and its pieces fill it.
         unsafe {
-            if batch < 4 || band.pitch != self.step.wrapping_mul(band.len as isize) {
+            if batch < 4
+                || band.rows == 1
+                || band.pitch != self.step.wrapping_mul(band.len as isize)
+            {
                 for row in 0..band.rows {
                     self.seek(band.first + row as isize * band.pitch, band.len);
                     for piece in pieces.clone() {
@@ -248,8 +264,8 @@ impl<'s, 't> Spool<'s, 't> {
                 let rows = batch.min(band.rows - row);
                 let mut place = self.room(rows * row_bytes);
                 for piece in pieces.clone() {
-                    if let Some(ahead) = ahead {
-                        prefetch_rows(&piece, row + ahead.max(batch), rows);
+                    if self.target.streams && piece.count == 1 {
+                        self.ahead.want(piece.row(row + batch), piece.row_step, rows, piece.size);
                     }
                     self.place(&Piece { source: piece.row(row), ..piece }, rows, place, row_bytes);
                     place = place.add(piece.size * piece.count);
@@ -271,7 +287,7 @@ impl<'s, 't> Spool<'s, 't> {
             } else if piece.size >= LONG_RUN_BYTES {
                 (0..piece.count).for_each(|index| self.copy(entry(index), piece.size, None));
             } else {
-                let batch = BAND_BYTES / piece.size;
+                let batch = SPOOL_BYTES / piece.size;
                 for done in (0..piece.count).step_by(batch) {
                     let count = batch.min(piece.count - done);
                     let place = self.room(count * piece.size);
@@ -296,49 +312,12 @@ impl<'s, 't> Spool<'s, 't> {
     }
 }
 
-/// Starts to load some rows of a piece that is one run in each.
-#[inline(always)]
-fn prefetch_rows(piece: &Piece, first: usize, rows: usize) {
-    if piece.count > 1 {
-        return;
-    }
-    match usize::try_from(piece.row_step) {
-        Ok(step) if step <= piece.size + LINE => prefetch(piece.row(first), rows * step),
-        _ => (first..first + rows).for_each(|row| prefetch(piece.row(row), piece.size)),
-    }
-}
-
-/// A long piece, and where one like it will be wanted.
-#[derive(Clone, Copy)]
-struct Ahead {
-    source: *const u8,
-    bytes: usize,
-    later: *const u8,
-}
-
-impl Ahead {
-    /// Starts to load what will be wanted a while after the given bytes of the piece.
-    #[inline(always)]
-    fn fetch(&self, bytes: Range<usize>) {
-        let lead = self.bytes.min(PREFETCH_DISTANCE);
-        let (start, end) = (bytes.start + lead, bytes.end + lead);
-        if start < self.bytes {
-            prefetch(self.source.wrapping_add(start), end.min(self.bytes) - start);
-        }
-        if end > self.bytes {
-            let start = start.max(self.bytes);
-            prefetch(self.later.wrapping_add(start - self.bytes), end - start);
-        }
-    }
-}
-
 struct Stream<'s, 't> {
     stores: &'s mut Stores<'t>,
     source: *const u8,
     target: *mut u8,
     bytes: usize,
-    /// The whole piece, of which these bytes are all but the first and last line.
-    ahead: Option<Ahead>,
+    ahead: &'s mut Ahead,
 }
 
 impl Job for Stream<'_, '_> {
@@ -349,19 +328,14 @@ impl Job for Stream<'_, '_> {
     #[inline(always)]
     unsafe fn run<S: Vectors>(self, simd: S) {
         let Stream { stores, source, target, bytes, ahead } = self;
-        let most = if ahead.is_some() { STREAM_PIECE_BYTES } else { bytes };
-        let mut done = 0;
-        while done < bytes {
-            let end = bytes.min(done + most);
-            if let Some(ahead) = &ahead {
-                ahead.fetch(done..if end == bytes { ahead.bytes } else { end });
-            }
+        for done in (0..bytes).step_by(STREAM_PIECE_BYTES) {
+            let len = STREAM_PIECE_BYTES.min(bytes - done);
+            ahead.fetch(len);
             // SAFETY: the caller's duty.
             unsafe {
                 let row = (0, source.add(done), target.add(done));
-                stores.copy(simd, iter::once(row), end - done, 1);
+                stores.copy(simd, iter::once(row), len, 1);
             }
-            done = end;
         }
     }
 }

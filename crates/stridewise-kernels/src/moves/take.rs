@@ -9,9 +9,9 @@ use stridewise_layout::{Axis, Layout, Shape};
 use stridewise_output::{Output, plumbing::Sink};
 
 use super::{
+    ahead::prefetch,
     indices::{Indices, Picked},
     lookup::{Lookup, check_rank, copy_each, mismatch},
-    spool::prefetch,
     target::{self, Target},
 };
 use crate::{
@@ -21,7 +21,7 @@ use crate::{
         Address, Operand, check_plannable, check_planned, check_shape, check_width, planned_sink,
         sink_of,
     },
-    tuning::{BAND_BYTES, LONG_RUN_BYTES, PREFETCH_DISTANCE},
+    tuning::{LONG_RUN_BYTES, PREFETCH_DISTANCE, SPOOL_BYTES},
 };
 
 /// What an index picks.
@@ -194,7 +194,7 @@ impl TakePlan {
         let (size, far) = (block * width, self.is_far());
         // Whether the entries of a run are one run of the output too.
         let joined = block == 1 || step == block as isize;
-        let (batch, ahead) = ((BAND_BYTES / size).max(1), PREFETCH_DISTANCE.div_ceil(size));
+        let (batch, ahead) = ((SPOOL_BYTES / size).max(1), PREFETCH_DISTANCE.div_ceil(size));
         let source = |&offset: &isize| first.bytes(offset, width).cast_const();
         target.divide(self.lookup.len(), if block == 1 { step } else { 1 }, &|spool, entries| {
             // SAFETY: the caller's duty. The indices were checked, so each offset starts an entry

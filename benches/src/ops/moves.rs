@@ -1,0 +1,112 @@
+//! Concatenate, pad and take, beside a memcpy of their output.
+
+use anyhow::Result;
+use stridewise::prelude::*;
+
+use crate::{
+    bench::{Bench, Setting},
+    case::Case,
+    data::{Source, Target, Value},
+};
+
+/// Checks `ours` against `expected` at every index of the output, then times it and the limit.
+fn compare<T: Value>(
+    bench: &mut Bench<'_>,
+    mut target: Target<T>,
+    ours: impl FnMut(&Setting, &mut Target<T>) -> Result<()>,
+    expected: impl Fn(&mut [usize]) -> T,
+) -> Result<()> {
+    bench.checked("stridewise", &mut target, ours, |target| {
+        let (found, shape) = target.parts();
+        let mut coords = shape.to_vec();
+        found.iter().enumerate().all(|(mut position, &found)| {
+            for (coord, extent) in coords.iter_mut().zip(shape).rev() {
+                (*coord, position) = (position % extent, position / extent);
+            }
+            found == expected(&mut coords)
+        })
+    })?;
+    let written: &mut [u8] = bytemuck::cast_slice_mut(target.buffer());
+    let read = written.to_vec();
+    bench.reply.bytes = read.len();
+    bench.time("limit", |setting| {
+        setting.in_pieces(read.len(), written, |start, piece| {
+            piece.copy_from_slice(&read[start..][..piece.len()])
+        });
+    })
+}
+
+fn element<T: Copy>(view: &View<'_, T>, coords: &[usize]) -> T {
+    *view.get(coords).expect("the coordinates are in range")
+}
+
+/// Two inputs of the case's shape, along its axis.
+pub fn concatenate<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
+    let (left, right) = (Source::<T>::new(case, 1)?, Source::<T>::new(case, 2)?);
+    let (views, axis, mut shape) =
+        ([left.view()?, right.view()?], case.axes()[0], case.shape.clone());
+    shape[axis] *= 2;
+    let dense = Layout::row_major(&shape)?;
+    let plan = ConcatenatePlan::new(axis, &[&left.layout, &right.layout], &dense, size_of::<T>())?;
+    bench.reply.plan = plan.with_machine(bench.machine()).to_string();
+
+    let ours = |setting: &Setting, target: &mut Target<T>| {
+        let (left, right) = (left.view()?, right.view()?);
+        concatenate_into(axis, &[setting.apply(&left), setting.apply(&right)], target.view()?)?;
+        Ok(())
+    };
+    compare(bench, Target::new(case, &shape), ours, |coords| {
+        let input = coords[axis] / case.shape[axis];
+        coords[axis] %= case.shape[axis];
+        element(&views[input], coords)
+    })
+}
+
+/// Three elements on both sides of each of the case's axes: zeroes, or a reflection.
+pub fn pad<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
+    const BORDER: usize = 3;
+    let (source, axes) = (Source::<T>::new(case, 1)?, case.axes());
+    let reflects = case.op == "pad_reflect";
+    let mode = if reflects { PadMode::Reflect } else { PadMode::Constant(T::zeroed()) };
+    let (mut widths, mut shape) = (vec![(0, 0); case.shape.len()], case.shape.clone());
+    for &axis in &axes {
+        (widths[axis], shape[axis]) = ((BORDER, BORDER), shape[axis] + 2 * BORDER);
+    }
+    let plan = PadPlan::new(&source.layout, &widths, &Layout::row_major(&shape)?, size_of::<T>())?;
+    bench.reply.plan = plan.with_machine(bench.machine()).to_string();
+
+    let ours = |setting: &Setting, target: &mut Target<T>| {
+        setting.apply(&source.view()?).pad_into(&widths, mode, target.view()?)?;
+        Ok(())
+    };
+    let view = source.view()?;
+    compare(bench, Target::new(case, &shape), ours, |coords| {
+        let mut inside = true;
+        for &axis in &axes {
+            let last = case.shape[axis] - 1;
+            inside &= (BORDER..=BORDER + last).contains(&coords[axis]);
+            coords[axis] = last - last.abs_diff(coords[axis].abs_diff(BORDER));
+        }
+        if inside || reflects { element(&view, coords) } else { T::zeroed() }
+    })
+}
+
+/// Every slice across the case's axis, in a random order, so that none is read twice.
+pub fn take<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
+    let (source, axis) = (Source::<T>::new(case, 1)?, case.axes()[0]);
+    let mut order: Vec<i64> = (0..case.shape[axis] as i64).collect();
+    fastrand::Rng::with_seed(1).shuffle(&mut order);
+    let (indices, dense) = (View::from(&order[..]), Layout::row_major(&case.shape)?);
+    let plan = TakePlan::new(&source.layout, axis, indices.layout(), &dense, size_of::<T>())?;
+    bench.reply.plan = plan.with_machine(bench.machine()).to_string();
+
+    let ours = |setting: &Setting, target: &mut Target<T>| {
+        setting.apply(&source.view()?).take_into(axis, &indices, target.view()?)?;
+        Ok(())
+    };
+    let view = source.view()?;
+    compare(bench, Target::new(case, &case.shape), ours, |coords| {
+        coords[axis] = order[coords[axis]] as usize;
+        element(&view, coords)
+    })
+}
