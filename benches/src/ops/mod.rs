@@ -4,10 +4,10 @@ mod copy;
 mod layers;
 mod limits;
 mod map;
+mod moves;
 mod reduce;
 mod scan;
 mod sort;
-mod moves;
 
 use anyhow::{Result, bail};
 
@@ -25,6 +25,18 @@ pub fn run(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
             }
         };
     }
+    // Moving elements sees only their width.
+    macro_rules! by_width {
+        ($module:ident::$function:ident) => {
+            match dtype {
+                "u8" => $module::$function::<u8>(case, bench),
+                "u16" | "f16" | "bf16" => $module::$function::<u16>(case, bench),
+                "i32" | "f32" => $module::$function::<f32>(case, bench),
+                "i64" | "f64" => $module::$function::<f64>(case, bench),
+                _ => bail!("there is no benchmark of {op:?} for {dtype:?}"),
+            }
+        };
+    }
     match (op, dtype) {
         ("add_transposed" | "add_last_axis", _) => for_types!(map::add: u8 u16 i32 bf16 f32 f64),
         ("sum" | "var" | "max" | "argmax", _) => {
@@ -34,17 +46,11 @@ pub fn run(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
         _ if matches!(op, "sort" | "argsort" | "median") || op.starts_with("top") => {
             for_types!(sort::sort: u8 u16 i32 i64 bf16 f32 f64)
         }
-        // A copy sees only the width.
-        ("permute", "u8") => copy::permute::<u8>(case, bench),
-        ("permute", "u16" | "f16" | "bf16") => copy::permute::<u16>(case, bench),
-        ("permute", "i32" | "f32") => copy::permute::<f32>(case, bench),
-        ("permute", "i64" | "f64") => copy::permute::<f64>(case, bench),
-        ("permute_scale_to_f32", "u8") => copy::permute_scale::<u8>(case, bench),
-        ("permute_scale_to_f32", "u16") => copy::permute_scale::<u16>(case, bench),
-        ("permute_scale_to_f32", "f32") => copy::permute_scale::<f32>(case, bench),
-        ("concatenate", "f32") => moves::concatenate::<f32>(case, bench),
-        ("pad_constant" | "pad_reflect", "f32") => moves::pad::<f32>(case, bench),
-        ("take", "f32") => moves::take::<f32>(case, bench),
+        ("permute", _) => by_width!(copy::permute),
+        ("permute_scale_to_f32", _) => for_types!(copy::permute_scale: u8 u16 f32),
+        ("concatenate", _) => by_width!(moves::concatenate),
+        ("pad_constant" | "pad_reflect", _) => by_width!(moves::pad),
+        ("take", _) => by_width!(moves::take),
         ("iterate_fold" | "iterate_runs" | "iterate_elements", "i32") => {
             layers::iterate(case, bench)
         }

@@ -47,8 +47,14 @@ pub fn concatenate<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
         ([left.view()?, right.view()?], case.axes()[0], case.shape.clone());
     shape[axis] *= 2;
     let dense = Layout::row_major(&shape)?;
-    let plan = ConcatenatePlan::new(axis, &[&left.layout, &right.layout], &dense, size_of::<T>())?;
-    bench.reply.plan = plan.with_machine(bench.machine()).to_string();
+    let plan = ConcatenatePlan::for_machine(
+        &[&left.layout, &right.layout],
+        axis,
+        &dense,
+        size_of::<T>(),
+        bench.machine(),
+    )?;
+    bench.reply.plan = plan.to_string();
 
     let ours = |setting: &Setting, target: &mut Target<T>| {
         let (left, right) = (left.view()?, right.view()?);
@@ -72,8 +78,14 @@ pub fn pad<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
     for &axis in &axes {
         (widths[axis], shape[axis]) = ((BORDER, BORDER), shape[axis] + 2 * BORDER);
     }
-    let plan = PadPlan::new(&source.layout, &widths, &Layout::row_major(&shape)?, size_of::<T>())?;
-    bench.reply.plan = plan.with_machine(bench.machine()).to_string();
+    let plan = PadPlan::for_machine(
+        &source.layout,
+        &widths,
+        &Layout::row_major(&shape)?,
+        size_of::<T>(),
+        bench.machine(),
+    )?;
+    bench.reply.plan = plan.to_string();
 
     let ours = |setting: &Setting, target: &mut Target<T>| {
         setting.apply(&source.view()?).pad_into(&widths, mode, target.view()?)?;
@@ -97,8 +109,15 @@ pub fn take<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
     let mut order: Vec<i64> = (0..case.shape[axis] as i64).collect();
     fastrand::Rng::with_seed(1).shuffle(&mut order);
     let (indices, dense) = (View::from(&order[..]), Layout::row_major(&case.shape)?);
-    let plan = TakePlan::new(&source.layout, axis, indices.layout(), &dense, size_of::<T>())?;
-    bench.reply.plan = plan.with_machine(bench.machine()).to_string();
+    let plan = TakePlan::for_machine(
+        &source.layout,
+        axis,
+        indices.layout(),
+        &dense,
+        size_of::<T>(),
+        bench.machine(),
+    )?;
+    bench.reply.plan = plan.to_string();
 
     let ours = |setting: &Setting, target: &mut Target<T>| {
         setting.apply(&source.view()?).take_into(axis, &indices, target.view()?)?;

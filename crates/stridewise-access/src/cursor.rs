@@ -106,6 +106,7 @@ impl<R: ElementRef, I: CursorIndex> CursorOf<R, I> {
 
     /// The cursor just past the lane's last element.
     #[inline(always)]
+    #[must_use]
     pub fn end(self) -> Self {
         CursorOf { position: self.len, ..self }
     }

@@ -1,19 +1,22 @@
 //! The minimal owned array in which kernels return their results.
 
-use alloc::vec::Vec;
+use alloc::vec::{self, Vec};
 use core::{
     ops::{Index, IndexMut},
     ptr::NonNull,
+    slice,
 };
 
-use stridewise_layout::Layout;
+use stridewise_layout::{Extent, Layout, plumbing::per_axis};
 
 use crate::{
     AccessError, Result, View, ViewMut, ViewOf, error::out_of_range, origin::Origin,
     view::row_major_of,
 };
 
-/// A `Vec` with a row-major shape. For anything else, take a [`view`](Self::view).
+/// A `Vec` with a row-major shape. To permute, slice or flip it, take a [`view`](Self::view).
+///
+/// The one element of a tensor of rank 0, such as a sum over all axes, is `tensor[[]]`.
 ///
 /// ```
 /// use stridewise_access::Tensor;
@@ -54,6 +57,40 @@ impl<T> Tensor<T> {
         let mut data = reserve(layout.len())?;
         data.resize(layout.len(), value);
         Ok(Tensor { data, layout })
+    }
+
+    /// A tensor with `element(coords)` at each position, called in logical order.
+    ///
+    /// ```
+    /// use stridewise_access::Tensor;
+    ///
+    /// let table = Tensor::from_fn([2, 3], |at| 10 * at[0] + at[1])?;
+    /// assert_eq!(table.as_slice(), [0, 1, 2, 10, 11, 12]);
+    /// assert_eq!(table.into_shape([-1, 2])?[[1, 1]], 10);
+    /// # Ok::<(), stridewise_access::AccessError>(())
+    /// ```
+    pub fn from_fn(
+        shape: impl AsRef<[usize]>,
+        mut element: impl FnMut(&[usize]) -> T,
+    ) -> Result<Self> {
+        let layout = Layout::row_major(shape)?;
+        let (mut data, mut coords) = (reserve(layout.len())?, per_axis(layout.rank(), |_| 0));
+        for _ in 0..layout.len() {
+            data.push(element(&coords));
+            for (coord, &extent) in coords.iter_mut().zip(layout.shape()).rev() {
+                *coord += 1;
+                if *coord < extent {
+                    break;
+                }
+                *coord = 0;
+            }
+        }
+        Ok(Tensor { data, layout })
+    }
+
+    /// The same elements in another shape, without a copy. One extent may be -1, to be inferred.
+    pub fn into_shape(self, shape: impl IntoIterator<Item = impl Extent>) -> Result<Self> {
+        Self::from_vec(self.data, self.layout.reshape(shape)?.shape())
     }
 
     /// Gives up the elements, in logical order, without a copy.
@@ -99,6 +136,34 @@ impl<T> Tensor<T> {
         self.layout.shape()
     }
 
+    /// The number of axes.
+    #[inline]
+    pub fn rank(&self) -> usize {
+        self.layout.rank()
+    }
+
+    /// The number of elements.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.data.len()
+    }
+
+    /// Whether there is no element.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.data.is_empty()
+    }
+
+    /// The elements in logical order.
+    pub fn iter(&self) -> slice::Iter<'_, T> {
+        self.data.iter()
+    }
+
+    /// The elements in logical order.
+    pub fn iter_mut(&mut self) -> slice::IterMut<'_, T> {
+        self.data.iter_mut()
+    }
+
     #[inline]
     #[track_caller]
     fn position_of(&self, coords: &[usize]) -> usize {
@@ -123,6 +188,33 @@ impl<T, const RANK: usize> IndexMut<[usize; RANK]> for Tensor<T> {
     fn index_mut(&mut self, coords: [usize; RANK]) -> &mut T {
         let position = self.position_of(&coords);
         &mut self.data[position]
+    }
+}
+
+impl<T> IntoIterator for Tensor<T> {
+    type Item = T;
+    type IntoIter = vec::IntoIter<T>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.data.into_iter()
+    }
+}
+
+impl<'a, T> IntoIterator for &'a Tensor<T> {
+    type Item = &'a T;
+    type IntoIter = slice::Iter<'a, T>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+impl<'a, T> IntoIterator for &'a mut Tensor<T> {
+    type Item = &'a mut T;
+    type IntoIter = slice::IterMut<'a, T>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter_mut()
     }
 }
 

@@ -14,8 +14,8 @@ use crate::{IndexError, LoopNest, Result, divisor::Divisor, nest::stepped};
 ///
 /// let (rows, columns) = (Layout::row_major([2, 3])?, Layout::column_major([2, 3])?);
 /// let calculator = OffsetCalculator::<2>::new([&rows, &columns])?;
-/// assert_eq!(calculator.offsets(4), Some([4, 3]));
-/// assert_eq!(calculator.offsets(6), None);
+/// assert_eq!(calculator.offsets_at(4), Some([4, 3]));
+/// assert_eq!(calculator.offsets_at(6), None);
 /// # Ok::<(), stridewise_index::IndexError>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,7 +62,7 @@ impl<const N: usize, const MAX_RANK: usize> OffsetCalculator<N, MAX_RANK> {
 
     /// Each operand's offset at `position`, or `None` past the end.
     #[inline]
-    pub fn offsets(&self, mut position: usize) -> Option<[isize; N]> {
+    pub fn offsets_at(&self, mut position: usize) -> Option<[isize; N]> {
         if position >= self.len {
             return None;
         }

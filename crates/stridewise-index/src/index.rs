@@ -53,31 +53,31 @@ impl fmt::Display for Coords {
 /// use stridewise_index::{Index, Layout};
 ///
 /// let layout: Layout = "(4,2,3):(1,12,-4)+8".parse()?;
-/// let index = Index::from_linear(&layout, 7)?;
+/// let index = Index::from_position(&layout, 7)?;
 /// assert_eq!((index.coords(), index.offset()), (&[1, 0, 1][..], 5));
 /// assert_eq!(Index::from_offset(&layout, 5)?, index);
 /// # Ok::<(), stridewise_index::IndexError>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Index {
-    linear: usize,
+    position: usize,
     coords: Coords,
     offset: isize,
 }
 
 impl Index {
     /// The element at a position in logical order.
-    pub fn from_linear(layout: &Layout, linear: usize) -> Result<Index> {
-        let coords = unravel(layout.shape(), linear)?;
-        Ok(Index { linear, offset: layout.wrapping_offset_of(&coords), coords })
+    pub fn from_position(layout: &Layout, position: usize) -> Result<Index> {
+        let coords = unravel(layout.shape(), position)?;
+        Ok(Index { position, offset: layout.wrapping_offset_of(&coords), coords })
     }
 
     /// The element at `coords`.
     pub fn from_coords(layout: &Layout, coords: impl AsRef<[usize]>) -> Result<Index> {
         let given = coords.as_ref();
-        let linear = ravel(layout.shape(), given)?;
+        let position = ravel(layout.shape(), given)?;
         let coords = Coords(per_axis(given.len(), |axis| given[axis]));
-        Ok(Index { linear, coords, offset: layout.wrapping_offset_of(given) })
+        Ok(Index { position, coords, offset: layout.wrapping_offset_of(given) })
     }
 
     /// The element at `offset`, in a layout whose strides [nest](Layout::is_nested).
@@ -103,8 +103,8 @@ impl Index {
     }
 
     /// The position in logical (row-major) order.
-    pub fn linear(&self) -> usize {
-        self.linear
+    pub fn position(&self) -> usize {
+        self.position
     }
 
     /// The position along each axis.
@@ -120,6 +120,6 @@ impl Index {
 
 impl fmt::Display for Index {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "position {}, coords {}, offset {}", self.linear, self.coords, self.offset)
+        write!(f, "position {}, coords {}, offset {}", self.position, self.coords, self.offset)
     }
 }

@@ -151,6 +151,7 @@ impl<const N: usize> LoopNest<N> {
 
     /// The nest without its innermost loop: it visits the start of each run.
     #[inline]
+    #[must_use]
     pub fn outer(&self) -> Self {
         let outer = if self.is_empty() { 1 } else { self.loops.len().saturating_sub(1) };
         Self::from_loops(self.loops[..outer].iter().copied(), self.bases)

@@ -6,6 +6,7 @@ use crate::{Loop, LoopNest, Odometer, nest::stepped};
 
 /// Consecutive iterations of a nest's [innermost loop](LoopNest::inner).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Run<const N: usize> {
     /// Each operand's offset at the first iteration.
     pub offsets: [isize; N],
@@ -37,6 +38,7 @@ impl<const N: usize> Run<N> {
 ///
 /// It is double-ended, seeks in O(rank), and folds one run at a time.
 #[derive(Clone, Debug)]
+#[must_use = "iterators are lazy"]
 pub struct Offsets<const N: usize> {
     // What is left is `head`, then the whole `rows`, then `tail`.
     head: Run<N>,

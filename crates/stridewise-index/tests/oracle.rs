@@ -15,15 +15,15 @@ proptest! {
     fn the_three_names_agree(layout in any_layout()) {
         let (all, unraveller) = (offsets(&layout), Unraveller::new(layout.shape())?);
         for (position, coords) in coordinates(layout.shape()).into_iter().enumerate() {
-            let index = Index::from_linear(&layout, position)?;
-            prop_assert_eq!((index.linear(), index.coords(), index.offset()), (position, &coords[..], all[position]));
+            let index = Index::from_position(&layout, position)?;
+            prop_assert_eq!((index.position(), index.coords(), index.offset()), (position, &coords[..], all[position]));
             prop_assert_eq!(&Index::from_coords(&layout, &coords)?, &index);
             prop_assert_eq!(&*unraveller.unravel(position)?, &coords[..]);
         }
-        prop_assert!(Index::from_linear(&layout, layout.len()).is_err());
+        prop_assert!(Index::from_position(&layout, layout.len()).is_err());
         for offset in -1..all.iter().max().map_or(1, |high| high + 2) {
             let expected = all.iter().position(|&at| at == offset).filter(|_| layout.is_nested());
-            prop_assert_eq!(Index::from_offset(&layout, offset).ok().map(|index| index.linear()), expected);
+            prop_assert_eq!(Index::from_offset(&layout, offset).ok().map(|index| index.position()), expected);
         }
     }
 
@@ -50,7 +50,7 @@ proptest! {
         prop_assert_eq!(&nest.split(parts).flatten().collect::<Vec<_>>(), &expected);
         let calculator = OffsetCalculator::<2, 10>::new([&first, &second])?;
         for position in 0..=expected.len() {
-            prop_assert_eq!(calculator.offsets(position), expected.get(position).copied());
+            prop_assert_eq!(calculator.offsets_at(position), expected.get(position).copied());
             prop_assert_eq!(nest.offsets_at(position), expected.get(position).copied());
         }
     }
@@ -83,7 +83,7 @@ proptest! {
 #[test]
 fn the_calculator_counts_axes_after_merging() -> Result<(), IndexError> {
     let dense = Layout::row_major([2; 12])?;
-    assert_eq!(OffsetCalculator::<1>::new([&dense])?.offsets(4095), Some([4095]));
+    assert_eq!(OffsetCalculator::<1>::new([&dense])?.offsets_at(4095), Some([4095]));
     let refusal = IndexError::TooManyLoops { loops: 12, max_rank: 8 };
     assert_eq!(OffsetCalculator::<2>::new([&dense, &dense.transpose()]), Err(refusal));
     Ok(())

@@ -31,9 +31,9 @@ pub enum KernelError {
     #[error("an axis of extent {extent} has indices that do not fit {index_type}")]
     IndexTooNarrow { extent: usize, index_type: &'static str },
     #[error("cannot take the top {k} of an axis of extent {extent}")]
-    TooManyTaken { k: usize, extent: usize },
+    KTooLarge { k: usize, extent: usize },
     #[error("rank {n} is out of range for an axis of extent {extent}")]
-    RankOutOfRange { n: usize, extent: usize },
+    NthOutOfRange { n: usize, extent: usize },
     #[error("the quantile {q} is not between 0 and 1")]
     QuantileOutOfRange { q: String },
     #[error("keys of shape {keys:?} cannot order values of shape {values:?}")]

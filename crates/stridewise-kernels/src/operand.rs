@@ -1,8 +1,11 @@
 //! Inputs as the kernels see them, and the checks that all plans share.
 
-use std::mem::MaybeUninit;
+use std::{mem::MaybeUninit, ptr::NonNull};
 
-use stridewise_access::{AccessError, AsView, AsViewMut, Tensor, ViewMut, plumbing::reserve};
+use stridewise_access::{
+    AccessError, AsView, AsViewMut, Tensor, View, ViewMut,
+    plumbing::{Origin, reserve},
+};
 use stridewise_layout::Layout;
 use stridewise_output::{Output, OutputError, plumbing::Sink};
 
@@ -57,6 +60,17 @@ impl<'a, T> Operand<'a, T> {
     #[inline(always)]
     pub(crate) fn machine(&self) -> Machine {
         self.machine.unwrap_or_else(Machine::host)
+    }
+
+    /// The view, without the settings.
+    #[inline(always)]
+    pub(crate) fn view(&self) -> View<'_, T> {
+        // SAFETY: these are the parts of a shared view that outlives `self`, and no view's pointer
+        // is null.
+        unsafe {
+            let origin = Origin::new(NonNull::new_unchecked(self.origin.cast_mut()));
+            View::from_parts(origin, self.layout.clone())
+        }
     }
 
     /// The address of the first element.

@@ -19,16 +19,24 @@ macro_rules! operations {
     )*};
     (@one $(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
         pub struct $name;
     };
     (@one $(#[$doc:meta])* $name:ident $ddof:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
         pub struct $name {
             /// The divisor is the count less this: 0 for a population, 1 for a sample. If that
             /// leaves nothing, the result is NaN.
             pub $ddof: usize,
+        }
+
+        impl $name {
+            /// With the given [`ddof`](Self::ddof). The default is 0.
+            pub const fn new($ddof: usize) -> Self {
+                Self { $ddof }
+            }
         }
     };
 }

@@ -21,7 +21,7 @@ pub(crate) mod sealed {
 }
 
 /// An axis number: `i32`, `i64`, `isize` or `usize`. Negative numbers count from the end.
-pub trait Axis: sealed::Integer {
+pub trait Axis: sealed::Integer + IntoAxes {
     /// The position of this axis among `rank` axes.
     #[inline(always)]
     fn resolve(self, rank: usize) -> Result<usize> {
@@ -86,6 +86,7 @@ impl Axes {
 
     /// The axes below `rank` that are not in the set.
     #[inline]
+    #[must_use]
     pub fn complement(self, rank: usize) -> Axes {
         let beyond = if rank < MAX_RANK { u64::MAX << rank } else { 0 };
         Axes(!(self.0 | beyond))
@@ -142,20 +143,20 @@ impl IntoAxes for Axes {
     }
 }
 
+impl<I: sealed::Integer> sealed::AxisList for I {}
+
+impl<I: sealed::Integer> IntoAxes for I {
+    fn resolve_all(self, rank: usize) -> Result<Axes> {
+        collect([self], rank)
+    }
+}
+
 macro_rules! axis_integers {
     ($($integer:ty),*) => {$(
         impl sealed::Integer for $integer {
             #[inline(always)]
             fn widen(self) -> i128 {
                 self as i128
-            }
-        }
-
-        impl sealed::AxisList for $integer {}
-
-        impl IntoAxes for $integer {
-            fn resolve_all(self, rank: usize) -> Result<Axes> {
-                collect([self], rank)
             }
         }
 

@@ -126,6 +126,7 @@ impl Layout {
     }
 
     /// The same map with every stride that means nothing set to 0, and an empty layout's offset.
+    #[must_use]
     pub fn canonical(&self) -> Layout {
         let mut canonical = self.clone();
         for (stride, &extent) in canonical.strides.0.iter_mut().zip(self.shape()) {

@@ -33,6 +33,7 @@ impl Layout {
 
     /// Reverses the order of the axes: `result[i, j, k] = self[k, j, i]`.
     #[inline]
+    #[must_use]
     pub fn transpose(&self) -> Layout {
         self.reordered(|axis| self.rank() - 1 - axis)
     }
@@ -117,6 +118,16 @@ impl Layout {
 
     /// Slides a window of `size` along `axis`, `step` at a time. The axis then counts windows and
     /// a new last axis runs inside each: `result[w, .., k] = self[w * step + k, ..]`.
+    ///
+    /// Negative axis numbers then shift by one, so the last two axes are windowed by -2 twice.
+    ///
+    /// ```
+    /// use stridewise_layout::Layout;
+    ///
+    /// let patches = Layout::row_major([8, 5, 7])?.windows(-2, 3, 2)?.windows(-2, 3, 2)?;
+    /// assert_eq!(patches.shape(), [8, 2, 3, 3, 3]);
+    /// # Ok::<(), stridewise_layout::LayoutError>(())
+    /// ```
     pub fn windows(&self, axis: impl Axis, size: usize, step: usize) -> Result<Layout> {
         let axis = axis.resolve(self.rank())?;
         let extent = self.shape[axis];

@@ -57,6 +57,7 @@ impl Layout {
     /// The layout of lowest rank with the same offsets in the same order.
     ///
     /// One element gives rank 0; none gives `(0):(1)`.
+    #[must_use]
     pub fn coalesce(&self) -> Layout {
         let (offset, len) = (self.offset, self.len);
         if self.is_empty() {

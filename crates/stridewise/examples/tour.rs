@@ -10,7 +10,7 @@ fn main() -> Result<()> {
     println!("layout: {layout}");
 
     // An index knows an element by all three of its names.
-    println!("index: {}", Index::from_linear(&layout, 7)?);
+    println!("index: {}", Index::from_position(&layout, 7)?);
 
     // A view is a layout over borrowed memory: here, two rows of three RGB pixels.
     let bytes: Vec<u8> = (0..18).map(|n| n * 7 % 18 * 15).collect();

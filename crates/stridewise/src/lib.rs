@@ -6,18 +6,24 @@ mod error;
 pub use error::{Error, Result};
 #[doc(no_inline)]
 pub use prelude::*;
-#[doc(no_inline)]
-pub use stridewise_index::Index;
 #[doc(inline)]
 pub use {
     stridewise_access as access, stridewise_index as index, stridewise_interop as interop,
     stridewise_kernels as kernels, stridewise_layout as layout, stridewise_output as output,
     stridewise_tad as tad,
 };
+#[doc(no_inline)]
+pub use {
+    stridewise_access::{AsView, AsViewMut},
+    stridewise_index::Index,
+    stridewise_kernels::{Integer, Number, ReduceAxes},
+    stridewise_layout::{Axis, IntoAxes},
+};
 
 /// The everyday types and every extension trait.
 ///
-/// It leaves out [`Index`], [`Error`] and [`Result`], which would collide with `std`'s.
+/// It leaves out [`Index`], [`Error`] and [`Result`], which would collide with `std`'s, and the
+/// traits that only a generic function names, such as [`Axis`] and [`Number`].
 pub mod prelude {
     #[doc(no_inline)]
     pub use {

@@ -28,7 +28,7 @@ pub fn run(case: &Case, op: &LayoutOp) -> Outcome {
             json!({ "shape": reshaped.shape(), "offsets": offsets })
         }
         LayoutOp::Unravel { linear } => {
-            let index = Index::from_linear(&layout, *linear)?;
+            let index = Index::from_position(&layout, *linear)?;
             json!({ "coords": index.coords(), "offset": index.offset() })
         }
         LayoutOp::Tads { axes, keep_unities } => {

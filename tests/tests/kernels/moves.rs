@@ -188,10 +188,11 @@ fn check_scatter<T: Element>(
         *place = combine(*place, values[position(&value_shape, at.iter().copied())]);
     });
     let mut target = Strided::output(&shape, rng);
-    let plan =
-        ScatterPlan::new(&target.layout, axis, &indices.layout, &source.layout, size_of::<T>());
+    let (by, from, width) = (&indices.layout, &source.layout, size_of::<T>());
     for Setting { machine, threads } in settings() {
-        let (plan, mut before) = (plan.clone().unwrap().with_machine(machine), before.iter());
+        let plan =
+            ScatterPlan::for_machine(&target.layout, axis, by, from, width, machine).unwrap();
+        let mut before = before.iter();
         target.fill(|| *before.next().unwrap());
         scatter(&plan, target.view_mut(), indices.view(), source.view(), threads);
         assert_same_bits(&target.take(), &expected, format!("{plan:?} on {machine}"));
@@ -379,9 +380,9 @@ fn plans_run_on_other_offsets_and_refuse_other_operands() -> Result<()> {
     let lanes = picks.insert_axis(1)?;
     let take = TakePlan::new(a.layout(), 1, picks.layout(), &dense(&[2, 2][..])?, 1)?;
     let along = TakePlan::along_axis(a.layout(), 1, lanes.layout(), &dense(&[2, 1])?, 1)?;
-    let join = ConcatenatePlan::new(0, &[a.layout(); 2], &dense(&[4, 3])?, 1)?;
-    let pile = ConcatenatePlan::stack(-1, &[a.layout(); 2], &dense(&[2, 3, 2])?, 1)?;
-    let pad = PadPlan::new(a.layout(), &[(0, 0), (1, 2)], &dense(&[2, 6])?, 1)?;
+    let join = ConcatenatePlan::new(&[a.layout(); 2], 0, &dense(&[4, 3])?, 1)?;
+    let pile = ConcatenatePlan::stack(&[a.layout(); 2], -1, &dense(&[2, 3, 2])?, 1)?;
+    let pad = PadPlan::new(a.layout(), [(0, 0), (1, 2)], &dense(&[2, 6])?, 1)?;
     let (mut out, one, both) = ([0; 12], Threads::ONE, [b.clone(), a.clone()]);
     assert_eq!(take.run(&b, &picks, &mut out[..4], one)?, [8, 6, 11, 9]);
     assert_eq!(along.run(&b, &lanes, &mut out[..2], one)?, [8, 9]);
@@ -423,11 +424,10 @@ fn plans_run_on_other_offsets_and_refuse_other_operands() -> Result<()> {
 fn tiled_plans_follow_their_machine() -> Result<()> {
     let table = Tensor::from_vec((0..1200_u64).collect(), [30, 40])?;
     let (turned, widths) = (table.view().transpose(), [(1, 0), (0, 2)]);
-    let (padded, joined) = (turned.pad(&widths, PadMode::Reflect)?, concatenate(1, &[&turned; 2])?);
+    let (padded, joined) = (turned.pad(widths, PadMode::Reflect)?, concatenate(1, &[&turned; 2])?);
     let machine = Machine::host().with_caches(0, 0);
-    let pad = PadPlan::new(turned.layout(), &widths, padded.layout(), 8)?.with_machine(machine);
-    let join =
-        ConcatenatePlan::new(1, &[turned.layout(); 2], joined.layout(), 8)?.with_machine(machine);
+    let pad = PadPlan::for_machine(turned.layout(), widths, padded.layout(), 8, machine)?;
+    let join = ConcatenatePlan::for_machine(&[turned.layout(); 2], 1, joined.layout(), 8, machine)?;
     for text in [pad.to_string(), join.to_string()] {
         assert!(text.contains("tiles") && text.ends_with("streamed"), "{text}");
     }
@@ -444,8 +444,8 @@ fn tiled_plans_follow_their_machine() -> Result<()> {
 fn special_outputs_and_elements() -> Result<()> {
     let (row, mut room) = (View::from(&[1_u8, 2, 3]), [MaybeUninit::uninit(); 6]);
     assert_eq!(concatenate_into(0, &[&row, &row], &mut room)?, [1, 2, 3, 1, 2, 3]);
-    assert_eq!(row.pad_into(&[(3, 0)], PadMode::Edge, &mut room)?, [1, 1, 1, 1, 2, 3]);
-    assert_eq!(View::row_major(&[7_u8], [])?.pad(&[], PadMode::Edge)?.as_slice(), [7]);
+    assert_eq!(row.pad_into([(3, 0)], PadMode::Edge, &mut room)?, [1, 1, 1, 1, 2, 3]);
+    assert_eq!(View::row_major(&[7_u8], [])?.pad([], PadMode::Edge)?.as_slice(), [7]);
 
     // An output with repeated places is written in logical order, whatever the input's layout.
     let (square, mut digits) = (View::row_major(&[1_u8, 2, 3, 4], [2, 2])?.transpose(), [0_u32]);
@@ -455,7 +455,7 @@ fn special_outputs_and_elements() -> Result<()> {
 
     let (calls, mut nothings) = (AtomicUsize::new(0), [(); 5]);
     View::from(&[(); 2]).pad_into(
-        &[(1, 2)],
+        [(1, 2)],
         PadMode::Wrap,
         (&mut nothings).transform(counting(&calls)),
     )?;
@@ -536,9 +536,9 @@ fn errors_give_the_numbers_and_write_nothing() -> Result<()> {
             concatenate_into(0, &[&table, &table], &mut out).err(),
             "the output has shape [2, 3], but shape [4, 3] is to be written",
         ),
-        (table.pad(&[(1, 1)], PadMode::Edge).err(), "1 pairs of pad widths given for rank 2"),
+        (table.pad([(1, 1)], PadMode::Edge).err(), "1 pairs of pad widths given for rank 2"),
         (
-            none.pad_into(&[(1, 1), (0, 0)], PadMode::Wrap, &mut out).err(),
+            none.pad_into([(1, 1), (0, 0)], PadMode::Wrap, &mut out).err(),
             "axis 0 of shape [0, 3] is empty, so only a constant can pad it",
         ),
     ];
@@ -549,8 +549,8 @@ fn errors_give_the_numbers_and_write_nothing() -> Result<()> {
 
     let huge = View::from(&[1_u64]).broadcast_to([isize::MAX as usize])?;
     assert!(concatenate(0, &[&huge; 3]).is_err());
-    assert!(huge.pad(&[(usize::MAX, 2)], PadMode::Edge).is_err());
-    assert!(huge.pad(&[(0, 0)], PadMode::Edge).is_err());
+    assert!(huge.pad([(usize::MAX, 2)], PadMode::Edge).is_err());
+    assert!(huge.pad([(0, 0)], PadMode::Edge).is_err());
     Ok(())
 }
 

@@ -258,8 +258,8 @@ table! {
         ops::Mean, moderate::<bf16>, Anything, near(mean);
         ops::Mean, random_bits::<u32>, Anything, near(mean);
         ops::Mean, random_bits::<i64>, Anything, near(mean);
-        ops::Variance { ddof: 1 }, far_from_zero, Anything, near(variance::<1>), large;
-        ops::StdDev { ddof: 0 }, random_bits::<u8>, Anything, near(std_dev);
+        ops::Variance::new(1), far_from_zero, Anything, near(variance::<1>), large;
+        ops::StdDev::new(0), random_bits::<u8>, Anything, near(std_dev);
     }
     extremes {
         ops::Min, awkward::<f32>, SomeValues, is_extreme::<_, false>;

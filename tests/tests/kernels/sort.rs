@@ -285,8 +285,8 @@ fn the_allocating_forms_have_the_documented_shapes() -> stridewise::Result<()> {
     assert_eq!(view.bottom_k(-1, 1)?.0.as_slice(), [1.0, 0.0]);
     assert_eq!(view.select_nth(0, 0)?.as_slice(), [3.0, 0.0, 0.0]);
     assert_eq!(view.median(0)?.to_string(), "[3.5, NaN, 0.5]");
-    assert_eq!(view.quantiles(1, &[0.0, 0.75])?.as_slice()[2..], [0.0, 1.5]);
-    assert_eq!(view.quantiles(1, &[])?.shape(), [2, 0]);
+    assert_eq!(view.quantiles(1, [0.0, 0.75])?.as_slice()[2..], [0.0, 1.5]);
+    assert_eq!(view.quantiles(1, [])?.shape(), [2, 0]);
     Ok(())
 }
 

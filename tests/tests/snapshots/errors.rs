@@ -35,7 +35,7 @@ fn of_layouts_and_indices() -> Result<()> {
         grid.reshape([4, -1]),
         grid.transpose().reshape([6]),
         "(2,3):(3;1)".parse::<Layout>(),
-        Index::from_linear(&grid, 6),
+        Index::from_position(&grid, 6),
         Index::from_offset(&grid, 6),
         Index::from_offset(&layout("(4,4):(3,4)"), 7),
         OffsetCalculator::<2>::new([&grid, &grid.transpose()]),
@@ -88,7 +88,7 @@ fn of_kernels() -> Result<()> {
         grid.take_along_axis(1, View::from(&[0])),
         concatenate(0, &[grid.view(), grid.transpose()]),
         stack(0, &[grid.view(), grid.transpose()]),
-        grid.slice(0, ..0)?.pad(&[(1, 0), (0, 0)], PadMode::Edge),
+        grid.slice(0, ..0)?.pad([(1, 0), (0, 0)], PadMode::Edge),
         "sse".parse::<SimdLevel>(),
     ];
     snapshot!("kernel_errors", lines);

@@ -37,7 +37,7 @@ fn index_tables() -> Result<()> {
         let (logical, unordered) = (LoopNest::logical([&layout])?, LoopNest::unordered([&layout])?);
         lines.push(format!("{layout}\n    in order: {logical}\n    in any order: {unordered}"));
         for linear in 0..layout.len() {
-            lines.push(format!("    {}", Index::from_linear(&layout, linear)?));
+            lines.push(format!("    {}", Index::from_position(&layout, linear)?));
         }
     }
     snapshot!("index_tables", lines);

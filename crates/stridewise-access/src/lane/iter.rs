@@ -5,6 +5,7 @@ use core::{fmt, iter::FusedIterator, ops::Range};
 use crate::{ElementRef, LaneOf};
 
 /// The elements of a lane, in order.
+#[must_use = "iterators are lazy"]
 pub struct LaneIter<R> {
     lane: LaneOf<R>,
     /// The indices not yet given out.

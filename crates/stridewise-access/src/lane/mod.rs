@@ -75,6 +75,7 @@ impl<R: ElementRef> LaneOf<R> {
 
     /// The same elements, last first.
     #[inline]
+    #[must_use]
     pub fn flip(self) -> Self {
         // SAFETY: stepping back from the last element visits the same ones.
         unsafe { self.part(self.len.saturating_sub(1), self.len, -self.stride) }

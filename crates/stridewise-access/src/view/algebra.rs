@@ -32,6 +32,7 @@ macro_rules! algebra {
 
         /// Reverses the order of the axes.
         #[inline]
+        #[must_use]
         pub fn transpose(self: $receiver) -> Self {
             self.derived(self.layout.transpose())
         }
@@ -105,6 +106,7 @@ macro_rules! algebra {
         }
 
         /// Merges axes as far as the strides allow. See [`Layout::coalesce`].
+        #[must_use]
         pub fn coalesce(self: $receiver) -> Self {
             self.derived(self.layout.coalesce())
         }

@@ -1,5 +1,7 @@
 //! Things that can stand in for a view.
 
+use alloc::vec::Vec;
+
 use stridewise_layout::Layout;
 
 use crate::{ElementRef, Lane, LaneMut, LaneOf, Tensor, View, ViewMut, ViewOf};
@@ -163,6 +165,27 @@ impl<'a, T, const N: usize> From<&'a [T; N]> for View<'a, T> {
     /// A view of rank 1.
     fn from(array: &'a [T; N]) -> Self {
         Self::from(&array[..])
+    }
+}
+
+impl<'a, T> From<&'a Vec<T>> for View<'a, T> {
+    /// A view of rank 1.
+    fn from(vec: &'a Vec<T>) -> Self {
+        Self::from(&vec[..])
+    }
+}
+
+impl<'a, T, const N: usize> From<&'a mut [T; N]> for ViewMut<'a, T> {
+    /// A view of rank 1.
+    fn from(array: &'a mut [T; N]) -> Self {
+        Self::from(&mut array[..])
+    }
+}
+
+impl<'a, T> From<&'a mut Vec<T>> for ViewMut<'a, T> {
+    /// A view of rank 1.
+    fn from(vec: &'a mut Vec<T>) -> Self {
+        Self::from(&mut vec[..])
     }
 }
 

@@ -50,8 +50,7 @@ macro_rules! scatters {
         {
             let (target, width) = (self.target(), size_of::<Self::Element>());
             let (by, from) = (indices.parts().1, values.parts().1);
-            crate::ScatterPlan::new(target.view.layout(), axis, by, from, width)?
-                .with_machine(target.machine())
+            crate::ScatterPlan::for_machine(target.view.layout(), axis, by, from, width, target.machine())?
                 .$run(target.view, indices, values, target.threads)
         }
     )*};
@@ -121,26 +120,26 @@ macro_rules! move_methods {
         /// use stridewise_kernels::{Kernels, PadMode, View};
         ///
         /// let signal = View::from(&[1, 2, 3]);
-        /// assert_eq!(signal.pad(&[(1, 2)], PadMode::Constant(0))?.as_slice(), [0, 1, 2, 3, 0, 0]);
-        /// assert_eq!(signal.pad(&[(4, 0)], PadMode::Wrap)?.as_slice(), [3, 1, 2, 3, 1, 2, 3]);
+        /// assert_eq!(signal.pad([(1, 2)], PadMode::Constant(0))?.as_slice(), [0, 1, 2, 3, 0, 0]);
+        /// assert_eq!(signal.pad([(4, 0)], PadMode::Wrap)?.as_slice(), [3, 1, 2, 3, 1, 2, 3]);
         /// # Ok::<(), stridewise_kernels::KernelError>(())
         /// ```
         fn pad(
             &self,
-            widths: &[(usize, usize)],
+            widths: impl AsRef<[(usize, usize)]>,
             mode: crate::PadMode<Self::Element>,
         ) -> Result<Tensor<Self::Element>>
         where
             Self::Element: NoUninit + Send + Sync,
         {
-            let shape = crate::moves::pad::padded_shape(self.operand().layout, widths)?;
+            let shape = crate::moves::pad::padded_shape(self.operand().layout, widths.as_ref())?;
             allocate(&shape, |output| self.pad_into(widths, mode, output))
         }
 
         /// [`pad`](Self::pad) into an output.
         fn pad_into<O>(
             &self,
-            widths: &[(usize, usize)],
+            widths: impl AsRef<[(usize, usize)]>,
             mode: crate::PadMode<Self::Element>,
             output: O,
         ) -> Result<O::Done>
@@ -148,7 +147,7 @@ macro_rules! move_methods {
             Self::Element: NoUninit + Send + Sync,
             O: Output<Self::Element, Sink: Sync>,
         {
-            crate::moves::pad::pad_into(&self.operand(), widths, mode, output)
+            crate::moves::pad::pad_into(&self.operand(), widths.as_ref(), mode, output)
         }
     };
 }

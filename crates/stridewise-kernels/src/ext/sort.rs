@@ -26,8 +26,8 @@ macro_rules! first_k_methods {
         where
             Self::Element: Number,
         {
-            let (input, threads) = (self.operand(), self.operand().threads);
-            SortPlan::of(self, axis)?.top_k(input, k, SortOrder::$order, values, indices, threads)
+            let (plan, input) = (SortPlan::of(self, axis)?, self.operand());
+            plan.top_k(input.view(), k, SortOrder::$order, values, indices, input.threads)
         }
     };
 }
@@ -65,7 +65,8 @@ macro_rules! methods {
         where
             Self::Element: Number,
         {
-            SortPlan::of(self, axis)?.sort(self.operand(), order, output, self.operand().threads)
+            let input = self.operand();
+            SortPlan::of(self, axis)?.sort(input.view(), order, output, input.threads)
         }
 
         /// [`sort`](Self::sort) where the elements lie.
@@ -111,7 +112,8 @@ macro_rules! methods {
         where
             Self::Element: Number,
         {
-            SortPlan::of(self, axis)?.argsort(self.operand(), order, output, self.operand().threads)
+            let input = self.operand();
+            SortPlan::of(self, axis)?.argsort(input.view(), order, output, input.threads)
         }
 
         sort::first_k_methods! {
@@ -146,7 +148,8 @@ macro_rules! methods {
         where
             Self::Element: Number,
         {
-            SortPlan::of(self, axis)?.select_nth(self.operand(), n, output, self.operand().threads)
+            let input = self.operand();
+            SortPlan::of(self, axis)?.select_nth(input.view(), n, output, input.threads)
         }
 
         /// The [`quantile`](Self::quantile) 0.5.
@@ -185,15 +188,16 @@ macro_rules! methods {
         where
             Self::Element: Number,
         {
-            SortPlan::of(self, axis)?.quantile(self.operand(), q, output, self.operand().threads)
+            let input = self.operand();
+            SortPlan::of(self, axis)?.quantile(input.view(), q, output, input.threads)
         }
 
         /// Each [`quantile`](Self::quantile) of `qs`. They take the lane's place along `axis`.
-        fn quantiles(&self, axis: impl Axis, qs: &[f64]) -> Result<Tensor<RealOf<Self>>>
+        fn quantiles(&self, axis: impl Axis, qs: impl AsRef<[f64]>) -> Result<Tensor<RealOf<Self>>>
         where
             Self::Element: Number,
         {
-            let shape = SortPlan::of(self, axis)?.shape(Some(qs.len()));
+            let shape = SortPlan::of(self, axis)?.shape(Some(qs.as_ref().len()));
             allocate(&shape, |output| self.quantiles_into(axis, qs, output))
         }
 
@@ -201,13 +205,14 @@ macro_rules! methods {
         fn quantiles_into<O: NumberOutput>(
             &self,
             axis: impl Axis,
-            qs: &[f64],
+            qs: impl AsRef<[f64]>,
             output: O,
         ) -> Result<O::Done>
         where
             Self::Element: Number,
         {
-            SortPlan::of(self, axis)?.quantiles(self.operand(), qs, output, self.operand().threads)
+            let input = self.operand();
+            SortPlan::of(self, axis)?.quantiles(input.view(), qs, output, input.threads)
         }
     };
 }

@@ -170,7 +170,7 @@ enum Route {
 ///
 /// let (left, right) = (View::row_major(&[1, 4], [2, 1])?, View::row_major(&[2, 3, 5, 6], [2, 2])?);
 /// let output = Layout::row_major([2, 3])?;
-/// let plan = ConcatenatePlan::new(1, &[left.layout(), right.layout()], &output, size_of::<i32>())?;
+/// let plan = ConcatenatePlan::new(&[left.layout(), right.layout()], 1, &output, size_of::<i32>())?;
 /// let mut joined = [0; 6];
 /// plan.run(&[left, right], &mut joined, Threads::ONE)?;
 /// assert_eq!(joined, [1, 2, 3, 4, 5, 6]);
@@ -178,8 +178,6 @@ enum Route {
 /// ```
 #[derive(Clone, Debug)]
 pub struct ConcatenatePlan {
-    join: Join,
-    axis: usize,
     inputs: Vec<Layout>,
     output: Layout,
     width: usize,
@@ -189,24 +187,40 @@ pub struct ConcatenatePlan {
 
 impl ConcatenatePlan {
     /// Plans a [`concatenate`] of elements of `width` bytes for this processor.
-    pub fn new(axis: impl Axis, inputs: &[&Layout], output: &Layout, width: usize) -> Result<Self> {
-        Self::checked(Join::Concatenate, axis, inputs, output, width)
+    pub fn new(inputs: &[&Layout], axis: impl Axis, output: &Layout, width: usize) -> Result<Self> {
+        Self::for_machine(inputs, axis, output, width, Machine::host())
+    }
+
+    /// Plans a [`concatenate`] for a given machine.
+    pub fn for_machine(
+        inputs: &[&Layout],
+        axis: impl Axis,
+        output: &Layout,
+        width: usize,
+        machine: Machine,
+    ) -> Result<Self> {
+        Self::checked(Join::Concatenate, axis, inputs, output, width, machine)
     }
 
     /// Plans a [`stack`] of elements of `width` bytes for this processor.
     pub fn stack(
-        axis: impl Axis,
         inputs: &[&Layout],
+        axis: impl Axis,
         output: &Layout,
         width: usize,
     ) -> Result<Self> {
-        Self::checked(Join::Stack, axis, inputs, output, width)
+        Self::stack_for_machine(inputs, axis, output, width, Machine::host())
     }
 
-    /// The same move, planned for a given machine.
-    #[must_use]
-    pub fn with_machine(self, machine: Machine) -> Self {
-        Self::plan(self.join, self.axis, self.inputs, self.output, self.width, machine)
+    /// Plans a [`stack`] for a given machine.
+    pub fn stack_for_machine(
+        inputs: &[&Layout],
+        axis: impl Axis,
+        output: &Layout,
+        width: usize,
+        machine: Machine,
+    ) -> Result<Self> {
+        Self::checked(Join::Stack, axis, inputs, output, width, machine)
     }
 
     fn checked(
@@ -215,13 +229,14 @@ impl ConcatenatePlan {
         inputs: &[&Layout],
         output: &Layout,
         width: usize,
+        machine: Machine,
     ) -> Result<Self> {
         let (axis, shape) = join.shape(axis, inputs)?;
         check_shape(output, &shape)?;
         check_plannable(output, 1)?;
         inputs.iter().try_for_each(|input| check_plannable(input, width))?;
         let inputs = inputs.iter().copied().cloned().collect();
-        Ok(Self::plan(join, axis, inputs, output.clone(), width, Machine::host()))
+        Ok(Self::plan(join, axis, inputs, output.clone(), width, machine))
     }
 
     /// The shapes have been checked.
@@ -255,7 +270,7 @@ impl ConcatenatePlan {
             Some(rows) => Route::Rows(Box::new(rows)),
             None => Route::Blocks(parts.iter().map(block).collect()),
         };
-        ConcatenatePlan { join, axis, inputs, output, width, machine, route }
+        ConcatenatePlan { inputs, output, width, machine, route }
     }
 
     /// Joins `inputs` into `output`. They must have the planned shapes and strides.

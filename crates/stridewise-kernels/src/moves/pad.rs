@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// What [`pad`](crate::Kernels::pad) puts around a view. The examples pad `a b c` by two.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum PadMode<T> {
     /// One value: `v v a b c v v`.
@@ -137,7 +137,7 @@ pub(crate) fn padded_shape(input: &Layout, widths: &[(usize, usize)]) -> Result<
 /// use stridewise_kernels::{Layout, PadMode, PadPlan, Threads, View};
 ///
 /// let signal = View::from(&[1, 2, 3]);
-/// let plan = PadPlan::new(signal.layout(), &[(2, 1)], &Layout::row_major([6])?, size_of::<i32>())?;
+/// let plan = PadPlan::new(signal.layout(), [(2, 1)], &Layout::row_major([6])?, size_of::<i32>())?;
 /// let mut padded = [0; 6];
 /// plan.run(signal, PadMode::Reflect, &mut padded, Threads::ONE)?;
 /// assert_eq!(padded, [3, 2, 1, 2, 3, 2]);
@@ -165,18 +165,22 @@ impl PadPlan {
     /// many elements to add before it and after it.
     pub fn new(
         input: &Layout,
-        widths: &[(usize, usize)],
+        widths: impl AsRef<[(usize, usize)]>,
         output: &Layout,
         width: usize,
     ) -> Result<Self> {
-        Self::plan(input, widths, output, width, Machine::host())
+        Self::for_machine(input, widths, output, width, Machine::host())
     }
 
-    /// The same move, planned for a given machine.
-    #[must_use]
-    pub fn with_machine(self, machine: Machine) -> Self {
-        let tiled = self.tiled.map(|_| tiled(&self.input, &self.output, self.width, machine));
-        PadPlan { machine, tiled, ..self }
+    /// Plans for a given machine.
+    pub fn for_machine(
+        input: &Layout,
+        widths: impl AsRef<[(usize, usize)]>,
+        output: &Layout,
+        width: usize,
+        machine: Machine,
+    ) -> Result<Self> {
+        Self::plan(input, widths.as_ref(), output, width, machine)
     }
 
     fn plan(

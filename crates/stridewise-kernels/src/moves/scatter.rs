@@ -111,13 +111,19 @@ impl ScatterPlan {
         values: &Layout,
         width: usize,
     ) -> Result<Self> {
-        Self::plan(target, axis.resolve(target.rank())?, indices, values, width)
+        Self::for_machine(target, axis, indices, values, width, Machine::host())
     }
 
-    /// The same plan for a given machine.
-    #[must_use]
-    pub fn with_machine(self, machine: Machine) -> Self {
-        ScatterPlan { machine, ..self }
+    /// Plans for a given machine.
+    pub fn for_machine(
+        target: &Layout,
+        axis: impl Axis,
+        indices: &Layout,
+        values: &Layout,
+        width: usize,
+        machine: Machine,
+    ) -> Result<Self> {
+        Self::plan(target, axis.resolve(target.rank())?, indices, values, width, machine)
     }
 
     fn plan(
@@ -126,6 +132,7 @@ impl ScatterPlan {
         indices: &Layout,
         values: &Layout,
         width: usize,
+        machine: Machine,
     ) -> Result<Self> {
         check_rank(target, axis, indices)?;
         check_plannable(target, width)?;
@@ -149,7 +156,7 @@ impl ScatterPlan {
             indices: indices.clone(),
             values: values.clone(),
             width,
-            machine: Machine::host(),
+            machine,
             picked: Picked::new(&to, axis),
             loops: order.iter().map(each).collect(),
             divided: across.max_by_key(|&at| shape[order[at]].min(64)),

@@ -96,8 +96,27 @@ impl TakePlan {
         output: &Layout,
         width: usize,
     ) -> Result<Self> {
-        let axis = axis.resolve(input.rank())?;
-        Self::plan(Take::Slices, input, axis, indices, output, width)
+        Self::for_machine(input, axis, indices, output, width, Machine::host())
+    }
+
+    /// Plans a `take` for a given machine.
+    pub fn for_machine(
+        input: &Layout,
+        axis: impl Axis,
+        indices: &Layout,
+        output: &Layout,
+        width: usize,
+        machine: Machine,
+    ) -> Result<Self> {
+        Self::plan(
+            Take::Slices,
+            input,
+            axis.resolve(input.rank())?,
+            indices,
+            output,
+            width,
+            machine,
+        )
     }
 
     /// Plans a `take_along_axis` of elements of `width` bytes for this processor.
@@ -108,14 +127,27 @@ impl TakePlan {
         output: &Layout,
         width: usize,
     ) -> Result<Self> {
-        let axis = axis.resolve(input.rank())?;
-        Self::plan(Take::Elements, input, axis, indices, output, width)
+        Self::along_axis_for_machine(input, axis, indices, output, width, Machine::host())
     }
 
-    /// The same plan for a given machine.
-    #[must_use]
-    pub fn with_machine(self, machine: Machine) -> Self {
-        TakePlan { machine, ..self }
+    /// Plans a `take_along_axis` for a given machine.
+    pub fn along_axis_for_machine(
+        input: &Layout,
+        axis: impl Axis,
+        indices: &Layout,
+        output: &Layout,
+        width: usize,
+        machine: Machine,
+    ) -> Result<Self> {
+        Self::plan(
+            Take::Elements,
+            input,
+            axis.resolve(input.rank())?,
+            indices,
+            output,
+            width,
+            machine,
+        )
     }
 
     fn plan(
@@ -125,6 +157,7 @@ impl TakePlan {
         indices: &Layout,
         output: &Layout,
         width: usize,
+        machine: Machine,
     ) -> Result<Self> {
         check_shape(output, &take.shape(input, axis, indices)?)?;
         check_plannable(input, width)?;
@@ -140,7 +173,7 @@ impl TakePlan {
             indices: indices.clone(),
             output: output.clone(),
             width,
-            machine: Machine::host(),
+            machine,
             picked: Picked::new(&from, axis),
             lookup: Lookup::new(&LoopNest::from_loops(loops, [0; 3]).into_memory_order()),
         })
@@ -255,8 +288,9 @@ where
 {
     let axis = axis.resolve(input.layout.rank())?;
     let sink = sink_of(output, &take.shape(input.layout, axis, indices.layout)?)?;
+    let (width, machine) = (size_of::<T>(), input.machine());
     let plan =
-        TakePlan::plan(take, input.layout, axis, indices.layout, sink.layout(), size_of::<T>())?;
+        TakePlan::plan(take, input.layout, axis, indices.layout, sink.layout(), width, machine)?;
     // SAFETY: the plan is for these operands.
-    unsafe { plan.with_machine(input.machine()).execute(input, indices, sink) }
+    unsafe { plan.execute(input, indices, sink) }
 }

@@ -31,7 +31,7 @@ use crate::{
 mod sealed {
     use super::*;
 
-    pub trait Sealed {}
+    pub trait Sealed<T> {}
 
     pub trait Reducer<T>: Sync {
         type Acc: Send;
@@ -76,7 +76,7 @@ mod sealed {
 }
 
 /// A reduction of [`ops`](crate::ops) that applies to elements of `T`.
-pub trait Reduction<T>: sealed::Sealed {
+pub trait Reduction<T>: sealed::Sealed<T> {
     /// The element type of the tensor that it allocates.
     type Result: Send;
 }
@@ -86,7 +86,7 @@ pub trait ReductionInto<T, V>: sealed::Run<T, V> {}
 
 /// Marks reduced axes that stay in the result, with extent 1, so that it broadcasts against the
 /// input: `view.sum(KeepDims([0, 2]))`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct KeepDims<A>(pub A);
 
 /// The axes to reduce: any [`IntoAxes`], alone or in [`KeepDims`].

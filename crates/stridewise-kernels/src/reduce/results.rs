@@ -69,7 +69,7 @@ extremes!(ArgMin: false, ArgMax: true);
 /// Which result each reduction allocates.
 macro_rules! allocates {
     ($($bound:ident: $($op:ty),* => $result:ty;)*) => {$($(
-        impl Sealed for $op {}
+        impl<T: $bound> Sealed<T> for $op {}
 
         impl<T: $bound> Reduction<T> for $op {
             type Result = $result;
@@ -86,7 +86,7 @@ allocates! {
     Truth: Any, All => bool;
 }
 
-impl<L, C, F> Sealed for Reduce<L, C, F> {}
+impl<T, A, L: Fn(T) -> A, C, F> Sealed<T> for Reduce<L, C, F> {}
 
 impl<T, A, U: Send, L: Fn(T) -> A, C, F: Fn(A) -> U> Reduction<T> for Reduce<L, C, F> {
     type Result = U;

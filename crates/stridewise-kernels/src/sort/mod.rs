@@ -15,7 +15,7 @@ use std::fmt;
 
 use bytemuck::NoUninit;
 use strategy::Goal;
-use stridewise_access::{AsViewMut, ViewMut};
+use stridewise_access::{AsView, AsViewMut, ViewMut};
 use stridewise_layout::{Axis, Layout, Shape};
 use stridewise_output::{Output, plumbing::Sink};
 
@@ -98,7 +98,7 @@ impl SortPlan {
     /// The shape of the first `k` of each lane, if it has that many.
     pub(crate) fn top_shape(&self, k: usize) -> Result<Shape> {
         if k > self.len {
-            return Err(KernelError::TooManyTaken { k, extent: self.len });
+            return Err(KernelError::KTooLarge { k, extent: self.len });
         }
         Ok(self.shape(Some(k)))
     }
@@ -113,7 +113,7 @@ impl SortPlan {
     /// Sorts each lane into `output`.
     pub fn sort<T: Number, O: Output<T, Sink: Sync>>(
         &self,
-        input: impl Input<Element = T>,
+        input: impl AsView<Element = T>,
         order: SortOrder,
         output: O,
         threads: Threads<'_>,
@@ -140,7 +140,7 @@ impl SortPlan {
     /// Writes the indices that would sort each lane, stably.
     pub fn argsort<T: Number, O: NumberOutput<Number: Integer>>(
         &self,
-        input: impl Input<Element = T>,
+        input: impl AsView<Element = T>,
         order: SortOrder,
         output: O,
         threads: Threads<'_>,
@@ -174,7 +174,7 @@ impl SortPlan {
     /// [`Descending`](SortOrder::Descending) for the top, and `Ascending` for the bottom.
     pub fn top_k<T: Number, V: Output<T, Sink: Sync>, I: NumberOutput<Number: Integer>>(
         &self,
-        input: impl Input<Element = T>,
+        input: impl AsView<Element = T>,
         k: usize,
         order: SortOrder,
         values: V,
@@ -191,13 +191,13 @@ impl SortPlan {
     /// Writes the value that an ascending sort would put at `n` in each lane.
     pub fn select_nth<T: Number, O: Output<T, Sink: Sync>>(
         &self,
-        input: impl Input<Element = T>,
+        input: impl AsView<Element = T>,
         n: usize,
         output: O,
         threads: Threads<'_>,
     ) -> Result<O::Done> {
         if n >= self.len {
-            return Err(KernelError::RankOutOfRange { n, extent: self.len });
+            return Err(KernelError::NthOutOfRange { n, extent: self.len });
         }
         let (first, sink) = (self.first(&input)?, sink_of(output, &self.shape(None))?);
         // SAFETY: both operands and `n` were just checked.
@@ -207,7 +207,7 @@ impl SortPlan {
     /// Writes one quantile of each lane, leaving out the axis. The median is quantile 0.5.
     pub fn quantile<T: Number, O: NumberOutput>(
         &self,
-        input: impl Input<Element = T>,
+        input: impl AsView<Element = T>,
         q: f64,
         output: O,
         threads: Threads<'_>,
@@ -222,11 +222,12 @@ impl SortPlan {
     /// Writes several quantiles of each lane, along the axis.
     pub fn quantiles<T: Number, O: NumberOutput>(
         &self,
-        input: impl Input<Element = T>,
-        qs: &[f64],
+        input: impl AsView<Element = T>,
+        qs: impl AsRef<[f64]>,
         output: O,
         threads: Threads<'_>,
     ) -> Result<O::Done> {
+        let qs = qs.as_ref();
         self.check_quantiles(qs)?;
         let (first, sink) = (self.first(&input)?, sink_of(output, &self.shape(Some(qs.len())))?);
         let layout = sink.layout().clone();
@@ -274,7 +275,7 @@ pub(crate) fn first_k<I: Input<Element: Number>>(
     let (shape, threads) = (plan.top_shape(k)?, input.threads);
     let mut indices = crate::Tensor::full(&shape, 0)?;
     let values = crate::operand::allocate(&shape, |values| {
-        Ok(plan.top_k(input, k, order, values, indices.view_mut(), threads)?.0)
+        Ok(plan.top_k(input.view(), k, order, values, indices.view_mut(), threads)?.0)
     })?;
     Ok((values, indices))
 }

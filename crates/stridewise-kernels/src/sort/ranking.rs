@@ -101,7 +101,7 @@ impl<T: Number, W: Word> Ranker<T, W> {
         let above = self.rank(value).minus(prefix.least);
         let leading = match const { size_of::<T>() } {
             ..=2 => above.cast::<W>(),
-            ..=8 => (above.cast::<u64>() >> prefix.dropped).cast(),
+            3..=8 => (above.cast::<u64>() >> prefix.dropped).cast(),
             _ => (above.cast::<u128>() >> prefix.dropped).cast(),
         };
         leading << self.index_bits as usize | index.cast::<W>()

@@ -53,7 +53,7 @@ impl Job {
         input: &[f32],
         place: impl FnOnce(usize) -> &'a mut u8,
     ) {
-        let Some([from, to]) = self.offsets.offsets(thread) else { return };
+        let Some([from, to]) = self.offsets.offsets_at(thread) else { return };
         let lane =
             Lane::new(input, from as usize, self.lane_len as usize, self.lane_stride as isize);
         let mut cursor = match lane.and_then(Lane::cursor32) {

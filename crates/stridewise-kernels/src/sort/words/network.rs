@@ -80,9 +80,11 @@ impl<W: Word> Job for Network<W> {
     }
 }
 
-/// Each method has the job's duties. Each is a function of its own, through `vectorize`, which
-/// keeps the stack frames of unoptimised builds small.
+/// Each method is a function of its own, through `vectorize`, which keeps the stack frames of
+/// unoptimised builds small.
 impl<W: Word> Network<W> {
+    /// # Safety
+    /// The job's duties, with at most `N` rows.
     #[inline(always)]
     unsafe fn short<S: Vectors, const N: usize>(self, simd: S) {
         simd.vectorize(
@@ -100,6 +102,9 @@ impl<W: Word> Network<W> {
     }
 
     /// Brings a block of the least words to the top, and leaves the rest as it was.
+    ///
+    /// # Safety
+    /// The job's duties, with more than a block of rows. `column` is one of the tile's.
     #[inline(always)]
     unsafe fn least<S: Vectors>(self, simd: S, column: Rows<W>) {
         simd.vectorize(
@@ -119,6 +124,8 @@ impl<W: Word> Network<W> {
         );
     }
 
+    /// # Safety
+    /// The job's duties. `column` is one of the tile's.
     #[inline(always)]
     unsafe fn long<S: Vectors>(self, simd: S, column: Rows<W>) {
         let blocks = self.len.div_ceil(BLOCK);
@@ -158,6 +165,9 @@ impl<W: Word> Network<W> {
     }
 
     /// Merges the sorted halves of the `span` blocks from `start`, of which those before `end` exist.
+    ///
+    /// # Safety
+    /// The blocks before `end` are in the panel, and include the lower half.
     #[inline(always)]
     unsafe fn merge<S: Vectors>(self, simd: S, start: usize, span: usize, end: usize) {
         for block in start..end {

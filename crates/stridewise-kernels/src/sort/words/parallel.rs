@@ -52,9 +52,10 @@ fn halve<W: Word>(isa: Isa, words: &mut [W], threads: Threads<'_>) -> Option<usi
 
     let chunk_len = len.div_ceil(threads.count() * PARTS_PER_THREAD);
     let chunks = words.chunks_mut(chunk_len).map(|chunk| (chunk, 0)).collect();
-    // SAFETY: the job has no duties.
-    let chunks =
-        each(threads, chunks, |(chunk, lows)| *lows = unsafe { isa.run(Split(chunk, pivot)) });
+    let chunks = each(threads, chunks, |(chunk, lows)| {
+        // SAFETY: the job has no duties.
+        *lows = unsafe { isa.run(Split(chunk, pivot)) };
+    });
     let middle: usize = chunks.iter().map(|chunk| chunk.1).sum();
 
     // High words before the middle change places with the low words after it.
