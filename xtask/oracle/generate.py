@@ -52,7 +52,8 @@ class Case:
         """Now and then out of range. NumPy lets some operations have axis 0 of rank 0; we don't."""
         rank = len(self.shape) + added
         axis = self.rng.randrange(-rank, rank) if rank and self.rng.random() < 0.97 else rank
-        return range(rank)[self.argument("axis", axis)]
+        self.argument("axis", axis)
+        return range(rank)[axis]
 
     def axes(self) -> tuple[int, ...]:
         rank = len(self.shape)
@@ -160,7 +161,8 @@ def stable_order(array: Array, axis: int, descending: bool) -> Array:
     if not descending:
         return np.argsort(array, axis, kind="stable")
     backwards = np.argsort(np.flip(array, axis), axis, kind="stable")
-    return array.shape[axis] - 1 - np.flip(backwards, axis)
+    order: Array = array.shape[axis] - 1 - np.flip(backwards, axis)
+    return order
 
 
 def sort(case: Case) -> Json:
@@ -260,12 +262,10 @@ def pad(case: Case) -> Json:
     widths = [(case.rng.randint(0, most), case.rng.randint(0, most)) for _ in case.shape]
     case.argument("widths", widths)
     mode = case.argument("mode", case.rng.choice(["constant", "edge", "reflect", "wrap"]))
-    if not widths:
-        return values(case.array)
+    fill = {}
     if mode == "constant":
-        value = case.argument("value", case.rng.randint(0, 99))
-        return values(np.pad(case.array, widths, constant_values=value))
-    return values(np.pad(case.array, widths, mode))
+        fill["constant_values"] = case.argument("value", case.rng.randint(0, 99))
+    return values(np.pad(case.array, widths, mode, **fill) if widths else case.array)
 
 
 Operations = dict[str, Callable[[Case], Json]]

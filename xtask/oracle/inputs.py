@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Json = dict[str, Any]
 
-INTEGERS = {"u8": np.uint8, "u16": np.uint16, "i32": np.int32, "i64": np.int64}
+INTEGERS = {"u8": "uint8", "u16": "uint16", "i32": "int32", "i64": "int64"}
 # Significant bits, then the exponents of the least normal number and of infinity.
 FLOATS = {
     "f16": (11, -14, 16),

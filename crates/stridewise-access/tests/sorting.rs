@@ -158,6 +158,7 @@ fn run<T>(which: usize, lane: &mut LaneMut<T>, compare: impl FnMut(&T, &T) -> Or
 }
 
 #[test]
+#[cfg_attr(not(panic = "unwind"), ignore = "needs unwinding")]
 fn a_lying_comparator_loses_nothing() {
     let mut rng = Rng::with_seed(seed());
     for round in 0..rounds(300) {

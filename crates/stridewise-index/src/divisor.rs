@@ -31,6 +31,13 @@ impl Divisor {
         let quotient = ((product >> 64) as u64 >> self.shift) as usize;
         (quotient, dividend - quotient * self.divisor)
     }
+
+    /// One that needs no shift, and is exact while it and the dividend are at most 2^31.
+    #[inline(always)]
+    pub fn unshifted(self) -> Divisor {
+        let multiplier = ((self.multiplier - 1) >> self.shift) + 1;
+        Divisor { multiplier, shift: 0, ..self }
+    }
 }
 
 #[cfg(test)]
@@ -49,6 +56,9 @@ mod tests {
             for n in near_powers().chain([divisor - 1, divisor, last_multiple - 1, last_multiple]) {
                 let expected = (n / divisor, n % divisor);
                 assert_eq!(Divisor::new(divisor).div_rem(n), expected, "{n} / {divisor}");
+                if n.max(divisor) <= 1 << 31 {
+                    assert_eq!(Divisor::new(divisor).unshifted().div_rem(n), expected);
+                }
             }
         }
     }

@@ -48,6 +48,18 @@ impl<const N: usize> Loop<N> {
         let ends = |n: usize| self.strides[n].checked_mul(self.extent as isize);
         (0..N).all(|n| ends(n) == Some(outer.strides[n]))
     }
+
+    /// Takes in the loop around this one, if together they are one loop.
+    #[inline(always)]
+    pub(crate) fn absorb(&mut self, outer: Self) -> bool {
+        match (self.extent, outer.extent) {
+            (_, 1) => {}
+            (1, _) => *self = outer,
+            _ if self.continues_into(&outer) => self.extent *= outer.extent,
+            _ => return false,
+        }
+        true
+    }
 }
 
 impl<const N: usize> fmt::Display for Loop<N> {

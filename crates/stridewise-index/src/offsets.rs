@@ -2,6 +2,8 @@
 
 use core::{iter::FusedIterator, mem, ops::Range};
 
+use stridewise_layout::Layout;
+
 use crate::{Loop, LoopNest, Odometer, nest::stepped};
 
 /// Consecutive iterations of a nest's [innermost loop](LoopNest::inner).
@@ -62,7 +64,35 @@ impl<const N: usize> Offsets<N> {
             outer: Odometer::from_loops(outer, nest.bases()),
         }
     }
+}
 
+impl Offsets<1> {
+    /// The walk of `LoopNest::from(layout)`. Two loops, all that most small views have, are found
+    /// without building the nest.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn of(layout: &Layout) -> Offsets<1> {
+        let (mut inner, mut outer) = (Loop::ONCE, Loop::ONCE);
+        let mut axes = layout.shape().iter().zip(layout.strides()).rev();
+        let has_two_loops = !layout.is_empty()
+            && axes.all(|(&extent, &stride)| {
+                let next = Loop { extent, strides: [stride] };
+                (outer.extent == 1 && inner.absorb(next)) || outer.absorb(next)
+            });
+        if !has_two_loops {
+            return LoopNest::from(layout).offsets();
+        }
+        Offsets {
+            head: Run::EMPTY,
+            rows: 0..outer.extent,
+            tail: Run::EMPTY,
+            inner,
+            outer: Odometer::from_loops(&[outer], [layout.offset()]),
+        }
+    }
+}
+
+impl<const N: usize> Offsets<N> {
     /// Keeps only those of the remaining positions that fall in `range`.
     #[inline]
     pub fn within(mut self, range: Range<usize>) -> Self {

@@ -88,7 +88,11 @@ impl Unraveller {
     /// With a constant rank the divisors stay in registers.
     fn batch_of_rank<const RANK: usize>(&self, positions: &[usize], coords: &mut [usize]) {
         let extents: [Divisor; RANK] = core::array::from_fn(|axis| self.extents[axis]);
-        batch(&extents, positions, coords);
+        if self.len <= 1 << 31 {
+            batch(&extents.map(Divisor::unshifted), positions, coords);
+        } else {
+            batch(&extents, positions, coords);
+        }
     }
 }
 

@@ -5,8 +5,17 @@ use crate::Machine;
 /// The cache line of every x86 and most Arm processors.
 pub(crate) const LINE: usize = 64;
 
+/// Addresses this far apart share an L1 set.
+pub(crate) const PAGE: usize = 4096;
+
+/// The ways of each L1 set that a band of output rows may fill. The rest are for the input.
+pub(crate) const BAND_WAYS: usize = 4;
+
 /// Up to this many elements, plain loops finish before a tiling could be planned.
 pub(crate) const TINY_LEN: usize = 128;
+
+/// The same, where the lines of that many elements stay in the cache.
+pub(crate) const SMALL_LEN: usize = 512;
 
 /// The staged inputs of one batch: with its source lines, that fits the smallest L1 cache in use.
 pub(crate) const BATCH_BYTES: usize = 16 << 10;
@@ -38,7 +47,7 @@ pub(crate) const SMALL_BLOCK_LEN: usize = 15;
 pub(crate) const TABLE_LEN: usize = 512;
 
 /// Values are streamed out in pieces of this size, so that reads and writes stay interleaved.
-pub(crate) const STREAM_PIECE_BYTES: usize = 512;
+pub(crate) const STREAM_PIECE_BYTES: usize = 2048;
 
 /// Short pieces leave together once they make this much: enough to pay for the call, and little
 /// enough that the next ones' prefetches are still under way.
@@ -57,7 +66,10 @@ pub(crate) const STRIP_BYTES: usize = 16 << 10;
 pub(crate) const SCAN_TILE_LEN: usize = 512;
 
 /// How far ahead a loop that works hard on each line asks for its input.
-pub(crate) const PREFETCH_DISTANCE: usize = 4096;
+pub(crate) const PREFETCH_DISTANCE: usize = 8192;
+
+/// The input behind one strip of a reduction's results: enough to pay for finding and writing it.
+pub(crate) const STRIP_INPUT_BYTES: usize = 128 << 10;
 
 /// A tile of whole lanes: half of a small L2, since it is read and written.
 pub(crate) const LANE_TILE_BYTES: usize = 128 << 10;
@@ -91,6 +103,11 @@ impl Machine {
     /// server's L3 is shared with many other cores, so only a part of it counts.
     pub(crate) fn streams(&self, bytes: usize) -> bool {
         bytes > (self.l3_bytes / 4).min(8 << 20).max(self.l2_bytes)
+    }
+
+    /// The same for an output whose input is larger, and will have evicted it by the end.
+    pub(crate) fn streams_beside(&self, bytes: usize, input_bytes: usize) -> bool {
+        bytes > self.l2_bytes && self.streams(bytes.max(bytes.midpoint(input_bytes)))
     }
 
     /// How many threads can pay for their wake-up, tens of microseconds, on this much traffic.

@@ -100,13 +100,17 @@ impl<T: Pod, U: Pod + Debug> Row<'_, T, U> {
         cases.extend(packed.iter().map(|shape| (&shape[..], &[1][..])));
         let (runs, interleaved, rows) = ([3, long], [2, long, period], [period, 3, 70]);
         cases.extend([(&runs[..], &[1][..]), (&interleaved, &[1]), (&rows, &[0])]);
-        for (shape, axes) in cases.into_iter().take(rounds(8)) {
+        let (grouped, repeated) = ([rng.usize(4..40), long / 5], [3, 5, rng.usize(128..200)]);
+        cases.extend([(&grouped[..], &[1][..]), (&repeated, &[0, 2])]);
+        for (shape, axes) in cases.into_iter().take(rounds(10)) {
             self.check_shape(shape, axes, true, rng);
         }
         if large && !cfg!(miri) {
             // Staging stops where a loop ends: after many short runs, and inside a long one.
             self.check_gapped([2, 1700, 5], 1, &[0, 1, 2], rng);
             self.check_gapped([3, 70, 20], 2, &[0, 1], rng);
+            // A few results side by side, with a gap after each lot.
+            self.check_gapped([2, 900, 3], 1, &[0, 1], rng);
             self.check_segments(rng);
         }
     }
@@ -119,6 +123,7 @@ impl<T: Pod, U: Pod + Debug> Row<'_, T, U> {
             self.check_shape(&[len / 3, 3], &[0], dense, rng);
             self.check_shape(&[len / 200, 200], &[0], dense, rng);
             self.check_shape(&[len / 602, 2, 301], &[0, 2], dense, rng);
+            self.check_shape(&[len / 755, 5, 151], &[0, 2], dense, rng);
         }
         // The three segments start inside runs, too short to start every accumulator.
         self.check_gapped([len / 30 * 3 + 1, 2, 5], 1, &[0, 2], rng);

@@ -1,6 +1,6 @@
 //! Iterators whose items are single elements.
 
-use stridewise_index::{Coords, LoopNest, Odometer};
+use stridewise_index::{Coords, LoopNest, Odometer, Offsets};
 use stridewise_layout::Layout;
 
 use super::{Items, Iter};
@@ -16,7 +16,7 @@ impl<R: ElementRef> Elements<R> {
     #[inline(always)]
     pub(crate) unsafe fn of(origin: Origin<R>, layout: &Layout) -> Iter<Self> {
         // SAFETY: the walk visits each index once; by V2 mutable ones have distinct elements.
-        unsafe { Iter::new(LoopNest::from(layout).offsets(), Elements(origin)) }
+        unsafe { Iter::new(Offsets::of(layout), Elements(origin)) }
     }
 }
 

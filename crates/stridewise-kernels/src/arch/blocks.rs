@@ -15,6 +15,8 @@ pub(crate) trait Blocks: Copy {
     /// `block(b)` is 16 readable, initialised bytes for each block `b`.
     unsafe fn gather(self, block: impl Fn(usize) -> *const u8) -> Self::Vector;
 
+    /// Stores the blocks in order, so they may overlap.
+    ///
     /// # Safety
     /// `block(b)` is 16 writable bytes for each block `b`.
     unsafe fn scatter(self, block: impl Fn(usize) -> *mut u8, vector: Self::Vector);

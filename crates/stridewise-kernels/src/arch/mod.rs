@@ -56,6 +56,23 @@ fn by_compressing<S: Vectors, V: SimdBase<S>>(simd: S, vector: V, chosen: u64) -
 }
 
 impl Isa {
+    /// Calls `visit` on each place in a loop compiled for this instruction set.
+    #[inline(always)]
+    pub(crate) fn visit<T>(self, places: &mut [T], mut visit: impl FnMut(usize, &mut T)) {
+        self.on_slice(
+            places,
+            #[inline(always)]
+            move |places| {
+                // By index: `iter_mut` would hide the trip count from the vectoriser for
+                // zero-sized types.
+                #[allow(clippy::needless_range_loop)]
+                for index in 0..places.len() {
+                    visit(index, &mut places[index]);
+                }
+            },
+        );
+    }
+
     /// Calls `work`, compiled for this instruction set if it is marked `#[inline(always)]`.
     #[inline(always)]
     pub(crate) fn compiled<R>(self, work: impl FnOnce() -> R) -> R {
@@ -71,15 +88,5 @@ impl Isa {
         }
         // SAFETY: the job has no duties.
         unsafe { self.run(Call(work)) }
-    }
-}
-
-/// The loop of [`Isa::visit`].
-#[inline(always)]
-fn visit_each<T>(places: &mut [T], mut visit: impl FnMut(usize, &mut T)) {
-    // By index: `iter_mut` would hide the trip count from the vectoriser for zero-sized types.
-    #[allow(clippy::needless_range_loop)]
-    for index in 0..places.len() {
-        visit(index, &mut places[index]);
     }
 }

@@ -2,7 +2,7 @@
 
 use fearless_simd::Simd;
 
-use super::{Job, Narrow, Vectors, visit_each};
+use super::{Job, Narrow, Vectors};
 use crate::SimdLevel;
 
 /// Whether [`SimdLevel::Portable`] has a byte shuffle.
@@ -63,10 +63,10 @@ impl Isa {
         unsafe { self.run(job) }
     }
 
-    /// Calls `visit` on each place. Not inlined, so that the slice is known to alias nothing.
+    /// Calls `work`. Not inlined, so that the slice is known to alias nothing.
     #[inline(never)]
-    pub fn visit<T>(self, places: &mut [T], visit: impl FnMut(usize, &mut T)) {
-        visit_each(places, visit);
+    pub fn on_slice<T>(self, places: &mut [T], work: impl FnOnce(&mut [T])) {
+        work(places);
     }
 }
 
@@ -82,6 +82,16 @@ pub(crate) fn prefetch(_address: *const u8) {
     // SAFETY: a prefetch never faults, and changes no register or memory.
     unsafe {
         std::arch::asm!("prfm pldl2keep, [{}]", in(reg) _address, options(nostack, readonly, preserves_flags));
+    }
+}
+
+/// Like [`prefetch`], but into L1.
+#[inline(always)]
+pub(crate) fn prefetch_near(_address: *const u8) {
+    #[cfg(all(target_arch = "aarch64", not(miri)))]
+    // SAFETY: a prefetch never faults, and changes no register or memory.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) _address, options(nostack, readonly, preserves_flags));
     }
 }
 

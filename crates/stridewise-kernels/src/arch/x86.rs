@@ -5,7 +5,7 @@ use std::{arch::x86_64::*, mem::transmute};
 use fearless_simd::{Avx2, Avx512, Level, Simd, SimdBase, SimdInto, Sse2};
 use raw_cpuid::{CacheType, CpuId};
 
-use super::{Blocks, Job, Narrow, Vectors, by_compressing, visit_each};
+use super::{Blocks, Job, Narrow, Vectors, by_compressing};
 use crate::SimdLevel;
 
 /// Whether [`SimdLevel::Portable`] has a byte shuffle.
@@ -76,33 +76,33 @@ impl Isa {
         }
     }
 
-    /// Calls `visit` on each place in a loop compiled for this instruction set.
+    /// Calls `work`, compiled for this instruction set if it is marked `#[inline(always)]`.
     // Not through `vectorize`: only as a parameter of the outermost function does the slice tell
-    // the compiler that its stores cannot change what `visit` has captured.
+    // the compiler that its stores cannot change what `work` has captured.
     #[inline(always)]
-    pub fn visit<T>(self, places: &mut [T], visit: impl FnMut(usize, &mut T)) {
+    pub fn on_slice<T>(self, places: &mut [T], work: impl FnOnce(&mut [T])) {
         #[inline(never)]
-        fn sse2<T>(places: &mut [T], visit: impl FnMut(usize, &mut T)) {
-            visit_each(places, visit);
+        fn sse2<T>(places: &mut [T], work: impl FnOnce(&mut [T])) {
+            work(places);
         }
         /// # Safety
         /// The processor has these features.
         #[target_feature(enable = "avx2,bmi1,bmi2,f16c,fma,lzcnt,movbe,popcnt")]
-        fn avx2<T>(places: &mut [T], visit: impl FnMut(usize, &mut T)) {
-            visit_each(places, visit);
+        fn avx2<T>(places: &mut [T], work: impl FnOnce(&mut [T])) {
+            work(places);
         }
         /// # Safety
         /// The processor has these features.
         #[target_feature(enable = "avx512bw,avx512dq,avx512vl,bmi1,bmi2,lzcnt,movbe,popcnt")]
-        fn avx512<T>(places: &mut [T], visit: impl FnMut(usize, &mut T)) {
-            visit_each(places, visit);
+        fn avx512<T>(places: &mut [T], work: impl FnOnce(&mut [T])) {
+            work(places);
         }
         match self {
-            Isa::Sse2(_) => sse2(places, visit),
+            Isa::Sse2(_) => sse2(places, work),
             // SAFETY: the token proves x86-64-v3, which has these features.
-            Isa::Avx2(_) => unsafe { avx2(places, visit) },
+            Isa::Avx2(_) => unsafe { avx2(places, work) },
             // SAFETY: the token proves Ice Lake's features, which include these.
-            Isa::Avx512(..) => unsafe { avx512(places, visit) },
+            Isa::Avx512(..) => unsafe { avx512(places, work) },
         }
     }
 }
@@ -128,6 +128,13 @@ pub(crate) fn cache_bytes(level: u8) -> Option<usize> {
 pub(crate) fn prefetch(address: *const u8) {
     // SAFETY: x86-64 has SSE, and a prefetch never faults.
     unsafe { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
+}
+
+/// Like [`prefetch`], but into L1.
+#[inline(always)]
+pub(crate) fn prefetch_near(address: *const u8) {
+    // SAFETY: x86-64 has SSE, and a prefetch never faults.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
 }
 
 /// Orders this thread's streaming stores before whatever it does next.
@@ -225,7 +232,10 @@ impl Blocks for TwoBlocks {
     #[inline(always)]
     unsafe fn scatter(self, block: impl Fn(usize) -> *mut u8, vector: __m256i) {
         // SAFETY: the caller's duty, and `self` proves AVX2.
-        unsafe { _mm256_storeu2_m128i(block(1).cast(), block(0).cast(), vector) }
+        unsafe {
+            _mm_storeu_si128(block(0).cast(), _mm256_castsi256_si128(vector));
+            _mm_storeu_si128(block(1).cast(), _mm256_extracti128_si256::<1>(vector));
+        }
     }
 
     #[inline(always)]

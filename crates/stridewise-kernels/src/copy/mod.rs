@@ -158,7 +158,7 @@ where
     // SAFETY: the caller's duty. The input is a shared view, so it cannot overlap the sink, and
     // `T` has no uninitialised byte. Each path writes every position.
     unsafe {
-        if job.needs_order() {
+        if job.needs_order(|| planned.map_or_else(|| input.machine(), Traversal::machine)) {
             job.in_order(layouts);
         } else if let Some(traversal) = planned {
             traverse(&job, traversal, input);

@@ -72,7 +72,7 @@ impl Job for Rows<'_, '_> {
     #[inline(always)]
     unsafe fn run<S: Vectors>(self, simd: S) {
         let Rows { batch, stores, output, width } = self;
-        let rows = batch.rows.clone().map(|row| {
+        let rows = batch.rows().map(|row| {
             let (offset, [_, source]) = batch.row(row);
             (batch.chain(row), source, output.bytes(offset, width))
         });

@@ -36,7 +36,7 @@ pub(crate) unsafe fn copy(
         }),
         Order::Tiles(tiling) => threads.divide(tiling.count, &|numbers| {
             let consume = |batch: &Batch<'_, 2>, stores: &mut Stores<'_>| {
-                for row in batch.rows.clone() {
+                for row in batch.rows() {
                     let (offset, [_, values]) = batch.row(row);
                     stores.chain = batch.chain(row);
                     emit(stores, base + offset, batch.step, batch.len, values);

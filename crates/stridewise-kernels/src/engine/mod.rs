@@ -16,15 +16,15 @@ use std::fmt;
 use stridewise_index::{Loop, LoopNest, plumbing::stepped};
 use stridewise_layout::{Layout, plumbing::Tuple};
 
-pub(crate) use self::store::Stores;
 use self::tiling::Tiling;
+pub(crate) use self::{prefetch::Prefetcher, store::Stores};
 use crate::{
     Machine, Threads,
-    tuning::{LONG_RUN_BYTES, TINY_LEN, WIDE_ELEMENT_BYTES},
+    tuning::{LINE, LONG_RUN_BYTES, SMALL_LEN, TINY_LEN, WIDE_ELEMENT_BYTES},
 };
 
 /// Scratch is aligned to a line, and a type can be no more aligned than it is wide.
-const WIDEST_STAGED_VALUE: usize = crate::tuning::LINE;
+const WIDEST_STAGED_VALUE: usize = LINE;
 
 #[derive(Clone, Debug)]
 #[allow(clippy::large_enum_variant, reason = "planning must not allocate")]
@@ -51,10 +51,11 @@ pub(crate) fn relative_nest<const N: usize>(layouts: [&Layout; N]) -> LoopNest<N
     LoopNest::from_loops(layouts[0].shape().iter().enumerate().map(axis), [0; N])
 }
 
-/// Whether plain loops are the quickest way, planning included.
+/// Whether plain loops are the quickest way, planning included. They may touch a line for each
+/// element.
 #[inline(always)]
-pub(crate) fn is_tiny(len: usize) -> bool {
-    len <= TINY_LEN
+pub(crate) fn is_tiny(len: usize, machine: impl FnOnce() -> Machine) -> bool {
+    len <= TINY_LEN || (len <= SMALL_LEN && !machine().prefetches(len * LINE))
 }
 
 impl<const N: usize> Traversal<N> {
@@ -63,7 +64,7 @@ impl<const N: usize> Traversal<N> {
         let nest = relative_nest(layouts);
         let len = nest.len();
         let widest = widths.into_iter().max().unwrap_or(0);
-        let order = if is_tiny(len) {
+        let order = if is_tiny(len, || machine) {
             Order::Runs(nest)
         } else {
             let nest = nest.into_memory_order();
@@ -79,6 +80,10 @@ impl<const N: usize> Traversal<N> {
             }
         };
         Traversal { order, len, widths, machine }
+    }
+
+    pub fn machine(&self) -> Machine {
+        self.machine
     }
 
     fn input_bytes(&self) -> usize {
@@ -159,9 +164,17 @@ pub(crate) fn for_each_in_plane<const N: usize>(
 ) {
     for row in 0..rows.extent {
         let start = stepped(bases, rows.strides, row);
-        for column in 0..columns.extent {
-            visit(stepped(start, columns.strides, column));
+        // Constant unit strides let the compiler vectorise.
+        if columns.extent >= 16 && columns.strides == [1; N] {
+            (0..columns.extent).for_each(|column| visit(stepped(start, [1; N], column)));
+            continue;
         }
+        let (mut offsets, mut left) = (start, columns.extent);
+        while left >= 4 {
+            (0..4).for_each(|column| visit(stepped(offsets, columns.strides, column)));
+            (offsets, left) = (stepped(offsets, columns.strides, 4), left - 4);
+        }
+        (0..left % 4).for_each(|column| visit(stepped(offsets, columns.strides, column)));
     }
 }
 

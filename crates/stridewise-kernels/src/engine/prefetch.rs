@@ -16,7 +16,7 @@ use crate::{
 const ONE_LINE: usize = 1 << 12;
 
 #[derive(Clone, Copy)]
-pub(super) struct Prefetcher<'t> {
+pub(crate) struct Prefetcher<'t> {
     /// A tile's footprint is `runs` runs of `run_bytes`, from `lowest` bytes off its first element.
     starts: Steps<'t>,
     runs: usize,
@@ -45,18 +45,36 @@ impl<'t> Prefetcher<'t> {
         run_end: std::ptr::null(),
     };
 
-    pub fn new<const N: usize>(tiling: &Tiling<N>, operand: usize, table: &'t mut Table) -> Self {
+    /// For one operand's part of the tiles.
+    pub fn of_tiles<const N: usize>(
+        tiling: &Tiling<N>,
+        operand: usize,
+        table: &'t mut Table,
+    ) -> Self {
         let width = tiling.widths[operand] as isize;
+        let loops = tiling.rows.loops.iter().chain(&tiling.columns.loops);
+        let mut loops = loops.map(|each| (each.extent, each.strides[operand].wrapping_mul(width)));
+        let elements = tiling.rows.len * tiling.columns.len * tiling.fused;
+        Self::new(&mut loops, tiling.entry_bytes(operand), elements, table)
+    }
+
+    /// For tiles whose entries of `bytes` lie over `loops`, each an extent and a stride in bytes.
+    /// A tile is fetched while `elements` are worked on.
+    pub fn new(
+        loops: &mut dyn Iterator<Item = (usize, isize)>,
+        bytes: usize,
+        elements: usize,
+        table: &'t mut Table,
+    ) -> Self {
         // A side has at most `log2(TABLE_LEN) + 1` loops, so this stays off the heap.
         let mut axes = SmallVec::<[(usize, isize); 24]>::new();
         let mut lowest = 0;
-        for each in tiling.rows.loops.iter().chain(&tiling.columns.loops) {
-            let stride = each.strides[operand].wrapping_mul(width);
-            lowest += stride.min(0) * (each.extent as isize - 1);
-            axes.push((each.extent, stride.abs()));
+        for (extent, stride) in loops.filter(|&(extent, _)| extent > 1) {
+            lowest += stride.min(0) * (extent as isize - 1);
+            axes.push((extent, stride.abs()));
         }
         axes.sort_unstable_by_key(|axis| axis.1);
-        let (mut run_bytes, mut rest) = (tiling.entry_bytes(operand), &axes[..]);
+        let (mut run_bytes, mut rest) = (bytes, &axes[..]);
         while let Some((&(extent, stride), further)) = rest.split_first()
             && stride as usize <= run_bytes + LINE
         {
@@ -66,7 +84,6 @@ impl<'t> Prefetcher<'t> {
         if rest.len() > 1 && runs > TABLE_LEN {
             return Prefetcher::IDLE;
         }
-        let elements = tiling.rows.len * tiling.columns.len * tiling.fused;
         let rate =
             (runs * (run_bytes.div_ceil(LINE) + 1)).saturating_mul(ONE_LINE).div_ceil(elements);
         let starts = Steps::of(rest.iter().copied(), table);

@@ -50,7 +50,7 @@ impl<'s> Stores<'s> {
         self.isa
     }
 
-    pub(super) fn with_prefetchers<'p>(self, prefetchers: &'p mut [Prefetcher<'p>]) -> Stores<'p>
+    pub fn with_prefetchers<'p>(self, prefetchers: &'p mut [Prefetcher<'p>]) -> Stores<'p>
     where
         's: 'p,
     {
@@ -58,7 +58,7 @@ impl<'s> Stores<'s> {
     }
 
     /// Points each input's prefetcher at the first element of its next tile.
-    pub(super) fn aim(&mut self, first: impl Fn(usize) -> *const u8) {
+    pub fn aim(&mut self, first: impl Fn(usize) -> *const u8) {
         self.prefetchers.iter_mut().enumerate().for_each(|(input, it)| it.aim(first(input)));
     }
 
@@ -163,7 +163,11 @@ impl Store for Stores<'_> {
     unsafe fn write<T>(&mut self, first: *mut T, len: usize, mut value: impl FnMut(usize) -> T) {
         let (piece, mut done) = (self.piece::<T>(), 0);
         while done < len {
-            let count = piece.min(len - done);
+            let mut count = piece.min(len - done);
+            // Pieces that start on a line leave the buffer without waiting for its stores.
+            if self.streamer.is_some() && is_number::<T>() && count < len - done {
+                count -= first.wrapping_add(done).addr() % LINE / size_of::<T>().max(1);
+            }
             self.prefetch(count);
             let buffer = self.streamer.as_mut().filter(|_| is_number::<T>());
             let buffer = buffer.map(|it| it.buffer.0[LINE..].as_mut_ptr().cast::<T>());

@@ -14,7 +14,7 @@ use crate::{
     arch::Isa,
     mover::{Grid, Mover, Steps, Table},
     operand::Address,
-    tuning::{CROWDED_PITCH, LINE, LONG_RUN_BYTES, SCRATCH_BYTES},
+    tuning::{BAND_WAYS, CROWDED_PITCH, LINE, LONG_RUN_BYTES, PAGE, SCRATCH_BYTES},
 };
 
 /// Staged rows, with a line on each side that the combiner may read.
@@ -23,8 +23,10 @@ struct Scratch([MaybeUninit<u8>; LINE + SCRATCH_BYTES + LINE]);
 
 /// Rows in which every input is contiguous and the output evenly spaced.
 pub(super) struct Batch<'b, const N: usize> {
-    pub rows: Range<usize>,
-    /// The elements in each row.
+    rows: Range<usize>,
+    /// How many of them are joined into one.
+    joined: usize,
+    /// The elements in each.
     pub len: usize,
     /// The output's stride along a row.
     pub step: isize,
@@ -38,6 +40,13 @@ pub(super) struct Batch<'b, const N: usize> {
 }
 
 impl<const N: usize> Batch<'_, N> {
+    #[inline(always)]
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = usize> + use<N> {
+        let (first, joined) = (self.rows.start, self.joined);
+        let count = if joined == 1 { self.rows.len() } else { self.rows.len() / joined };
+        (0..count).map(move |index| first + index * joined)
+    }
+
     /// The output's offset and the inputs' addresses at the start of a row. Address 0 is unused.
     #[inline(always)]
     pub fn row(&self, row: usize) -> (isize, [*const u8; N]) {
@@ -132,7 +141,9 @@ impl<const N: usize> Tiling<N> {
         let density: [_; N] = array::from_fn(|at| self.density(&grids[at], self.entry_bytes(at)));
         // Short rows that follow each other in the output are worth staging to make one long one.
         let short = (1..N).any(|at| self.columns.len * self.entry_bytes(at) <= LONG_RUN_BYTES);
-        let joined = adjacent
+        let in_stretches =
+            contiguous && grids[0].rows.step == (self.columns.len * self.fused) as isize;
+        let joined = (adjacent || (in_stretches && short))
             && (short || stage_all || density[1..].iter().all(|&(along, across)| across || !along));
 
         let mut row_steps = grids.map(|grid| grid.rows);
@@ -153,7 +164,7 @@ impl<const N: usize> Tiling<N> {
         let mut prefetchers = [const { Prefetcher::IDLE }; N];
         if prefetches {
             for (operand, table) in prefetch_tables.iter_mut().enumerate().skip(1) {
-                prefetchers[operand] = Prefetcher::new(self, operand, table);
+                prefetchers[operand] = Prefetcher::of_tiles(self, operand, table);
             }
         }
         let mut stores = stores.with_prefetchers(&mut prefetchers[1..]);
@@ -184,13 +195,18 @@ impl<const N: usize> Tiling<N> {
                     inputs[operand] = target;
                 }
                 let (first, len) = (tile.offsets[0], tile.columns * self.fused);
-                let whole =
-                    Batch { rows, len, step: 1, first, inputs, row_steps: &row_steps, chains };
+                let whole = Batch {
+                    rows,
+                    joined: 1,
+                    len,
+                    step: 1,
+                    first,
+                    inputs,
+                    row_steps: &row_steps,
+                    chains,
+                };
                 if joined && tile.columns == self.columns.len {
-                    consume(
-                        &Batch { len: len * whole.rows.len(), rows: row..row + 1, ..whole },
-                        &mut stores,
-                    );
+                    consume_joined(&whole, &grids[0].rows, &mut stores, consume);
                 } else if contiguous {
                     consume(&whole, &mut stores);
                 } else {
@@ -232,6 +248,26 @@ impl<const N: usize> Tiling<N> {
     }
 }
 
+/// Hands over a batch in which the rows of each stretch follow each other, as long rows.
+#[inline]
+fn consume_joined<const N: usize>(
+    whole: &Batch<'_, N>,
+    steps: &Steps<'_>,
+    stores: &mut Stores<'_>,
+    consume: &dyn Fn(&Batch<'_, N>, &mut Stores<'_>),
+) {
+    let (mut row, end) = (whole.rows.start, whole.rows.end);
+    while row < end {
+        let joined = steps.stretch_end(row).min(end) - row;
+        let count = if joined == steps.stretch { (end - row) / joined * joined } else { joined };
+        consume(
+            &Batch { rows: row..row + count, joined, len: joined * whole.len, ..*whole },
+            stores,
+        );
+        row += count;
+    }
+}
+
 impl Tiling<2> {
     /// Whether a transposed tile's rows fall on so few cache sets that it must be staged.
     pub(super) fn is_crowded(&self) -> bool {
@@ -251,11 +287,14 @@ impl Tiling<2> {
         let (width, [to, from]) = (self.widths[0], &mut [const { [const { Table::new() }; 2] }; 2]);
         let (from, to) = (self.grid(1, width, from), self.grid(0, width, to));
         let mover = Mover::new(from, to, self.size(), self.entry_bytes(0), isa.level());
-        // The mover goes down the columns; a short band keeps its half-written lines in L1.
+        // The mover goes down the columns, and a band's half-written lines must stay in L1. The
+        // rounder their pitch, the fewer sets they share.
+        let sets = PAGE >> to.rows.step.trailing_zeros().clamp(LINE.ilog2(), PAGE.ilog2());
         let batch = if self.columns.len * self.entry_bytes(0) < LINE {
             self.rows.len
         } else {
-            self.batch_rows.min((LINE / self.entry_bytes(0)).max(16))
+            let most = (sets * BAND_WAYS).max(LINE / self.entry_bytes(0)).max(16);
+            self.rows.len.div_ceil(self.rows.len.div_ceil(most)).next_multiple_of(16)
         };
         for tile in numbers.map(|number| self.tile(number)) {
             let [target, source] = [0, 1].map(|at| firsts[at].bytes(tile.offsets[at], width));

@@ -152,6 +152,11 @@ impl<const N: usize> Tiling<N> {
             }
             Some((operand, fastest)) => {
                 rows.push(free.remove(fastest - 1));
+                // First what the mover needs of each side, and then rows that pay for their call.
+                let (block, run) = (16_usize.div_ceil(width), 2 * LINE / width);
+                while columns.grow(&mut free, block, 0) {}
+                while rows.grow(&mut free, block, operand) {}
+                while columns.grow(&mut free, run, 0) {}
                 // In turns, so that neither side takes an axis that the other needs more.
                 while columns.grow(&mut free, column_target.min(rows.whole + 1), 0)
                     || rows.grow(&mut free, row_target.min(columns.whole + 1), operand)
@@ -174,8 +179,11 @@ impl<const N: usize> Tiling<N> {
                 column_target = column_target.max(batch / rows.whole);
                 while columns.grow(&mut free, column_target.min(TABLE_LEN / 8), 0) {}
                 while rows.grow(&mut free, (batch / columns.whole).min(TABLE_LEN / 8), operand) {}
-                // The mover reads upwards; the output does not mind in which order rows come.
-                for each in rows.loops.iter_mut().filter(|each| each.strides[operand] < 0) {
+                // Reading upwards makes longer stretches, and the output minds the order of its
+                // rows only if they follow each other.
+                let turns = rows.loops[0].strides[0] != (columns.whole * fused) as isize;
+                for each in rows.loops.iter_mut().filter(|each| turns && each.strides[operand] < 0)
+                {
                     bases = stepped(bases, each.strides, each.extent - 1);
                     each.strides = each.strides.map(isize::wrapping_neg);
                 }

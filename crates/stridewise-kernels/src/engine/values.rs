@@ -10,7 +10,7 @@ use super::{
     Order, Stores, Traversal, WIDEST_STAGED_VALUE, for_each_in_order, is_tiny, relative_nest,
     tiles::Batch,
 };
-use crate::{Threads, arch::Isa, operand::Address, tuning::BULK_LEN};
+use crate::{Machine, Threads, arch::Isa, operand::Address, tuning::BULK_LEN};
 
 /// Makes one value. Like the operands, its inputs are numbered from 1.
 pub(crate) trait Formula<const N: usize>: Sync {
@@ -64,8 +64,8 @@ impl<S, F, const N: usize> Copy for Elementwise<'_, S, F, N> {}
 impl<S: Sink + Sync, F: Formula<N, Value = S::Value>, const N: usize> Elementwise<'_, S, F, N> {
     /// Whether [`in_order`](Self::in_order) is the way to run: it needs no plan.
     #[inline(always)]
-    pub fn needs_order(&self) -> bool {
-        is_tiny(self.sink.layout().len()) || self.sink.check_disjoint().is_err()
+    pub fn needs_order(&self, machine: impl FnOnce() -> Machine) -> bool {
+        is_tiny(self.sink.layout().len(), machine) || self.sink.check_disjoint().is_err()
     }
 
     /// Writes every position, in logical order, on this thread.
@@ -122,7 +122,7 @@ impl<S: Sink + Sync, F: Formula<N, Value = S::Value>, const N: usize> Elementwis
             }
             Order::Tiles(tiling) => threads.divide(tiling.count, &|numbers| {
                 let consume = |batch: &Batch<'_, N>, stores: &mut Stores<'_>| {
-                    for row in batch.rows.clone() {
+                    for row in batch.rows() {
                         let (offset, inputs) = batch.row(row);
                         stores.chain = batch.chain(row);
                         // SAFETY: the caller's duty; each thread has its own tiles.

@@ -70,10 +70,14 @@ where
     let layouts = array::from_fn(|at| if at == 0 { sink.layout() } else { layout(at) });
     let firsts = array::from_fn(|at| if at == 0 { Address::NONE } else { sources[at - 1].first });
     let job = Elementwise { sink: &sink, firsts, formula };
+    let machine = || match route {
+        Route::Fresh(machine) => machine,
+        Route::Planned(plan) => plan.traversal::<N>().machine(),
+    };
     // SAFETY: the caller's duty; the layouts have one shape. Each path writes every position.
     unsafe {
         match route {
-            _ if job.needs_order() => job.in_order(layouts),
+            _ if job.needs_order(machine) => job.in_order(layouts),
             Route::Planned(plan) => job.run(plan.traversal(), layouts, threads),
             Route::Fresh(machine) => {
                 let mut widths = F::WIDTHS;

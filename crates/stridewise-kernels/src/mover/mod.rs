@@ -2,6 +2,7 @@
 //!
 //! It knows widths, not types. Every kernel brings its awkward operands into scratch through it.
 
+mod padded;
 mod scalar;
 mod shuffle;
 mod steps;
@@ -24,6 +25,8 @@ struct Piece<'m> {
     rows: Range<usize>,
     columns: Range<usize>,
     width: usize,
+    /// The columns that make one element of `width` bytes.
+    unit: usize,
 }
 
 impl Piece<'_> {
@@ -48,8 +51,12 @@ enum Method {
     Runs,
     /// The source is dense down the columns, and the target along the rows.
     Transpose,
+    /// The same, for elements that do not divide a block.
+    Padded,
     /// There are few rows, and a few vectors hold a repeating pattern of whole columns.
     Shuffle(Shuffle),
+    /// Both sides are dense along a row for this many columns at a time.
+    Stretches(usize),
     /// Element by element along each row.
     Scalar,
 }
@@ -88,10 +95,18 @@ impl<'t> Mover<'t> {
             if transpose::suits(&from, &to, [rows, columns], width) {
                 return mover(turned, Method::Transpose);
             }
+            if padded::suits(&from, &to, [rows, columns], width, level) {
+                return mover(turned, Method::Padded);
+            }
         }
         for (turned, from, to, rows, columns) in both_ways {
             if let Some(shuffle) = Shuffle::new(&from, &to, [rows, columns], width, level) {
                 return mover(turned, Method::Shuffle(shuffle));
+            }
+        }
+        for (turned, from, to, ..) in both_ways {
+            if let Some(unit) = scalar::shared_stretch(&from.columns, &to.columns, width) {
+                return mover(turned, Method::Stretches(unit));
             }
         }
         mover(scalar::prefers_turning(&from, &to, [rows, columns]), Method::Scalar)
@@ -130,13 +145,16 @@ impl<'t> Mover<'t> {
             rows,
             columns,
             width: self.width,
+            unit: 1,
         };
         // SAFETY: the caller's duty; `new` checked what each method needs of the grids.
         unsafe {
             match &self.method {
                 Method::Runs => scalar::runs(isa, &piece),
                 Method::Transpose => transpose::run(isa, &piece),
+                Method::Padded => padded::run(isa, &piece),
                 Method::Shuffle(shuffle) => shuffle.run(isa, &piece),
+                Method::Stretches(unit) => scalar::stretches(isa, &piece, *unit),
                 Method::Scalar => scalar::elements(isa, &piece),
             }
         }
@@ -148,7 +166,9 @@ impl fmt::Display for Mover<'_> {
         f.write_str(match self.method {
             Method::Runs => "runs",
             Method::Transpose => "transpose",
+            Method::Padded => "padded transpose",
             Method::Shuffle(_) => "shuffle",
+            Method::Stretches(_) => "stretches",
             Method::Scalar => "scalar",
         })
     }

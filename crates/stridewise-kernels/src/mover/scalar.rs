@@ -31,9 +31,29 @@ pub(super) unsafe fn runs(isa: Isa, piece: &Piece<'_>) {
         rows: 0..1,
         columns: piece.rows.clone(),
         width: piece.columns.len() * piece.width,
+        unit: 1,
     };
     // SAFETY: the same bytes, as one row of wide elements.
     unsafe { elements(isa, &line) }
+}
+
+/// How many entries at a time are dense on both sides, if that is several.
+pub(super) fn shared_stretch(from: &Steps<'_>, to: &Steps<'_>, width: usize) -> Option<usize> {
+    let (short, long) = (from.stretch.min(to.stretch), from.stretch.max(to.stretch));
+    let is_dense = [from.step, to.step] == [width as isize; 2];
+    (is_dense && (2..usize::MAX).contains(&short) && (long == usize::MAX || long % short == 0))
+        .then_some(short)
+}
+
+/// Moves each stretch of `unit` columns as one element.
+///
+/// # Safety
+/// The duties of [`Mover::run`](super::Mover::run), and `unit` is the columns' [`shared_stretch`].
+pub(super) unsafe fn stretches(isa: Isa, piece: &Piece<'_>, unit: usize) {
+    let whole = piece.columns.start.is_multiple_of(unit) && piece.columns.end.is_multiple_of(unit);
+    let unit = if whole { unit } else { 1 };
+    // SAFETY: the same bytes, as wide elements.
+    unsafe { elements(isa, &Piece { width: unit * piece.width, unit, ..piece.clone() }) }
 }
 
 /// Moves a piece too thin for its mover's method, along its longer side.
@@ -160,13 +180,25 @@ unsafe fn simple<T: Copy>(piece: &Piece<'_>) {
             Some(0) => lines::<T, 0>(piece),
             Some(step) if step == -width => lines::<T, -1>(piece),
             Some(step) if step == 2 * width => lines::<T, 2>(piece),
+            Some(step) if step == -2 * width && width < 8 => lines::<T, -2>(piece),
             Some(step) if step == 3 * width && width < 8 => lines::<T, 3>(piece),
             Some(step) if step == 4 * width && width < 4 => lines::<T, 4>(piece),
-            _ => each(
-                piece,
-                #[inline(always)]
-                |from, to| copy::<T>(from, to),
-            ),
+            _ => {
+                let mut rest = piece.clone();
+                while rest.rows.len() >= 4 {
+                    abreast::<T, 4>(&rest);
+                    rest.rows.start += 4;
+                }
+                if rest.rows.len() >= 2 {
+                    abreast::<T, 2>(&rest);
+                    rest.rows.start += 2;
+                }
+                each(
+                    &rest,
+                    #[inline(always)]
+                    |from, to| copy::<T>(from, to),
+                );
+            }
         }
     }
 }
@@ -183,6 +215,8 @@ unsafe fn lines<T: Copy, const STEP: isize>(piece: &Piece<'_>) {
         unsafe {
             let repeated = from.read_unaligned();
             for index in 0..len {
+                // Only loads that go upwards vectorise across gaps.
+                let index = if STEP < -1 { len - 1 - index } else { index };
                 let value = if STEP == 0 {
                     repeated
                 } else {
@@ -194,13 +228,37 @@ unsafe fn lines<T: Copy, const STEP: isize>(piece: &Piece<'_>) {
     }
 }
 
+/// Moves the first `ROWS` rows together, so that they share the work of finding each column.
+///
+/// # Safety
+/// As for [`simple`], and the piece has that many rows.
+#[inline(always)]
+unsafe fn abreast<T, const ROWS: usize>(piece: &Piece<'_>) {
+    let (from, to) = (*piece.from, *piece.to);
+    let mut rows = [(piece.source, piece.target); ROWS];
+    for (row, (source, target)) in piece.rows.clone().zip(&mut rows) {
+        (*source, *target) =
+            (source.wrapping_offset(from.rows.at(row)), target.wrapping_offset(to.rows.at(row)));
+    }
+    let (mut column, end, unit) = (piece.columns.start, piece.columns.end, piece.unit);
+    while column < end {
+        let (read, written) = (from.columns.at(column), to.columns.at(column));
+        for (source, target) in rows {
+            // SAFETY: the caller's duty.
+            unsafe { copy::<T>(source.wrapping_offset(read), target.wrapping_offset(written)) };
+        }
+        column += unit;
+    }
+}
+
 /// Calls `transfer` with the source and target of each element.
 #[inline(always)]
 fn each(piece: &Piece<'_>, transfer: impl Fn(*const u8, *mut u8)) {
-    let (from, to, columns) = (*piece.from, *piece.to, piece.columns.clone());
-    for row in piece.rows.clone() {
-        let source = piece.source.wrapping_offset(from.rows.at(row));
-        let target = piece.target.wrapping_offset(to.rows.at(row));
+    // Copies, or each store would make the compiler load them again.
+    let Piece { source, from: &from, target, to: &to, rows, columns, unit, .. } = piece.clone();
+    for row in rows {
+        let source = source.wrapping_offset(from.rows.at(row));
+        let target = target.wrapping_offset(to.rows.at(row));
         if let (Some(read), Some(written)) = (from.columns.even_step(), to.columns.even_step()) {
             for column in columns.start as isize..columns.end as isize {
                 transfer(
@@ -209,11 +267,13 @@ fn each(piece: &Piece<'_>, transfer: impl Fn(*const u8, *mut u8)) {
                 );
             }
         } else {
-            for column in columns.clone() {
+            let mut column = columns.start;
+            while column < columns.end {
                 transfer(
                     source.wrapping_offset(from.columns.at(column)),
                     target.wrapping_offset(to.columns.at(column)),
                 );
+                column += unit;
             }
         }
     }

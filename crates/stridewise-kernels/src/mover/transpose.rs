@@ -1,7 +1,12 @@
 //! Transposing in registers, for widths 1, 2, 4 and 8.
 
+use std::mem::MaybeUninit;
+
 use super::{Grid, Piece, scalar};
-use crate::arch::{Blocks, Isa, Job, Narrow, Vectors};
+use crate::{
+    arch::{Blocks, Isa, Job, Narrow, Vectors},
+    tuning::{CROWDED_PITCH, LINE},
+};
 
 /// Whether a tile holds at least one square of 16 by 16 bytes' worth of elements.
 pub(super) fn suits(
@@ -11,7 +16,7 @@ pub(super) fn suits(
     width: usize,
 ) -> bool {
     matches!(width, 1 | 2 | 4 | 8)
-        && from.rows.step == width as isize
+        && from.rows.step.unsigned_abs() == width
         && to.columns.step == width as isize
         && rows.min(from.rows.stretch) * width >= 16
         && columns.min(to.columns.stretch) * width >= 16
@@ -50,29 +55,98 @@ impl<const WIDTH: usize, const SIDE: usize> Job for Transpose<'_, WIDTH, SIDE> {
                 let columns = column..whole.to.columns.stretch_end(column).min(whole.columns.end);
                 column = columns.end;
                 let piece = Piece { rows: rows.clone(), columns, ..*whole };
+                let (from, to, direction) =
+                    (piece.from.columns, piece.to.rows, piece.from.rows.step.signum());
+                let upwards =
+                    |at: usize| if direction < 0 { rows.end - 1 - at } else { rows.start + at };
                 // SAFETY: the piece is part of the whole, and dense where each path needs it.
                 unsafe {
                     if piece.rows.len() < SIDE || piece.columns.len() < SIDE {
                         scalar::edge(isa, &piece);
+                    } else if WIDTH <= 2
+                        && piece.from.rows.step > 0
+                        && piece
+                            .from
+                            .columns
+                            .step
+                            .unsigned_abs()
+                            .is_multiple_of(CROWDED_PITCH * WIDTH / 2)
+                        && piece.rows.len() * WIDTH >= LINE
+                        && piece.columns.len() >= SIDE * S::Wide::BLOCKS
+                    {
+                        by_lines::<_, WIDTH, SIDE>(simd.wide(), &piece);
                     } else if S::Wide::BLOCKS == 1 || piece.columns.len() >= SIDE * S::Wide::BLOCKS
                     {
-                        let rows = piece.to.rows;
-                        match rows.even_step() {
-                            Some(step) => squares::<_, WIDTH, SIDE>(simd.wide(), &piece, |row| {
-                                row as isize * step
-                            }),
-                            None => {
-                                squares::<_, WIDTH, SIDE>(simd.wide(), &piece, |row| rows.at(row))
+                        let wide = simd.wide();
+                        let even = |step: isize| move |at: usize| at as isize * step;
+                        let row = |step: isize| {
+                            let (first, step) = (upwards(0) as isize * step, step * direction);
+                            move |at: usize| first + at as isize * step
+                        };
+                        match (from.even_step(), to.even_step()) {
+                            (Some(column), Some(step)) => {
+                                squares::<_, WIDTH, SIDE>(wide, &piece, even(column), row(step))
                             }
+                            (None, Some(step)) => {
+                                squares::<_, WIDTH, SIDE>(wide, &piece, |at| from.at(at), row(step))
+                            }
+                            _ => squares::<_, WIDTH, SIDE>(
+                                wide,
+                                &piece,
+                                |at| from.at(at),
+                                |at| to.at(upwards(at)),
+                            ),
                         }
                     } else {
-                        squares::<_, WIDTH, SIDE>(Narrow(simd), &piece, |row| {
-                            piece.to.rows.at(row)
-                        });
+                        squares::<_, WIDTH, SIDE>(
+                            Narrow(simd),
+                            &piece,
+                            |at| from.at(at),
+                            |at| to.at(upwards(at)),
+                        );
                     }
                 }
             }
             row = rows.end;
+        }
+    }
+}
+
+/// Like [`squares`], for columns that fall on so few cache sets that each line would be evicted
+/// between its blocks. So lines are first copied whole.
+///
+/// # Safety
+/// As for [`squares`], and each column is at least a line long.
+#[inline(always)]
+unsafe fn by_lines<B: Blocks, const WIDTH: usize, const SIDE: usize>(blocks: B, piece: &Piece<'_>) {
+    #[repr(align(64))]
+    struct Lines<const SIDE: usize>([[MaybeUninit<[u8; LINE]>; SIDE]; 2]);
+
+    let Piece { source, from: &from, target, to: &to, rows, columns, .. } = piece.clone();
+    let mut lines = Lines([[MaybeUninit::uninit(); SIDE]; 2]);
+    let (height, band) = (LINE / WIDTH, SIDE * B::BLOCKS);
+    for column in columns.clone().step_by(band) {
+        let column = column.min(columns.end - band);
+        let left = target.wrapping_offset(to.columns.at(column));
+        for row in rows.clone().step_by(height) {
+            let row = row.min(rows.end - height);
+            let top = source.wrapping_offset(from.rows.at(row));
+            for (index, line) in lines.0.as_flattened_mut()[..band].iter_mut().enumerate() {
+                // SAFETY: the caller's duty; these are `height` elements of one column.
+                line.write(unsafe {
+                    top.wrapping_offset(from.columns.at(column + index)).cast::<[u8; LINE]>().read()
+                });
+            }
+            // Opaque, or the compiler would try to keep all of it in registers.
+            let lines = std::hint::black_box(&lines.0);
+            for down in (0..height).step_by(SIDE) {
+                let source = |block: usize, index: usize| {
+                    lines[block][index].as_ptr().cast::<u8>().wrapping_add(down * WIDTH)
+                };
+                let target = |index: usize| left.wrapping_offset(to.rows.at(row + down + index));
+                // SAFETY: those lines were just written, and the targets are the piece's.
+                unsafe { square::<B, WIDTH, SIDE>(blocks, source, target) };
+            }
         }
     }
 }
@@ -82,29 +156,32 @@ impl<const WIDTH: usize, const SIDE: usize> Job for Transpose<'_, WIDTH, SIDE> {
 ///
 /// # Safety
 /// As for [`run`]. The piece is dense throughout, and holds a vector's worth of squares.
-/// `row_offset` is the target's.
+/// `column_offset` is the source's, and `row_offset` the target's for the piece's rows counted
+/// upwards through the source.
 #[inline(always)]
 unsafe fn squares<B: Blocks, const WIDTH: usize, const SIDE: usize>(
     blocks: B,
     piece: &Piece<'_>,
+    column_offset: impl Fn(usize) -> isize,
     row_offset: impl Fn(usize) -> isize,
 ) {
-    let (last_row, last_column) = (piece.rows.end - SIDE, piece.columns.end - SIDE * B::BLOCKS);
-    let from_columns = piece.from.columns;
-    let top = piece.source.wrapping_offset(piece.from.rows.at(piece.rows.start));
-    let top = top.wrapping_sub(piece.rows.start * WIDTH);
+    let (rows, last_column) = (piece.rows.len(), piece.columns.end - SIDE * B::BLOCKS);
+    let lowest = if piece.from.rows.step < 0 { piece.rows.end - 1 } else { piece.rows.start };
+    let top = piece.source.wrapping_offset(piece.from.rows.at(lowest));
     let mut column = piece.columns.start;
+    let corner =
+        piece.target.wrapping_offset(piece.to.columns.at(column)).wrapping_sub(column * WIDTH);
     loop {
         let mut sources = [[top; SIDE]; 2];
         for index in 0..B::BLOCKS * SIDE {
             sources[index / SIDE][index % SIDE] =
-                top.wrapping_offset(from_columns.at(column + index));
+                top.wrapping_offset(column_offset(column + index));
         }
-        let left = piece.target.wrapping_offset(piece.to.columns.at(column));
+        let left = corner.wrapping_add(column * WIDTH);
         let target = |row: usize| left.wrapping_offset(row_offset(row));
-        let mut row = piece.rows.start;
-        while row < piece.rows.end {
-            row = row.min(last_row);
+        let mut row = 0;
+        while row < rows {
+            row = row.min(rows - SIDE);
             let source =
                 |block: usize, index: usize| sources[block][index].wrapping_add(row * WIDTH);
             // SAFETY: `SIDE` rows from `row` are 16 dense bytes of each column of the piece, and
@@ -135,17 +212,25 @@ unsafe fn square<B: Blocks, const WIDTH: usize, const SIDE: usize>(
         // SAFETY: the caller's duty.
         *vector = unsafe { blocks.gather(|block| source(block, index)) };
     }
-    // A perfect shuffle rotates the bits of an element's index by one, so `log2(SIDE)` of them
-    // exchange its row and its column. They are written out because a loop would spill.
-    let vectors = shuffled::<B, WIDTH, SIDE>(blocks, vectors);
-    let vectors = if SIDE > 2 { shuffled::<B, WIDTH, SIDE>(blocks, vectors) } else { vectors };
-    let vectors = if SIDE > 4 { shuffled::<B, WIDTH, SIDE>(blocks, vectors) } else { vectors };
-    let vectors = if SIDE > 8 { shuffled::<B, WIDTH, SIDE>(blocks, vectors) } else { vectors };
+    let vectors = transposed::<B, WIDTH, SIDE>(blocks, vectors);
     #[allow(clippy::needless_range_loop, reason = "an array iterator keeps the vectors in memory")]
     for index in 0..SIDE {
         // SAFETY: the caller's duty.
         unsafe { blocks.store(target(index), vectors[index]) };
     }
+}
+
+/// A perfect shuffle rotates the bits of an element's index by one, so `log2(SIDE)` of them
+/// exchange its row and its column. They are written out because a loop would spill.
+#[inline(always)]
+pub(super) fn transposed<B: Blocks, const WIDTH: usize, const SIDE: usize>(
+    blocks: B,
+    vectors: [B::Vector; SIDE],
+) -> [B::Vector; SIDE] {
+    let vectors = shuffled::<B, WIDTH, SIDE>(blocks, vectors);
+    let vectors = if SIDE > 2 { shuffled::<B, WIDTH, SIDE>(blocks, vectors) } else { vectors };
+    let vectors = if SIDE > 4 { shuffled::<B, WIDTH, SIDE>(blocks, vectors) } else { vectors };
+    if SIDE > 8 { shuffled::<B, WIDTH, SIDE>(blocks, vectors) } else { vectors }
 }
 
 #[inline(always)]

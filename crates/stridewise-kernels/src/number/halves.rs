@@ -73,6 +73,8 @@ macro_rules! halves {
 
         impl Primitive for $type {
             type Partial = f32;
+type Exact = f32;
+type Deviation = f32;
             type Total = f64;
             type Unbounded = f64;
             const IS_F16: bool = $is_f16;

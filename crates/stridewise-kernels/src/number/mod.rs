@@ -24,6 +24,10 @@ pub(crate) mod sealed {
     pub trait Primitive: Pod + Debug + PartialOrd + Send + Sync {
         /// Holds the sum of eight values.
         type Partial: Number;
+        /// Holds the sum of eight values, and never wraps.
+        type Exact: Number;
+        /// Holds the squared differences of eight values.
+        type Deviation: Number;
         /// Holds running sums and products.
         type Total: Number;
         /// Holds a sum that must not wrap.

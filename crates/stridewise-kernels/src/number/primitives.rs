@@ -42,7 +42,7 @@ macro_rules! saturating {
 }
 
 macro_rules! integers {
-    ($($type:ty: key $key:ty, partial $partial:ty, total $total:ty, unbounded $unbounded:ty, $from:ident;)*) => {$(
+    ($($type:ty: key $key:ty, partial $partial:ty, exact $exact:ty, deviation $deviation:ty, total $total:ty, unbounded $unbounded:ty, $from:ident;)*) => {$(
         impl Integer for $type {}
 
         impl Number for $type {
@@ -52,6 +52,8 @@ macro_rules! integers {
 
         impl Primitive for $type {
             type Partial = $partial;
+            type Exact = $exact;
+            type Deviation = $deviation;
             type Total = $total;
             type Unbounded = $unbounded;
             type Key = $key;
@@ -63,6 +65,10 @@ macro_rules! integers {
 
             #[inline(always)]
             fn convert<U: Number>(self) -> U {
+                // Exact either way, but vectors of 64-bit integers are slow to convert.
+                if Self::BITS <= 16 && U::IS_FLOAT {
+                    return U::from_f32(self as f32);
+                }
                 U::$from(self as $total)
             }
             #[inline(always)]
@@ -103,18 +109,18 @@ type Word = u64;
 type Word = u32;
 
 integers! {
-    u8: key u8, partial u16, total u64, unbounded f64, from_u64;
-    u16: key u16, partial u32, total u64, unbounded f64, from_u64;
-    u32: key u32, partial u64, total u64, unbounded f64, from_u64;
-    u64: key u64, partial u64, total u64, unbounded u128, from_u64;
-    usize: key Word, partial u64, total u64, unbounded u128, from_u64;
-    u128: key u128, partial u128, total u128, unbounded f64, from_u128;
-    i8: key u8, partial i16, total i64, unbounded f64, from_i64;
-    i16: key u16, partial i32, total i64, unbounded f64, from_i64;
-    i32: key u32, partial i64, total i64, unbounded f64, from_i64;
-    i64: key u64, partial i64, total i64, unbounded i128, from_i64;
-    isize: key Word, partial i64, total i64, unbounded i128, from_i64;
-    i128: key u128, partial i128, total i128, unbounded f64, from_i128;
+    u8: key u8, partial u16, exact u16, deviation f32, total u64, unbounded f64, from_u64;
+    u16: key u16, partial u32, exact u32, deviation f64, total u64, unbounded f64, from_u64;
+    u32: key u32, partial u64, exact u64, deviation f64, total u64, unbounded f64, from_u64;
+    u64: key u64, partial u64, exact u128, deviation f64, total u64, unbounded u128, from_u64;
+    usize: key Word, partial u64, exact u128, deviation f64, total u64, unbounded u128, from_u64;
+    u128: key u128, partial u128, exact f64, deviation f64, total u128, unbounded f64, from_u128;
+    i8: key u8, partial i16, exact i16, deviation f32, total i64, unbounded f64, from_i64;
+    i16: key u16, partial i32, exact i32, deviation f64, total i64, unbounded f64, from_i64;
+    i32: key u32, partial i64, exact i64, deviation f64, total i64, unbounded f64, from_i64;
+    i64: key u64, partial i64, exact i128, deviation f64, total i64, unbounded i128, from_i64;
+    isize: key Word, partial i64, exact i128, deviation f64, total i64, unbounded i128, from_i64;
+    i128: key u128, partial i128, exact f64, deviation f64, total i128, unbounded f64, from_i128;
 }
 
 macro_rules! keys {
@@ -136,6 +142,8 @@ macro_rules! floats {
 
         impl Primitive for $type {
             type Partial = $type;
+            type Exact = $type;
+            type Deviation = $type;
             type Total = f64;
             type Unbounded = f64;
 

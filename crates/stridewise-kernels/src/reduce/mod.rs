@@ -8,6 +8,7 @@ mod plan;
 mod reducers;
 mod results;
 mod schedule;
+mod sizes;
 mod walk;
 
 use std::mem::MaybeUninit;
@@ -33,19 +34,30 @@ mod sealed {
 
     pub trait Sealed<T> {}
 
+    /// The values in a part: `rows` of them, whose indices are `first + row × step`.
+    #[derive(Clone, Copy, Debug)]
+    pub struct Block {
+        pub rows: usize,
+        pub first: usize,
+        pub step: usize,
+    }
+
     pub trait Reducer<T>: Sync {
+        /// What a few values make, in a type that fills a vector as they do.
+        type Part;
         type Acc: Send;
         const NAME: &'static str;
         /// Whether it needs each value's index, and so one axis, walked forwards.
         const INDEXED: bool = false;
 
-        /// The accumulator of 1, 2, 3, 4 or 8 values, whose indices are `first + row × step`.
-        fn block<const ROWS: usize>(
-            &self,
-            values: [T; ROWS],
-            first: usize,
-            step: usize,
-        ) -> Self::Acc;
+        /// Whether combining costs so much that parts should be twice as large.
+        const DEEP: bool = false;
+
+        /// The part of 1, 2, 3, 4, 8 or 16 values. As an array, small ones would be packed into an
+        /// integer on the way here, which spoils the vector code.
+        fn part<const ROWS: usize>(&self, value: impl Fn(usize) -> T) -> Self::Part;
+
+        fn widen(&self, part: Self::Part, block: Block) -> Self::Acc;
 
         fn combine(&self, a: Self::Acc, b: Self::Acc) -> Self::Acc;
 
@@ -177,7 +189,8 @@ impl<T: NoUninit + Sync> Task<'_, T> {
         }
         reducer.check(count)?;
         let results = Results::new(sink)?;
-        let streams = self.machine.streams(results.bytes());
+        let input_bytes = self.input.layout.len().saturating_mul(size_of::<T>());
+        let streams = self.machine.streams_beside(results.bytes(), input_bytes);
         // SAFETY: the schedule is for this input and this sink, and each path emits each result
         // once, from an accumulator that it then forgets.
         unsafe {

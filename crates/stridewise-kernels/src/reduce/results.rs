@@ -56,8 +56,10 @@ macro_rules! extremes {
             fn run<S: Sink<Value = I> + Sync>(&self, task: Task<'_, T>, sink: S) -> Result<S::Done> {
                 if const { size_of::<T>() <= 4 } && u32::try_from(task.count()).is_ok() {
                     task.run(&Extreme::<u64, $greatest>(PhantomData), sink)
+                } else if const { size_of::<T>() <= 8 } {
+                    task.run(&Extreme::<(u64, u64), $greatest>(PhantomData), sink)
                 } else {
-                    task.run(&Extreme::<(u128, usize), $greatest>(PhantomData), sink)
+                    task.run(&Extreme::<(u128, u128), $greatest>(PhantomData), sink)
                 }
             }
         }

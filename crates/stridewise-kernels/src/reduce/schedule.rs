@@ -5,10 +5,16 @@ use std::fmt;
 use stridewise_index::{Loop, LoopNest};
 use stridewise_layout::{Axes, Layout, Strides, plumbing::Tuple};
 
-use crate::strips::{is_nearer, ordered_loops, ordered_nest};
+use crate::{
+    strips::{is_nearer, ordered_loops, ordered_nest},
+    tuning::LINE,
+};
 
 /// Along a shorter run, folding the vector lanes at its end costs more than turning the tile.
 const ALONG_BYTES: usize = 512;
+
+/// The same for a contiguous run, which needs no staging and shares that work with its neighbours.
+const DENSE_ALONG_BYTES: usize = 128;
 
 /// Fewer results than this cannot fill a vector.
 const ACROSS_RESULTS: usize = 16;
@@ -76,7 +82,10 @@ impl Schedule {
 
         let (run, neighbours) = (reduced.inner(), kept.inner());
         let run_bytes = run.extent.saturating_mul(width);
-        let interleaved = neighbours.strides == [1] && run.strides == [neighbours.extent as isize];
+        // With gaps between them, only results too few for a vector are worth staging together.
+        let interleaved = neighbours.strides == [1]
+            && (run.strides == [neighbours.extent as isize]
+                || (neighbours.extent * width < LINE && kept.loops().len() == 1));
         let direction = if count == 1 {
             Direction::Across
         } else if interleaved
@@ -86,23 +95,14 @@ impl Schedule {
             Direction::Along { period: neighbours.extent }
         } else if kept.len() == 1
             || (is_nearer(run.strides[0], neighbours.strides[0])
-                && (run_bytes >= ALONG_BYTES || kept.len() < ACROSS_RESULTS))
+                && (run_bytes >= if run.strides == [1] { DENSE_ALONG_BYTES } else { ALONG_BYTES }
+                    || kept.len() < ACROSS_RESULTS))
         {
             Direction::Along { period: 1 }
         } else {
             Direction::Across
         };
         Schedule { axes, count, kept, results, reduced, forwards, direction }
-    }
-
-    /// Into how many pieces each result's values are cut, to be reduced apart and then joined in
-    /// order. That gives threads something to share when there are few results.
-    pub fn segments(&self, width: usize, accumulator: usize) -> usize {
-        const SEGMENT_BYTES: usize = 512 << 10;
-        const PARTIAL_BYTES: usize = 256 << 10;
-        let bytes = (self.kept.len() * self.count).saturating_mul(width);
-        let affordable = PARTIAL_BYTES / self.kept.len().saturating_mul(accumulator).max(1);
-        (bytes / SEGMENT_BYTES).min(affordable).min(self.count / 256).clamp(1, 256)
     }
 }
 

@@ -1,30 +1,24 @@
 //! Feeding a reduction's input to its accumulators, a strip of results and a segment at a time.
 
-use std::{ops::Range, ptr};
+use std::{cell::Cell, ops::Range, ptr};
 
-use stridewise_index::{Loop, LoopNest, plumbing::share};
+use stridewise_index::{Loop, LoopNest};
 
 use super::{
     Task,
-    accumulators::{Accumulators, ROWS, join, spaced},
+    accumulators::{Accumulators, Lanes, ROWS, WAITING_GROUPS, group_len, join, spaced},
     schedule::Direction,
     sealed::Reducer,
+    sizes::{Feed, Sizes},
 };
 use crate::{
     Result,
     arch::Isa,
-    engine::Stores,
+    engine::{Prefetcher, Stores},
     mover::{Steps, Table},
     operand::Address,
-    strips::{Emit, Gather, Packing, Strip, Strips, scratch},
-    tuning::{BATCH_BYTES, LINE, LONG_RUN_BYTES, STRIP_BYTES},
+    strips::{Emit, Gather, Packing, Scratch, Strip, scratch},
 };
-
-/// The rows that are staged together when the vectors lie across results.
-const STAGED_ROWS: usize = 8 * ROWS;
-
-/// The bytes that are staged together when the vectors lie along the reduced axis.
-const STAGED_BYTES: usize = 8 << 10;
 
 /// Reduces every result and emits it.
 ///
@@ -39,9 +33,9 @@ pub(super) unsafe fn run<T: Copy + Sync, R: Reducer<T>>(
     let (schedule, machine) = (task.schedule, task.machine);
     let reduced = if R::INDEXED { &schedule.forwards } else { &schedule.reduced };
     let (width, results) = (size_of::<T>().max(1), schedule.kept.len());
-    let shape =
-        Shape::new(reduced, &schedule.kept, schedule.direction, width, size_of::<R::Acc>().max(1));
-    let (strips, segments) = (&shape.strips, schedule.segments(width, size_of::<R::Acc>()));
+    let accumulator = size_of::<R::Acc>().max(1);
+    let sizes = Sizes::new(reduced, &schedule.kept, schedule.direction, width, accumulator);
+    let (strips, segments) = (&sizes.strips, sizes.segments);
     let (isa, input) = (Isa::new(machine.simd()), task.input.first());
     let partials = scratch::<R::Acc>(if segments > 1 { segments * results } else { 0 })?;
     let partial = Address::of(partials.pointer());
@@ -66,23 +60,16 @@ pub(super) unsafe fn run<T: Copy + Sync, R: Reducer<T>>(
         .input
         .threads
         .at_most(machine.useful_threads((results * schedule.count).saturating_mul(width)));
-    let room = || Ok((scratch::<R::Acc>(strips.width + shape.lanes)?, scratch::<T>(shape.staged)?));
-    threads.divide_with(segments * strips.count, room, &|(accumulators, staged), items| {
-        let mut tables = [const { Table::new() }; 2];
-        let walker = Walker::new(&shape, reducer, isa, staged.pointer(), &mut tables);
+    threads.divide_with(segments * strips.count, || Room::new(&sizes), &|room, items| {
+        let mut tables = [const { Table::new() }; 3];
+        let walker = Walker::new(&sizes, reducer, isa, room, &mut tables);
         Stores::scope(isa, streams && segments == 1, &mut |mut stores| {
             for item in items.clone() {
                 let (segment, strip) = (item / strips.count, strips.get(item % strips.count));
-                let values = accumulators.pointer();
-                // SAFETY: the caller's duty. The scratch is this thread's, and the item's partial
-                // results are its own.
+                // SAFETY: the caller's duty. The item's partial results are its own.
                 unsafe {
-                    walker.reduce(
-                        input.at(strip.offsets[0]),
-                        &strip,
-                        share(schedule.count, segment, segments),
-                        values,
-                    );
+                    let source = input.at(strip.offsets[0]);
+                    let values = walker.reduce(source, &strip, sizes.positions(segment));
                     if segments == 1 {
                         emit_strip(&mut stores, strip.lanes, values);
                     } else {
@@ -97,7 +84,7 @@ pub(super) unsafe fn run<T: Copy + Sync, R: Reducer<T>>(
         for segment in 1..segments {
             // SAFETY: every segment's partial results have been written.
             unsafe {
-                join(reducer, partial.at(0), partial.at((segment * results) as isize), results)
+                join(reducer, isa, partial.at(0), partial.at((segment * results) as isize), results)
             };
         }
         Stores::scope(isa, false, &mut |mut stores| {
@@ -107,115 +94,56 @@ pub(super) unsafe fn run<T: Copy + Sync, R: Reducer<T>>(
     Ok(())
 }
 
-/// How the input reaches the accumulators.
-#[derive(Clone, Copy, PartialEq)]
-enum Feed {
-    /// Its rows or runs are contiguous where they lie.
-    Direct,
-    /// Each result's two to four values are neighbours, and the results follow each other.
-    Packed,
-    /// Through scratch, this many rows or runs of this many elements at a time.
-    Staged([usize; 2]),
+/// One thread's scratch.
+struct Room<T, R: Reducer<T>> {
+    /// The lanes, and then the strip's results.
+    accumulators: Scratch<R::Acc>,
+    parts: Scratch<R::Part>,
+    staged: Scratch<T>,
 }
 
-/// The sizes of a walk. They depend on no type but through its size.
-struct Shape<'s> {
-    reduced: &'s LoopNest<1>,
-    strips: Strips<'s, 1>,
-    direction: Direction,
-    feed: Feed,
-    /// The accumulators that lie along a run, and the scratch for staging, in elements.
-    lanes: usize,
-    staged: usize,
-}
-
-impl<'s> Shape<'s> {
-    fn new(
-        reduced: &'s LoopNest<1>,
-        kept: &'s LoopNest<1>,
-        direction: Direction,
-        width: usize,
-        accumulator: usize,
-    ) -> Self {
-        let (run, neighbours) = (reduced.inner(), kept.inner());
-        let most = (STRIP_BYTES / accumulator).max(1);
-        if let Direction::Along { period } = direction {
-            let is_long =
-                run.extent * period * width >= LONG_RUN_BYTES || reduced.loops().len() == 1;
-            let (feed, len) = if run.strides == [period as isize] && is_long {
-                (Feed::Direct, run.extent)
-            } else {
-                let most = (STAGED_BYTES / (period * width)).max(1);
-                let runs = reduced.loops().iter().rev().nth(1).map_or(1, |outer| outer.extent);
-                let size = [runs.min(most / run.extent).max(1), run.extent.min(most)];
-                (Feed::Staged(size), size[0] * size[1])
-            };
-            // Enough lanes for a few vectors, and few enough that a pass has all its rows.
-            let (least, most_lanes) = (LINE / width, 8 * LINE / width);
-            let lanes = (1 << (len * period / ROWS).max(1).ilog2()).min(most_lanes).max(least);
-            let groups = if period == 1 {
-                lanes
-            } else {
-                (lanes / period).max(1).next_multiple_of((least >> period.trailing_zeros()).max(1))
-            };
-            let strips = Strips::new(kept, 1, if period == 1 { most.min(256) } else { period });
-            let staged = if feed == Feed::Direct { 0 } else { len * period };
-            return Shape {
-                reduced,
-                strips,
-                direction,
-                feed,
-                lanes: groups.clamp(1, len) * period,
-                staged,
-            };
-        }
-        let count = reduced.len();
-        let packed = (2..=4).contains(&count)
-            && run == Loop { extent: count, strides: [1] }
-            && neighbours.strides == [count as isize];
-        let is_long = neighbours.extent * width >= LINE || kept.loops().len() <= 1;
-        let (feed, strips) = if is_long && (packed || neighbours.strides == [1]) {
-            (if packed { Feed::Packed } else { Feed::Direct }, Strips::new(kept, 1, most))
-        } else {
-            let rows = if count <= STAGED_ROWS { count } else { run.extent.min(STAGED_ROWS) };
-            let strips =
-                Strips::new(kept, LINE / width, most.min(BATCH_BYTES / (rows * width) / 16 * 16));
-            (Feed::Staged([strips.width, rows]), strips)
-        };
-        let staged = if let Feed::Staged([lanes, rows]) = feed { lanes * rows } else { 0 };
-        Shape { reduced, strips, direction, feed, lanes: 0, staged }
+impl<T, R: Reducer<T>> Room<T, R> {
+    fn new(sizes: &Sizes<'_>) -> Result<Self> {
+        let (lanes, results) = (sizes.lanes, sizes.strips.width);
+        let parts = lanes.max(results).min((WAITING_GROUPS + 1) * group_len(size_of::<T>()));
+        Ok(Room {
+            accumulators: scratch(lanes + results.max(lanes / 2))?,
+            parts: scratch(parts)?,
+            staged: scratch(sizes.staged())?,
+        })
     }
 }
 
 /// One thread's means of reducing strips.
-struct Walker<'w, T, R> {
-    shape: &'w Shape<'w>,
+struct Walker<'w, T, R: Reducer<T>> {
+    sizes: &'w Sizes<'w>,
     reducer: &'w R,
     isa: Isa,
     /// In bytes.
     lane_steps: Steps<'w>,
     gather: Option<Gather<'w>>,
-    staged: *mut T,
+    prefetcher: Cell<Prefetcher<'w>>,
+    room: &'w Room<T, R>,
     lane_indices: Vec<u16>,
 }
 
 impl<'w, T: Copy, R: Reducer<T>> Walker<'w, T, R> {
     fn new(
-        shape: &'w Shape<'w>,
+        sizes: &'w Sizes<'w>,
         reducer: &'w R,
         isa: Isa,
-        staged: *mut T,
-        [lanes, rows]: &'w mut [Table; 2],
+        room: &'w Room<T, R>,
+        [lanes, rows, fetched]: &'w mut [Table; 3],
     ) -> Self {
-        let (width, loops) = (size_of::<T>(), shape.reduced.loops());
-        let lane_steps = shape.strips.steps(0, width, lanes);
+        let (width, loops) = (size_of::<T>(), sizes.reduced.loops());
+        let lane_steps = sizes.strips.steps(0, width, lanes);
         let bytes = |each: &Loop<1>| each.strides[0] * width as isize;
-        let along = Steps::even(bytes(&shape.reduced.inner()));
-        let gather = match (shape.feed, shape.direction) {
+        let along = Steps::even(bytes(&sizes.reduced.inner()));
+        let gather = match (sizes.feed, sizes.direction) {
             (Feed::Staged(size), Direction::Across) => {
                 let whole = loops.iter().rev().map(|each| (each.extent, bytes(each)));
                 let along =
-                    if size[1] == shape.reduced.len() { Steps::of(whole, rows) } else { along };
+                    if size[1] == sizes.reduced.len() { Steps::of(whole, rows) } else { along };
                 Some(Gather::new(lane_steps, along, size, Packing::Rows(size[0]), width, isa))
             }
             (Feed::Staged(size), Direction::Along { period }) => {
@@ -224,53 +152,89 @@ impl<'w, T: Copy, R: Reducer<T>> Walker<'w, T, R> {
             }
             _ => None,
         };
-        let lane_indices = match shape.direction {
-            Direction::Along { period } if R::INDEXED => {
-                (0..shape.lanes).map(|lane| (lane / period) as u16).collect()
-            }
-            _ => Vec::new(),
+        let group = group_len(width);
+        let index = |lane: usize| match sizes.direction {
+            Direction::Along { period: period @ 2.. } => lane / period,
+            _ if sizes.feed == Feed::Grouped => lane % group,
+            _ => lane / group * group * ROWS + lane % group,
         };
-        Walker { shape, reducer, isa, lane_steps, gather, staged, lane_indices }
+        let indexed = if R::INDEXED { sizes.lanes } else { 0 };
+        let lane_indices = (0..indexed).map(|lane| index(lane) as u16).collect();
+        let prefetcher = Cell::new(match sizes.feed {
+            Feed::Staged(_) if sizes.ahead != 0 => sizes.prefetcher(width, fetched),
+            _ => Prefetcher::IDLE,
+        });
+        Walker { sizes, reducer, isa, lane_steps, gather, prefetcher, room, lane_indices }
     }
 
-    fn accumulators(&self, first: *mut R::Acc) -> Accumulators<'_, T, R> {
-        let lane_indices = Some(&self.lane_indices[..]).filter(|indices| !indices.is_empty());
-        Accumulators { reducer: self.reducer, isa: self.isa, first, live: 0, lane_indices }
+    fn accumulators(&self) -> Accumulators<'_, T, R> {
+        Accumulators {
+            reducer: self.reducer,
+            isa: self.isa,
+            first: self.room.accumulators.pointer(),
+            live: 0,
+            parts: self.room.parts.pointer(),
+            lane_indices: Some(&self.lane_indices[..]).filter(|indices| !indices.is_empty()),
+            ahead: if self.gather.is_some() { 0 } else { self.sizes.ahead },
+        }
     }
 
-    /// Leaves at `values` each of the strip's accumulators over the reduced `positions`.
+    /// Returns where it leaves each of the strip's accumulators over the reduced `positions`.
     ///
     /// # Safety
-    /// `source` is where the strip's first lane starts, in a readable input. `positions` is not
-    /// empty. `values` has room for a strip and the shape's lanes.
+    /// `source` is where the strip's first lane starts, in a readable input. `positions` are a
+    /// segment's.
     unsafe fn reduce(
         &self,
         source: *const T,
         strip: &Strip<1>,
         positions: Range<usize>,
-        values: *mut R::Acc,
-    ) {
-        // SAFETY: the caller's duty. A result's lanes start at its own place and cover only later
-        // results' places.
+    ) -> *const R::Acc {
+        let (mut accumulators, results) = (self.accumulators(), strip.lanes.len());
+        // SAFETY: the caller's duty; the room was made for these sizes.
         unsafe {
-            let Direction::Along { period } = self.shape.direction else {
-                return self.across(
-                    source,
-                    strip.lanes.len(),
-                    positions,
-                    &mut self.accumulators(values),
-                );
+            let Direction::Along { period } = self.sizes.direction else {
+                self.across(source, results, positions, &mut accumulators);
+                return accumulators.first;
             };
-            for lane in (0..strip.lanes.len()).step_by(period) {
-                let mut accumulators = self.accumulators(values.add(lane));
-                self.along(
-                    source.wrapping_byte_offset(self.lane_steps.at(lane)),
-                    period,
-                    positions.clone(),
-                    &mut accumulators,
-                );
-                accumulators.fold(period);
+            if self.sizes.feed == Feed::Grouped {
+                let (reduced, len) = (self.sizes.reduced, self.sizes.reduced.inner().extent);
+                let pitch = self.lane_steps.step / size_of::<T>().max(1) as isize;
+                for index in positions.step_by(len) {
+                    let run = source.wrapping_offset(offset_at(reduced, index));
+                    accumulators.absorb_runs(
+                        run,
+                        len,
+                        Lanes { groups: results, pitch, ragged: 0 },
+                        index,
+                    );
+                }
+                return accumulators.fold_groups();
             }
+            let values = accumulators.first.add(self.sizes.lanes);
+            for lane in (0..results).step_by(period) {
+                let source = source.wrapping_byte_offset(self.lane_steps.at(lane));
+                self.along(source, period, positions.clone(), &mut accumulators);
+                accumulators.fold(period);
+                accumulators.live = 0;
+                ptr::copy_nonoverlapping(accumulators.first, values.add(lane), period);
+            }
+            values
+        }
+    }
+
+    /// Brings a tile into scratch, and prefetches a later one.
+    ///
+    /// # Safety
+    /// As for [`Gather::run`].
+    unsafe fn stage(&self, gather: &Gather<'_>, source: *const T, lanes: usize, len: usize) {
+        // SAFETY: the caller's duty.
+        unsafe { gather.run(source, self.room.staged.pointer(), lanes, len) };
+        if self.sizes.ahead != 0 {
+            let mut prefetcher = self.prefetcher.get();
+            prefetcher.aim(source.wrapping_byte_offset(self.sizes.ahead).cast());
+            prefetcher.advance(lanes * len);
+            self.prefetcher.set(prefetcher);
         }
     }
 
@@ -283,11 +247,12 @@ impl<'w, T: Copy, R: Reducer<T>> Walker<'w, T, R> {
         positions: Range<usize>,
         accumulators: &mut Accumulators<'_, T, R>,
     ) {
-        let reduced = self.shape.reduced;
+        let reduced = self.sizes.reduced;
         let first = source.wrapping_offset(reduced.bases()[0]);
+        let row = Accumulators::<T, R>::dense(lanes);
         // SAFETY: the caller's duty; each arm reads the strip's elements at `positions`.
         unsafe {
-            match (self.shape.feed, &self.gather) {
+            match (self.sizes.feed, &self.gather) {
                 (Feed::Packed, _) if reduced.len() == 2 => {
                     accumulators.absorb_packed::<2>(first, lanes)
                 }
@@ -304,18 +269,18 @@ impl<'w, T: Copy, R: Reducer<T>> Walker<'w, T, R> {
                         } else {
                             rows.min(in_run).min(positions.end - index)
                         };
-                        gather.run(
+                        self.stage(
+                            gather,
                             source.wrapping_offset(offset_at(reduced, index)),
-                            self.staged,
                             lanes,
                             count,
                         );
                         accumulators.absorb(
                             count,
-                            lanes,
+                            row,
                             index,
                             1,
-                            spaced(self.staged, pitch as isize),
+                            spaced(self.room.staged.pointer(), pitch as isize),
                         );
                         index += count;
                     }
@@ -323,16 +288,16 @@ impl<'w, T: Copy, R: Reducer<T>> Walker<'w, T, R> {
                 _ if reduced.loops().len() <= 1 => {
                     let step = reduced.inner().strides[0];
                     let rows = spaced(first.wrapping_offset(positions.start as isize * step), step);
-                    accumulators.absorb(positions.len(), lanes, positions.start, 1, rows);
+                    accumulators.absorb(positions.len(), row, positions.start, 1, rows);
                 }
                 _ => {
                     let mut rows = reduced.offsets().within(positions.clone());
-                    let row = || {
+                    let next = || {
                         source.wrapping_offset(
                             rows.next().expect("there is a row for each position")[0],
                         )
                     };
-                    accumulators.absorb(positions.len(), lanes, positions.start, 1, row);
+                    accumulators.absorb(positions.len(), row, positions.start, 1, next);
                 }
             }
         }
@@ -347,7 +312,7 @@ impl<'w, T: Copy, R: Reducer<T>> Walker<'w, T, R> {
         positions: Range<usize>,
         accumulators: &mut Accumulators<'_, T, R>,
     ) {
-        let (reduced, extent) = (self.shape.reduced, self.shape.reduced.inner().extent);
+        let (reduced, extent) = (self.sizes.reduced, self.sizes.reduced.inner().extent);
         let mut index = positions.start;
         while index < positions.end {
             let mut run = source.wrapping_offset(offset_at(reduced, index));
@@ -356,7 +321,7 @@ impl<'w, T: Copy, R: Reducer<T>> Walker<'w, T, R> {
             // SAFETY: the caller's duty; `count` positions from `index` are contiguous at `run`.
             unsafe {
                 if let (Feed::Staged([most_runs, most]), Some(gather)) =
-                    (self.shape.feed, &self.gather)
+                    (self.sizes.feed, &self.gather)
                 {
                     let mut runs = 1;
                     if most_runs > 1 && count == extent {
@@ -365,10 +330,20 @@ impl<'w, T: Copy, R: Reducer<T>> Walker<'w, T, R> {
                             .min(outer - index / extent % outer)
                             .min((positions.end - index) / extent);
                     }
-                    gather.run(run, self.staged, runs, count.min(most));
-                    (run, count) = (self.staged, runs * count.min(most));
+                    self.stage(gather, run, runs, count.min(most));
+                    (run, count) = (self.room.staged.pointer(), runs * count.min(most));
                 }
-                accumulators.absorb_run(run, count * period, self.shape.lanes, index, period);
+                let lanes = self.sizes.lanes;
+                if period == 1 {
+                    accumulators.absorb_stretches(
+                        run,
+                        count,
+                        lanes / group_len(size_of::<T>()),
+                        index,
+                    );
+                } else {
+                    accumulators.absorb_run(run, count * period, lanes, index, period);
+                }
             }
             index += count;
         }

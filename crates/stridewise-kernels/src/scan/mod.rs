@@ -3,6 +3,7 @@
 //! As for reductions, the order of arithmetic is fixed by the input's layout and the types alone.
 
 mod scanners;
+mod schedule;
 mod walk;
 
 use std::{fmt, mem::MaybeUninit};
@@ -12,7 +13,7 @@ use stridewise_access::AsView;
 use stridewise_layout::{Axis, Layout};
 use stridewise_output::{Output, plumbing::Sink};
 
-use self::walk::Schedule;
+use self::schedule::Schedule;
 use crate::{
     Input, Machine, Result, Threads,
     arch::Isa,

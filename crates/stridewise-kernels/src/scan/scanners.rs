@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Scans one run element by element, after `carry`, and returns its last result.
-#[inline]
+#[inline(always)]
 pub(super) fn one_by_one<T: Copy, S: Scanner<T> + ?Sized>(
     scanner: &S,
     carry: Option<S::Acc>,
@@ -33,28 +33,34 @@ pub(super) fn one_by_one<T: Copy, S: Scanner<T> + ?Sized>(
 }
 
 /// Float sums, eight at a time: one addition on the carry's critical path in place of eight.
-struct PrefixSums<'r, T> {
+struct PrefixSums<'r> {
     carry: f64,
-    values: &'r [[T; 8]],
-    results: *mut [f64; 8],
+    blocks: &'r mut [[f64; 8]],
 }
 
-impl<T: Number> Job for PrefixSums<'_, T> {
+impl PrefixSums<'_> {
+    /// Sums in place, and returns the last.
+    #[inline(never)]
+    fn on(self, isa: Isa) -> f64 {
+        // SAFETY: the job has no duties.
+        unsafe { isa.run(self) }
+    }
+}
+
+impl Job for PrefixSums<'_> {
     type Output = f64;
 
-    /// # Safety
-    /// `results` has room for as many as there are values.
     #[inline(always)]
     unsafe fn run<S: Vectors>(self, simd: S) -> f64 {
         let mut carry = f64x8::splat(simd, self.carry);
-        for (index, values) in self.values.iter().enumerate() {
-            let mut sums = f64x8::from_fn(simd, |lane| values[lane].cast());
-            // -0 is the identity of addition; +0 would turn a sum of -0s positive.
+        for block in self.blocks {
+            // -0 is the identity of addition; +0 would turn a sum of -0s positive. Adding it here
+            // keeps the compiler from loading the block in pieces.
+            let mut sums = f64x8::from_slice(simd, block) + -0.0;
             sums += sums.shift_elements_right::<1>(-0.0);
             sums += sums.shift_elements_right::<2>(-0.0);
             sums += sums.shift_elements_right::<4>(-0.0);
-            // SAFETY: the caller's duty.
-            unsafe { self.results.add(index).write(*(carry + sums)) };
+            (carry + sums).store_slice(block);
             carry += sums[7];
         }
         carry[0]
@@ -115,12 +121,16 @@ scanners! {
     Max: T::Key => T, |x: T| x.to_key(true), Ord::max, bound::<T>(false, true), |key| T::from_key(key, true).cast();
     Sum: T::Total => T::Sum, T::cast, Primitive::plus, 0.cast(), Number::cast,
     fn run(&self, isa: Isa, mut carry: Option<T::Total>, values: &[T], results: &mut [MaybeUninit<T::Total>]) -> T::Total {
-        let (blocks, rest) = if T::IS_FLOAT { values.as_chunks() } else { (&[][..], values) };
-        let (block_results, results) = results.split_at_mut(8 * blocks.len());
+        let (blocks, rest) = values.split_at(if T::IS_FLOAT { values.len() / 8 * 8 } else { 0 });
+        let (sums, results) = results.split_at_mut(blocks.len());
         if const { T::IS_FLOAT } && !blocks.is_empty() {
-            let job = PrefixSums { carry: carry.map_or(-0.0, Number::cast), values: blocks, results: block_results.as_mut_ptr().cast() };
-            // SAFETY: a float's total is `f64`, and there is room for the blocks.
-            carry = Some(unsafe { isa.run(job) }.cast());
+            // SAFETY: there are as many sums as values in the blocks, and each is written.
+            let sums = unsafe {
+                isa.visit(sums, move |index, sum| _ = sum.write(blocks.get_unchecked(index).cast()));
+                sums.assume_init_mut()
+            };
+            let job = PrefixSums { carry: carry.map_or(-0.0, Number::cast), blocks: bytemuck::cast_slice_mut(sums) };
+            carry = Some(job.on(isa).cast());
         }
         match carry {
             Some(carry) if rest.is_empty() => carry,

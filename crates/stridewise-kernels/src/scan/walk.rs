@@ -1,222 +1,28 @@
-//! Walking a scan: a strip of lanes, a segment of the axis and a tile at a time.
+//! Scanning a strip of lanes, a tile at a time.
 
-use std::{fmt, mem::MaybeUninit, ops::Range, ptr, slice};
+use std::{array, mem::MaybeUninit, ops::Range, ptr, slice};
 
-use stridewise_index::{
-    Loop, LoopNest,
-    plumbing::{share, stepped},
+use stridewise_index::plumbing::stepped;
+
+use super::{
+    scanners::one_by_one,
+    schedule::{SHORT_LANE, Schedule},
+    sealed::Scanner,
 };
-use stridewise_layout::{Layout, plumbing::Tuple};
-
-use super::{ScanMode, sealed::Scanner};
 use crate::{
-    Machine, Result,
-    arch::{self, Isa},
+    arch::Isa,
     engine::Stores,
     mover::{Steps, Table},
-    operand::{Address, Operand},
-    strips::{Emit, Gather, Packing, Scatter, Strip, Strips, is_nearer, ordered_nest, scratch},
-    tuning::{BATCH_BYTES, LINE, PREFETCH_DISTANCE, SCAN_TILE_LEN, STRIP_BYTES},
+    operand::Address,
+    strips::{Emit, Gather, Packing, Scatter, Strip, Strips},
+    tuning::PREFETCH_DISTANCE,
 };
 
-/// Tiles along a lane are a multiple of this long, so that their size cannot move the blocks in
-/// which floats are added.
-const BLOCK: usize = 8;
-
-/// Operand 0 is the input and operand 1 the output.
-#[derive(Clone, Debug)]
-pub(super) struct Schedule {
-    lanes: LoopNest<2>,
-    /// The elements that are scanned, from `start`. An exclusive scan leaves out the last, and
-    /// writes each result one place on.
-    axis: Loop<2>,
-    start: [isize; 2],
-    exclusive: bool,
-    /// Whether each lane is scanned on its own, or many at once with one in each vector lane.
-    along: bool,
-    /// Pieces of the axis that are scanned apart and then offset, so that threads have something
-    /// to share when there are few lanes.
-    segments: usize,
-    machine: Machine,
-}
-
-impl Schedule {
-    pub fn new(
-        input: &Layout,
-        axis: usize,
-        mode: ScanMode,
-        output: &Layout,
-        width: usize,
-        machine: Machine,
-    ) -> Schedule {
-        let others = || (0..input.rank()).filter(move |&other| other != axis);
-        let extent = input.shape()[axis];
-        let used = isize::from(extent > 1 && !input.is_empty());
-        let mut strides = [input, output].map(|layout| layout.strides()[axis] * used);
-        let mut start = [0; 2];
-        if matches!(mode, ScanMode::ReverseInclusive | ScanMode::ReverseExclusive) {
-            (start, strides) =
-                (stepped(start, strides, extent.saturating_sub(1)), strides.map(|stride| -stride));
-        }
-        let exclusive =
-            extent > 0 && matches!(mode, ScanMode::Exclusive | ScanMode::ReverseExclusive);
-        start[1] += strides[1] * isize::from(exclusive);
-
-        let own = ordered_nest([input], others());
-        let neighbours = own.inner();
-        let along = own.len() == 1
-            || (extent >= 32
-                && (neighbours.extent < 16 || is_nearer(strides[0], neighbours.strides[0])));
-        let few_lanes = if along { own.len() < 16 } else { own.len() <= 1024 };
-        let segments = (input.len().saturating_mul(width) >> 19)
-            .min(extent / 256)
-            .min((16 << 10) / own.len().max(1));
-        let segments = if few_lanes { segments.clamp(1, 256) } else { 1 };
-        let axis = Loop { extent: extent - usize::from(exclusive), strides };
-        Schedule {
-            lanes: ordered_nest([input, output], others()),
-            axis,
-            start,
-            exclusive,
-            along,
-            segments,
-            machine,
-        }
-    }
-
-    /// The strips, the tile's length along the axis, and whether the input is read where it lies.
-    fn tiles(&self, width: usize, accumulator: usize) -> (Strips<'_, 2>, usize, bool) {
-        let (neighbours, len) = (self.lanes.inner(), self.axis.extent.max(1));
-        let room = (BATCH_BYTES / accumulator.max(width)).max(1);
-        let agree = |each: Loop<2>| each.strides == [1, 1];
-        if self.along {
-            let lanes = if agree(self.axis) { (room / len).max(1) } else { LINE / width.min(LINE) };
-            let strips = Strips::new(&self.lanes, 1, lanes);
-            let tile = if agree(self.axis) { SCAN_TILE_LEN } else { room / strips.width.max(1) };
-            (strips, len.min((tile / BLOCK).max(1) * BLOCK), self.axis.strides[0] == 1)
-        } else if agree(neighbours) && neighbours.extent * width >= 4 * LINE {
-            (Strips::new(&self.lanes, 1, STRIP_BYTES / accumulator), 1, true)
-        } else {
-            let strips = Strips::new(&self.lanes, LINE / width, room / len.min(32));
-            let tile = len.min(room / strips.width.max(1)).max(1);
-            (strips, tile, false)
-        }
-    }
-
-    /// # Safety
-    /// The schedule is for `input` and for the output behind `emit`.
-    pub unsafe fn run<T: Copy + Sync, S: Scanner<T>>(
-        &self,
-        input: &Operand<'_, T>,
-        scanner: &S,
-        emit: &Emit<'_, S::Acc>,
-        output_bytes: usize,
-    ) -> Result<()> {
-        if input.layout.is_empty() {
-            return Ok(());
-        }
-        let (strips, tile_len, direct) =
-            self.tiles(size_of::<T>().max(1), size_of::<S::Acc>().max(1));
-        let (segments, lane_count, first) = (self.segments, self.lanes.len(), input.first());
-        let bytes = input.layout.len().saturating_mul(size_of::<T>()).saturating_add(output_bytes);
-        let threads = input.threads.at_most(self.machine.useful_threads(bytes));
-        // Alone, a thread learns each segment's total as it goes. Several need a pass for that.
-        let in_turn = segments == 1 || threads.count() == 1;
-        let totals = scratch::<S::Acc>(if segments > 1 { segments * lane_count } else { 0 })?;
-        let totals = Address::of(totals.pointer());
-        let total = |segment: usize, lane: usize| {
-            totals.at::<S::Acc>((segment * lane_count + lane) as isize)
-        };
-        let add_up = |segment: usize, lanes: Range<usize>| {
-            for lane in lanes.filter(|_| segment > 0) {
-                // SAFETY: both totals have been written, and no other thread is running.
-                unsafe {
-                    *total(segment, lane) =
-                        scanner.combine(*total(segment - 1, lane), *total(segment, lane))
-                };
-            }
-        };
-
-        let tile = strips.width * tile_len;
-        let room = || {
-            Ok((
-                scratch::<S::Acc>(strips.width + tile + Scatter::room::<S::Acc>())?,
-                scratch::<T>(if direct { 0 } else { tile })?,
-            ))
-        };
-        let pass = |writes: bool| {
-            threads.divide_with(segments * strips.count, room, &|(accumulators, staged), items| {
-                let mut tables = [const { Table::new() }; 2];
-                let walker = Walker::new(
-                    self,
-                    &strips,
-                    [tile_len, usize::from(direct)],
-                    scanner,
-                    (accumulators.pointer(), staged.pointer()),
-                    &mut tables,
-                );
-                Stores::scope(
-                    walker.isa,
-                    writes && self.machine.streams(output_bytes),
-                    &mut |mut stores| {
-                        for item in items.clone() {
-                            let (segment, strip) =
-                                (item / strips.count, strips.get(item % strips.count));
-                            let base = (writes && segment > 0)
-                                .then(|| total(segment - 1, strip.lanes.start).cast_const());
-                            let indices = share(self.axis.extent, segment, segments);
-                            // SAFETY: the caller's duty. The item's totals are its own, and those of
-                            // the segment before are complete whenever it writes.
-                            unsafe {
-                                walker.scan(
-                                    first,
-                                    &strip,
-                                    indices,
-                                    base,
-                                    writes.then_some((&mut stores, emit)),
-                                );
-                                if segments > 1 && (in_turn || !writes) {
-                                    ptr::copy_nonoverlapping(
-                                        walker.carries,
-                                        total(segment, strip.lanes.start),
-                                        strip.lanes.len(),
-                                    );
-                                }
-                            }
-                            if segments > 1 && in_turn {
-                                add_up(segment, strip.lanes);
-                            }
-                        }
-                    },
-                );
-            })
-        };
-        if !in_turn {
-            pass(false)?;
-            (0..segments).for_each(|segment| add_up(segment, 0..lane_count));
-        }
-        pass(true)
-    }
-}
-
-impl fmt::Display for Schedule {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let way = if self.along { "each of" } else { "across" };
-        write!(
-            f,
-            "over {} in {} segments, {way} {}",
-            self.axis,
-            self.segments,
-            Tuple(self.lanes.loops())
-        )
-    }
-}
-
 /// One thread's means of scanning strips.
-struct Walker<'w, T, S: Scanner<T>> {
+pub(super) struct Walker<'w, T, S: Scanner<T>> {
     schedule: &'w Schedule,
     scanner: &'w S,
-    isa: Isa,
+    pub isa: Isa,
     /// The lanes and the length of a full tile.
     size: [usize; 2],
     /// The input's in bytes, and the output's in elements.
@@ -225,13 +31,13 @@ struct Walker<'w, T, S: Scanner<T>> {
     scatter: Scatter<'w>,
     staged: *mut T,
     /// One for each lane, then the tile of results, then the scatter's room.
-    carries: *mut S::Acc,
+    pub carries: *mut S::Acc,
 }
 
 type Destination<'d, 's, A> = (&'d mut Stores<'s>, &'d Emit<'d, A>);
 
 impl<'w, T: Copy, S: Scanner<T>> Walker<'w, T, S> {
-    fn new(
+    pub fn new(
         schedule: &'w Schedule,
         strips: &Strips<'_, 2>,
         [tile_len, direct]: [usize; 2],
@@ -253,21 +59,22 @@ impl<'w, T: Copy, S: Scanner<T>> Walker<'w, T, S> {
     }
 
     /// Scans `indices` of a strip from nothing, and leaves each lane's total in the carries. With a
-    /// destination it emits the results, each after its lane's `base`.
+    /// destination it emits the results, each after its lane's `base`, and prefetches up to `next`.
     ///
     /// # Safety
     /// `first` is the input's first element, and `base` has a value for each lane. The duties of
     /// `emit` hold for the strip.
-    unsafe fn scan(
+    pub unsafe fn scan(
         &self,
         first: Address,
-        strip: &Strip<2>,
+        [strip, next]: [&Strip<2>; 2],
         indices: Range<usize>,
         base: Option<*const S::Acc>,
         mut destination: Option<Destination<'_, '_, S::Acc>>,
     ) {
         let Schedule { axis, start, along, exclusive, .. } = *self.schedule;
         let ([width, tile_len], lanes) = (self.size, strip.lanes.len());
+        let tiles_ahead = (PREFETCH_DISTANCE / (width * tile_len * size_of::<T>()).max(1)).max(1);
         let offsets = |index: usize| stepped(stepped(strip.offsets, start, 1), axis.strides, index);
         // SAFETY: the caller's duty. Every index is within the tile, for which the scratch has room.
         unsafe {
@@ -302,6 +109,11 @@ impl<'w, T: Copy, S: Scanner<T>> Walker<'w, T, S> {
                     self.across(source, [lanes, len], fresh, base)
                 };
                 if let Some((stores, emit)) = &mut destination {
+                    let later = match index + len < indices.end || (along && !fresh) {
+                        true => offsets(index + tile_len * tiles_ahead)[0],
+                        false => offsets(indices.start)[0] - strip.offsets[0] + next.offsets[0],
+                    };
+                    stores.aim(|_| first.bytes(later, size_of::<T>()));
                     self.scatter.run(stores, emit, to, results, [lanes, len], spare);
                 }
             }
@@ -312,6 +124,7 @@ impl<'w, T: Copy, S: Scanner<T>> Walker<'w, T, S> {
     ///
     /// # Safety
     /// The tile is at `source`, and staged if there is a gather. Unless `fresh`, there are carries.
+    /// Short lanes have no `base`.
     unsafe fn along(
         &self,
         source: *const T,
@@ -323,17 +136,36 @@ impl<'w, T: Copy, S: Scanner<T>> Walker<'w, T, S> {
         // SAFETY: the caller's duty; `run` writes every result.
         unsafe {
             let tile = self.carries.add(width);
-            for lane in 0..lanes {
-                let values = if self.gather.is_some() {
-                    self.staged.add(lane * pitch)
-                } else {
-                    source.byte_offset(self.lane_steps[0].at(lane))
-                };
-                if self.gather.is_none() {
-                    (0..len * size_of::<T>()).step_by(LINE).for_each(|at| {
-                        arch::prefetch(values.cast::<u8>().wrapping_add(at + PREFETCH_DISTANCE))
-                    });
+            let (source, steps) = match self.gather {
+                Some(_) => {
+                    (self.staged.cast_const(), Steps::even((pitch * size_of::<T>()) as isize))
                 }
+                None => (source, self.lane_steps[0]),
+            };
+            if self.schedule.axis.extent < SHORT_LANE {
+                let carries = self.carries;
+                self.isa.compiled(
+                    #[inline(always)]
+                    move || {
+                        for lane in 0..lanes {
+                            let values =
+                                slice::from_raw_parts(source.byte_offset(steps.at(lane)), len);
+                            let results =
+                                slice::from_raw_parts_mut(tile.add(lane * pitch).cast(), len);
+                            let carry = carries.add(lane);
+                            carry.write(one_by_one(
+                                scanner,
+                                (!fresh).then(|| *carry),
+                                values,
+                                results,
+                            ));
+                        }
+                    },
+                );
+                return tile;
+            }
+            for lane in 0..lanes {
+                let values = source.byte_offset(steps.at(lane));
                 let results = slice::from_raw_parts_mut(
                     tile.add(lane * pitch).cast::<MaybeUninit<S::Acc>>(),
                     len,
@@ -366,56 +198,127 @@ impl<'w, T: Copy, S: Scanner<T>> Walker<'w, T, S> {
         fresh: bool,
         base: Option<*const S::Acc>,
     ) -> *const S::Acc {
-        let (scanner, pitch) = (self.scanner, self.size[0]);
-        // SAFETY: the caller's duty. Each row of results is made from the one before, which is
-        // initialised and is another row.
+        let (scanner, [pitch, tile_len]) = (self.scanner, self.size);
+        let (source, step) = match self.gather {
+            Some(_) => (self.staged.cast_const(), pitch as isize),
+            None => (source, self.schedule.axis.strides[0]),
+        };
+        // SAFETY: the caller's duty. The carries are written before they are read, and the rows of
+        // results lie apart from them and from each other.
         unsafe {
-            let row = |at: *mut S::Acc| {
-                slice::from_raw_parts_mut(at.cast::<MaybeUninit<S::Acc>>(), lanes)
+            let room = |at: *mut S::Acc, len| {
+                slice::from_raw_parts_mut(at.cast::<MaybeUninit<S::Acc>>(), len)
             };
-            let tile = self.carries.add(pitch);
-            let start = |results, values: *const T| {
-                self.isa.visit(row(results), move |lane, result| {
-                    _ = result.write(scanner.load(*values.add(lane)))
-                })
-            };
-            if self.gather.is_some() {
-                for index in 0..len {
-                    let (values, results) =
-                        (self.staged.add(index * pitch).cast_const(), tile.add(index * pitch));
-                    // The carries lie just before the tile, as its row -1.
-                    let before = results.sub(pitch).cast_const();
-                    if fresh && index == 0 {
-                        start(results, values);
-                    } else {
-                        self.isa.visit(row(results), move |lane, result| {
-                            _ = result.write(
-                                scanner.combine(*before.add(lane), scanner.load(*values.add(lane))),
-                            )
-                        });
-                    }
-                }
-                ptr::copy_nonoverlapping(tile.add((len - 1) * pitch), self.carries, lanes);
-            } else {
-                if fresh {
-                    start(self.carries, source);
-                } else {
-                    self.isa.visit(row(self.carries).assume_init_mut(), move |lane, carry| {
-                        *carry = scanner.combine(*carry, scanner.load(*source.add(lane)))
-                    });
-                }
-                if base.is_none() {
-                    return self.carries;
-                }
-                ptr::copy_nonoverlapping(self.carries, tile, lanes);
+            let (carries, tile) = (self.carries, self.carries.add(pitch));
+            if fresh {
+                self.isa.visit(room(carries, lanes), move |lane, carry| {
+                    _ = carry.write(scanner.load(*source.add(lane)))
+                });
+            } else if tile_len == 1 {
+                self.isa.visit(room(carries, lanes).assume_init_mut(), move |lane, carry| {
+                    *carry = scanner.combine(*carry, scanner.load(*source.add(lane)))
+                });
             }
-            for (index, base) in (0..len).zip(base.iter().copied().cycle()) {
-                self.isa
-                    .visit(row(tile.add(index * pitch)).assume_init_mut(), move |lane, result| {
-                        *result = scanner.combine(*base.add(lane), *result)
-                    });
+            if tile_len == 1 && base.is_none() {
+                return carries;
+            }
+            let done = usize::from(fresh || tile_len == 1);
+            ptr::copy_nonoverlapping(carries, tile, done * lanes);
+            let rows = Rows { scanner, source, step, pitch, base, rows: done..len };
+            if lanes >= VECTOR_LANES {
+                self.isa.on_slice(
+                    room(carries, (len + 1) * pitch),
+                    #[inline(always)]
+                    move |room| rows.scan_wide(room, lanes),
+                );
+                return tile;
+            }
+            let mut lane = 0;
+            while lane < lanes {
+                lane += match lanes - lane {
+                    4.. => rows.scan_narrow::<4>(carries, lane),
+                    3 => rows.scan_narrow::<3>(carries, lane),
+                    2 => rows.scan_narrow::<2>(carries, lane),
+                    _ => rows.scan_narrow::<1>(carries, lane),
+                };
             }
             tile
         }
+    }
+}
+
+/// Fewer lanes than this are quicker with their carries in registers than in vectors in memory.
+const VECTOR_LANES: usize = 16;
+
+/// Some rows of a tile. They are `step` apart in the input, and `pitch` apart in the results.
+///
+/// They are scanned in room that has a row of initialised carries and then the tile, whose rows
+/// before these are initialised but have no base yet.
+struct Rows<'r, T, S: Scanner<T>> {
+    scanner: &'r S,
+    source: *const T,
+    step: isize,
+    pitch: usize,
+    base: Option<*const S::Acc>,
+    rows: Range<usize>,
+}
+
+impl<T: Copy, S: Scanner<T>> Rows<'_, T, S> {
+    /// # Safety
+    /// The rows and the base are readable for `lanes`, and `room` is as above.
+    #[inline(always)]
+    unsafe fn scan_wide(self, room: &mut [MaybeUninit<S::Acc>], lanes: usize) {
+        let Rows { scanner, source, step, pitch, base, rows } = self;
+        // SAFETY: the caller's duty. Each row is made from the one before it in the room.
+        unsafe {
+            for row in rows.clone() {
+                let (before, results) =
+                    room.get_unchecked_mut(row * pitch..).split_at_mut_unchecked(pitch);
+                for lane in 0..lanes {
+                    let value = scanner.load(*source.offset(row as isize * step).add(lane));
+                    let result = scanner.combine(before.get_unchecked(lane).assume_init(), value);
+                    results.get_unchecked_mut(lane).write(result);
+                }
+            }
+            room.copy_within(rows.end * pitch..rows.end * pitch + lanes, 0);
+            let Some(base) = base else { return };
+            for row in 1..rows.end + 1 {
+                for lane in 0..lanes {
+                    let result = room.get_unchecked_mut(row * pitch + lane).assume_init_mut();
+                    *result = scanner.combine(*base.add(lane), *result);
+                }
+            }
+        }
+    }
+
+    /// Scans `LANES` lanes from `first`.
+    ///
+    /// # Safety
+    /// As for [`scan_wide`](Self::scan_wide), for those lanes.
+    #[inline(never)]
+    unsafe fn scan_narrow<const LANES: usize>(&self, room: *mut S::Acc, first: usize) -> usize {
+        let &Rows { scanner, source, step, pitch, base, ref rows } = self;
+        // SAFETY: the caller's duty.
+        unsafe {
+            let lanes = |row: usize| room.add(row * pitch + first).cast::<[S::Acc; LANES]>();
+            let base = base.map(|base| *base.add(first).cast::<[S::Acc; LANES]>());
+            let based = |carries: [S::Acc; LANES]| match base {
+                Some(base) => array::from_fn(|lane| scanner.combine(base[lane], carries[lane])),
+                None => carries,
+            };
+            let mut carries = *lanes(0);
+            if rows.start > 0 {
+                lanes(1).write(based(carries));
+            }
+            for row in rows.clone() {
+                let values = source.offset(row as isize * step).add(first);
+                carries = array::from_fn(|lane| {
+                    scanner.combine(carries[lane], scanner.load(*values.add(lane)))
+                });
+                lanes(row + 1).write(based(carries));
+            }
+            lanes(0).write(carries);
+        }
+        LANES
     }
 }

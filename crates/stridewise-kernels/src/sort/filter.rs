@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Number, Result, Threads,
-    arch::prefetch,
+    arch::prefetch_near,
     tuning::{FILTER_CHUNKS, LINE, PREFETCH_DISTANCE},
 };
 
@@ -79,6 +79,14 @@ impl<T: Number, W: Word> Filter<T, W> {
                 for start in chunks.iter().map(|number| number.cast::<usize>() * chunk) {
                     for start in (start..values.len().min(start + chunk)).step_by(GROUP) {
                         let mut passed = passing(ranker, &values[start..], threshold);
+                        // As in sorted or equal data, where most of each chunk passes.
+                        if passed == (1 << GROUP) - 1 {
+                            candidates[count..][..GROUP].copy_from_slice(&values[start..][..GROUP]);
+                            (start..)
+                                .zip(&mut places[count..][..GROUP])
+                                .for_each(|(at, place)| *place = at);
+                            (count, passed) = (count + GROUP, 0);
+                        }
                         while passed != 0 {
                             places[count] = start + passed.trailing_zeros() as usize;
                             candidates[count] = values[places[count]];
@@ -127,7 +135,7 @@ fn find_bests<T: Number, W: Word, const CHUNK: usize>(
             for (best, chunk) in bests.iter_mut().zip(chunks) {
                 let ahead = chunk.as_ptr().cast::<u8>().wrapping_add(PREFETCH_DISTANCE);
                 for line in 0..size_of_val(chunk).div_ceil(LINE) {
-                    prefetch(ahead.wrapping_add(line * LINE));
+                    prefetch_near(ahead.wrapping_add(line * LINE));
                 }
                 *best = ranker.first_of(chunk);
             }

@@ -11,9 +11,10 @@ use std::ops::Range;
 pub(crate) use results::{Emit, Results};
 use stridewise_index::{Loop, LoopNest, plumbing::stepped};
 use stridewise_layout::{Layout, plumbing::PerAxis};
-pub(crate) use tile::{Gather, Packing, Scatter, scratch};
+pub(crate) use tile::{Gather, Packing, Scatter, Scratch, scratch};
 
 use crate::{
+    engine::Prefetcher,
     mover::{Steps, Table},
     tuning::TABLE_LEN,
 };
@@ -107,6 +108,19 @@ impl<'n, const N: usize> Strips<'n, N> {
         let first = line * self.line + skipped;
         let offsets = self.nest.offsets_at(first).expect("the strip exists");
         Strip { lanes: first..first + self.width.min(self.line - skipped), offsets }
+    }
+
+    /// Fetches tiles of the first operand: a strip's lanes over the extents and strides `along`.
+    pub fn prefetcher<'t>(
+        &self,
+        along: impl Iterator<Item = (usize, isize)> + Clone,
+        width: usize,
+        table: &'t mut Table,
+    ) -> Prefetcher<'t> {
+        let elements = self.width * along.clone().map(|(extent, _)| extent).product::<usize>();
+        let loops = self.loops.iter().map(|each| (each.extent, each.strides[0])).chain(along);
+        let mut loops = loops.map(|(extent, stride)| (extent, stride.wrapping_mul(width as isize)));
+        Prefetcher::new(&mut loops, width, elements, table)
     }
 
     /// One operand's offsets from lane to lane, counted in units of `width`.
