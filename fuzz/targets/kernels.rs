@@ -1,5 +1,5 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    stridewise_tests::fuzz::kernels(bytes);
+    stridewise_replay::fuzz::kernels(bytes);
 });

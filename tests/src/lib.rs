@@ -2,8 +2,4 @@
 
 mod borrow_rules;
 pub mod buffer;
-#[cfg(feature = "cases")]
-pub mod cases;
-#[cfg(feature = "fuzz")]
-pub mod fuzz;
 pub mod settings;

@@ -8,7 +8,7 @@ use xshell::{Shell, cmd};
 
 use crate::{
     root, target_dir,
-    workspace::{LAYERS, product, published, selecting},
+    workspace::{LAYERS, build_quickly, product, published, selecting},
 };
 
 #[derive(clap::Args, Default)]
@@ -52,7 +52,10 @@ pub fn run(shell: &Shell, options: &Options) -> Result<()> {
     targets.iter().try_for_each(|target| match target {
         Target::NoStd => no_std(shell),
         Target::Ptx => ptx(shell),
-        Target::Wasm => Ok(cmd!(shell, "cargo build {WASM} {crates...} --all-features").run()?),
+        Target::Wasm => {
+            let build = cmd!(shell, "cargo build {WASM} {crates...} --all-features");
+            Ok(build.env("CARGO_PROFILE_DEV_OPT_LEVEL", "0").run()?)
+        }
         Target::WasmSimd => wasm_simd(shell, &tests(&["--tests"])),
         Target::Aarch64 => aarch64(shell, &tests(&["--tests", "--all-features"])),
     })
@@ -62,8 +65,8 @@ pub fn run(shell: &Shell, options: &Options) -> Result<()> {
 fn cross_shell(shell: &Shell) -> Result<Shell> {
     let cross = shell.clone();
     cross.set_var("CARGO_TARGET_DIR", target_dir(shell)?.join("cross"));
-    // A faster build. A failure here is an assertion, which names its own line.
     cross.set_var("CARGO_PROFILE_DEV_DEBUG", "false");
+    build_quickly(&cross);
     if let Some(toolchain) = env::var_os("CROSS_TOOLCHAIN") {
         let mut folders = vec![PathBuf::from(toolchain).join("bin")];
         folders.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));

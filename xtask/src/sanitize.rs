@@ -3,7 +3,10 @@
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::{target_dir, workspace::product};
+use crate::{
+    target_dir,
+    workspace::{build_quickly, product},
+};
 
 #[derive(clap::Args, Default)]
 pub struct Options {
@@ -13,6 +16,8 @@ pub struct Options {
 }
 
 pub fn run(shell: &Shell, options: &Options) -> Result<()> {
+    let shell = &shell.clone();
+    build_quickly(shell);
     // Naming the target keeps the flag away from build scripts and procedural macros.
     let host = cmd!(shell, "rustc --print host-tuple").read()?;
     let test = |selection: &[String], kind: Option<&str>| -> Result<()> {

@@ -50,10 +50,19 @@ pub fn selecting(packages: &[impl AsRef<str>]) -> Vec<String> {
 /// The arguments that select the published crates with all their features, and the cross-layer
 /// tests without theirs, which take longest to compile.
 pub fn product(shell: &Shell) -> Result<Vec<String>> {
-    let (mut names, mut features) = (vec!["stridewise-tests".to_owned()], vec![]);
+    let (mut names, mut features) =
+        (["stridewise-tests", "stridewise-replay"].map(String::from).to_vec(), vec![]);
     for package in published_packages(shell)? {
         features.extend(package.features.keys().map(|name| format!("{}/{name}", package.name)));
         names.push(package.name);
     }
     Ok([selecting(&names), vec![format!("--features={}", features.join(","))]].concat())
+}
+
+/// Leaves out of a further build of the tests what the plain test command already checks, and what
+/// takes longest to compile: the standard library's debug assertions. Overflow is still checked.
+pub fn build_quickly(shell: &Shell) {
+    shell.set_var("CARGO_PROFILE_DEV_DEBUG_ASSERTIONS", "false");
+    shell.set_var("CARGO_PROFILE_DEV_OVERFLOW_CHECKS", "true");
+    shell.set_var("CARGO_PROFILE_DEV_BUILD_OVERRIDE_DEBUG_ASSERTIONS", "false");
 }

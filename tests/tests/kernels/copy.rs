@@ -90,6 +90,29 @@ fn short_extents() {
     thin_tiles::<u64>();
 }
 
+/// Transposes of a matrix whose rows are `pitch` apart, as it is and flipped each way.
+fn transposes<T: Pod + Debug + Send + Sync>(pitch: usize) {
+    let mut rng = Rng::with_seed(seed());
+    for _ in 0..rounds(3) {
+        let shape = [rng.usize(14..80), rng.usize(14..150)];
+        let matrix = Layout::padded(shape, [pitch.max(shape[1])]).unwrap();
+        for from in [matrix.flip(0).unwrap(), matrix.flip(1).unwrap(), matrix] {
+            let mut input = Strided::<T>::with_layout(&from, &mut rng);
+            input.fill(|| random_bits(&mut rng));
+            let to = Layout::column_major(shape).unwrap();
+            check(&input, &mut Strided::with_layout(&to, &mut rng));
+        }
+    }
+}
+
+#[test]
+fn transposes_of_pixels_and_of_crowded_rows() {
+    transposes::<[u8; 3]>(0);
+    transposes::<[u16; 3]>(151);
+    transposes::<u8>(1024);
+    transposes::<u16>(1024);
+}
+
 #[test]
 fn unaligned_bytes_of_any_width() -> Result<()> {
     let mut rng = Rng::with_seed(seed());

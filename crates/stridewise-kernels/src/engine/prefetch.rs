@@ -46,7 +46,7 @@ impl<'t> Prefetcher<'t> {
     };
 
     /// For one operand's part of the tiles.
-    pub fn of_tiles<const N: usize>(
+    pub(super) fn of_tiles<const N: usize>(
         tiling: &Tiling<N>,
         operand: usize,
         table: &'t mut Table,

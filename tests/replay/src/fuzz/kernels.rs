@@ -9,7 +9,7 @@ use stridewise::{
 use stridewise_testkit::{Rng, buffer_len, offsets};
 
 use super::{choices::Choices, dense::Dense, moves, sorts};
-use crate::buffer::{Strided, poison};
+use stridewise_tests::buffer::{Strided, poison};
 
 /// The library's result, and the oracle's, which is `None` if the library must refuse.
 pub type Results = (Result<Dense, KernelError>, Option<Dense>);

@@ -3,7 +3,7 @@
 use std::{env, fs, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result, ensure};
-use stridewise_tests::cases::Report;
+use stridewise_replay::cases::Report;
 
 fn main() -> Result<ExitCode> {
     let files: Vec<PathBuf> = env::args_os().skip(1).map(PathBuf::from).collect();

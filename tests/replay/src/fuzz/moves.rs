@@ -7,7 +7,7 @@ use super::{
     dense::{Dense, replacing},
     kernels::{Results, Subject, dense, written},
 };
-use crate::buffer::Strided;
+use stridewise_tests::buffer::Strided;
 
 pub fn any<T: Number>(subject: &Subject<T>, choices: &mut Choices) -> Results {
     let shape = &subject.model.shape;

@@ -1,7 +1,7 @@
-//! The fuzz targets on seeded random bytes, and on the inputs that are kept in tests/fuzz.
+//! The fuzz targets on seeded random bytes, and on the inputs that are kept in tests/replay/fuzz.
 
+use stridewise_replay::fuzz;
 use stridewise_testkit::{Rng, rounds, seed};
-use stridewise_tests::fuzz;
 
 #[test]
 fn random_bytes_reach_the_kernels() {

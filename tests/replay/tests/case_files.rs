@@ -1,7 +1,7 @@
 //! The kept case files pass, and the runner fails what it should.
 
 use serde_json::{Value, json};
-use stridewise_tests::cases::Report;
+use stridewise_replay::cases::Report;
 
 fn run(text: &str) -> Report {
     let mut report = Report::default();
