@@ -24,6 +24,9 @@ pub struct Case {
     /// The order of the values along the axis: see [`crate::data`].
     #[serde(default)]
     pub order: Option<String>,
+    /// Whether to also time a plan that is made beforehand.
+    #[serde(default)]
+    pub planned: bool,
 }
 
 impl Case {

@@ -3,3 +3,7 @@
 mod borrow_rules;
 pub mod buffer;
 pub mod settings;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;

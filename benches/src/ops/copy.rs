@@ -19,15 +19,21 @@ pub fn permute<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
         (Target::<T>::new(case, expected.shape()), Layout::row_major(expected.shape())?);
     let check = |target: &mut Target<T>| target.holds(expected.iter().copied());
     bench.reply.bytes = case.len() * size_of::<T>();
-    bench.reply.plan =
-        CopyPlan::for_machine(expected.layout(), &dense, size_of::<T>(), bench.machine())?
-            .to_string();
+    let plan = CopyPlan::for_machine(expected.layout(), &dense, size_of::<T>(), bench.machine())?;
+    bench.reply.plan = plan.to_string();
 
     let ours = |setting: &Setting, target: &mut Target<T>| {
         setting.apply(&source.view()?.permute(&axes)?).copy_into(target.view()?)?;
         Ok(())
     };
     bench.checked("stridewise", &mut target, ours, check)?;
+    if case.planned {
+        let planned = |setting: &Setting, target: &mut Target<T>| {
+            plan.run(source.view()?.permute(&axes)?, target.view()?, setting.threads())?;
+            Ok(())
+        };
+        bench.checked("planned", &mut target, planned, check)?;
+    }
     limits::memcpy(bench, &source, target.buffer())?;
     if !bench.wants_peers() {
         return Ok(());

@@ -34,15 +34,25 @@ pub fn add<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
         target.holds(x_view.iter().zip(z_view.iter()).map(|(&x, &z)| x.add(z)))
     };
     let inputs = [(x_view.layout(), size_of::<T>()), (z_view.layout(), size_of::<T>())];
-    bench.reply.plan = MapPlan::for_machine(&inputs, &dense, bench.machine())?.to_string();
+    let plan = MapPlan::for_machine(&inputs, &dense, bench.machine())?;
+    bench.reply.plan = plan.to_string();
     bench.reply.bytes = case.len() * size_of::<T>();
 
+    let sum = |(x, z): (T, T)| x.add(z);
     let ours = |setting: &Setting, target: &mut Target<T>| {
         let (x, z) = (x.view()?, z.view()?.permute(&axes)?);
-        (setting.apply(&x), z).map_into(target.view()?, |(x, z)| x.add(z))?;
+        (setting.apply(&x), z).map_into(target.view()?, sum)?;
         Ok(())
     };
     bench.checked("stridewise", &mut target, ours, check)?;
+    if case.planned {
+        let planned = |setting: &Setting, target: &mut Target<T>| {
+            let inputs = (x.view()?, z.view()?.permute(&axes)?);
+            plan.run(inputs, target.view()?, sum, setting.threads())?;
+            Ok(())
+        };
+        bench.checked("planned", &mut target, planned, check)?;
+    }
     if transposed && x.is_dense() {
         bench.time("limit", |setting| {
             setting.in_pieces(case.len() * size_of::<T>(), target.buffer(), |start, piece| {

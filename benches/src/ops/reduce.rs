@@ -46,11 +46,11 @@ pub fn reduce<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
     let shape: Vec<usize> = kept.map(|axis| case.shape[axis]).collect();
     let (expected, dense) = (expected(case, &source)?, Layout::row_major(&shape)?);
     let plan =
-        ReducePlan::for_machine(&source.layout, &axes, &dense, size_of::<T>(), bench.machine());
-    (bench.reply.plan, bench.reply.bytes) = (plan?.to_string(), case.len() * size_of::<T>());
+        ReducePlan::for_machine(&source.layout, &axes, &dense, size_of::<T>(), bench.machine())?;
+    (bench.reply.plan, bench.reply.bytes) = (plan.to_string(), case.len() * size_of::<T>());
 
     macro_rules! time {
-        ($result:ty, $method:ident($($ddof:literal)?)) => {{
+        ($result:ty, $method:ident($($ddof:literal)?), $operation:expr) => {{
             let ours = |setting: &Setting, target: &mut Target<$result>| {
                 setting.apply(&source.view()?).$method(&axes, $($ddof,)? target.view()?)?;
                 Ok(())
@@ -58,13 +58,21 @@ pub fn reduce<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
             let check = |target: &mut Target<$result>| agree(target.buffer(), &expected, 1e-5);
             let mut target = Target::new(case, &shape);
             bench.checked("stridewise", &mut target, ours, check)?;
+            if case.planned {
+                let planned = |setting: &Setting, target: &mut Target<$result>| {
+                    let (input, threads) = (source.view()?, setting.threads());
+                    plan.run::<T, $result, _>($operation, input, target.view()?, threads)?;
+                    Ok(())
+                };
+                bench.checked("planned", &mut target, planned, check)?;
+            }
         }};
     }
     match case.op.as_str() {
-        "sum" => time!(T::Sum, sum_into()),
-        "var" => time!(T::Real, variance_into(0)),
-        "max" => time!(T, max_into()),
-        _ => time!(u32, argmax_into()),
+        "sum" => time!(T::Sum, sum_into(), ops::Sum),
+        "var" => time!(T::Real, variance_into(0), ops::Variance::new(0)),
+        "max" => time!(T, max_into(), ops::Max),
+        _ => time!(u32, argmax_into(), ops::ArgMax),
     }
     limits::read(bench, &source)
 }

@@ -31,13 +31,21 @@ pub fn cumsum<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
     let (source, axis) = (Source::<T>::new(case, 1)?, case.axes()[0]);
     let (mut target, dense) = (Target::new(case, &case.shape), Layout::row_major(&case.shape)?);
     let (mode, width) = (ScanMode::Inclusive, size_of::<T>());
-    let plan = ScanPlan::for_machine(&source.layout, axis, mode, &dense, width, bench.machine());
-    (bench.reply.plan, bench.reply.bytes) = (plan?.to_string(), case.len() * width);
+    let plan = ScanPlan::for_machine(&source.layout, axis, mode, &dense, width, bench.machine())?;
+    (bench.reply.plan, bench.reply.bytes) = (plan.to_string(), case.len() * width);
     let ours = |setting: &Setting, target: &mut Target<T::Sum>| {
         setting.apply(&source.view()?).cumsum_into(axis, target.view()?)?;
         Ok(())
     };
-    bench.checked("stridewise", &mut target, ours, |it| is_cumsum(&source, axis, it, 2e-6))?;
+    let check = |target: &mut Target<T::Sum>| is_cumsum(&source, axis, target, 2e-6);
+    bench.checked("stridewise", &mut target, ours, check)?;
+    if case.planned {
+        let planned = |setting: &Setting, target: &mut Target<T::Sum>| {
+            plan.run::<T, T::Sum, _>(ops::Sum, source.view()?, target.view()?, setting.threads())?;
+            Ok(())
+        };
+        bench.checked("planned", &mut target, planned, check)?;
+    }
     limits::memcpy(bench, &source, target.buffer())
 }
 

@@ -37,6 +37,8 @@ pub fn write(session: &mut Session<'_>, thread_counts: &[usize]) -> Result<()> {
     }
     let rows = session.tabulate(&load(own_list("ttc57"))?, &[1], Timing::QUICK)?;
     text += &format!("\n### Transpositions (`ttc57.json`)\n\n{}", means(&rows));
+    let rows = session.tabulate(&load(own_list("scaling"))?, &[1], Timing::QUICK)?;
+    text += &format!("\n### Ten times the size (`scaling.json`)\n\n{}", growth(&rows));
     session.python = None;
     let (seed, count) = (session.options.seed, session.options.count);
     let rows = session.tabulate(&sweep::cases(seed, count), &[1], Timing::SURVEY)?;
@@ -51,6 +53,18 @@ pub fn write(session: &mut Session<'_>, thread_counts: &[usize]) -> Result<()> {
 
 fn means(rows: &[Row]) -> String {
     table::summary(rows).lines().map(|line| format!("- {line}\n")).collect()
+}
+
+/// For pairs of a case and a larger one.
+fn growth(rows: &[Row]) -> String {
+    let per_byte = |row: &Row| Some(row.seconds(OURS)? / row.bytes as f64);
+    let line = |[small, large]: &[Row; 2]| {
+        let growth =
+            ratio(per_byte(large).zip(per_byte(small)).map(|(large, small)| large / small));
+        format!("| `{}` | {} MB | {growth} |\n", small.text("name"), small.bytes / 1_000_000)
+    };
+    let lines: String = rows.as_chunks().0.iter().map(line).collect();
+    format!("| Case | From | Time for each element grows by |\n|---|--:|--:|\n{lines}")
 }
 
 /// A line for each case on one thread, with what more threads gain.

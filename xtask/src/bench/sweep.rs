@@ -3,10 +3,13 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::table::{LIMIT, OURS, Row, duration, ratio};
+use super::table::{LIMIT, OURS, PLANNED, Row, duration, ratio};
 
 /// From this size a problem measures the loops rather than the set-up.
 const LARGE_BYTES: usize = 1 << 20;
+
+/// The seconds that planning may add to a problem.
+const FRESH_SLACK: f64 = 200e-9;
 
 fn pick<T: Copy>(rng: &mut Rng, items: &[T]) -> T {
     items[rng.usize(..items.len())]
@@ -74,6 +77,7 @@ fn case(rng: &mut Rng, number: usize) -> Value {
     json!({
         "name": format!("{op}_{number}"), "family": family, "op": op, "dtype": dtype, "shape": shape,
         "axes": order[..axes], "steps": steps, "pad": pad, "misalign": misalign,
+        "planned": true,
     })
 }
 
@@ -101,13 +105,17 @@ pub fn distribution(rows: &[Row]) -> String {
             &format!("| {} | {} | {} |\n", families.join(", "), last + 1, quantiles.join(" | "));
     }
     let compared = rows.iter().filter(|row| row.seconds("ndarray").is_some()).count();
-    let lost = rows.iter().filter(|row| behind_ndarray(row).is_some()).count();
-    text + &format!("\nSlower than 1.1 x ndarray plus 200 ns: {lost} of {compared}.\n")
+    let lost = |who, slack| rows.iter().filter_map(|row| behind_ndarray(row, who, slack)).count();
+    let (fresh, planned) = (lost(OURS, FRESH_SLACK), lost(PLANNED, 30e-9));
+    text + &format!(
+        "\nOf {compared} problems that ndarray can run, {fresh} take over 1.1 x its time plus 200 ns. \
+         With a reused plan, {planned} take over 1.1 x its time plus 30 ns.\n"
+    )
 }
 
-/// Our time over what ndarray's allows us, if that is exceeded.
-fn behind_ndarray(row: &Row) -> Option<f64> {
-    Some(row.seconds(OURS)? / (1.1 * row.seconds("ndarray")? + 200e-9)).filter(|&it| it > 1.0)
+/// A time over what ndarray's and `slack` seconds allow, if that is exceeded.
+fn behind_ndarray(row: &Row, who: &str, slack: f64) -> Option<f64> {
+    Some(row.seconds(who)? / (1.1 * row.seconds("ndarray")? + slack)).filter(|&it| it > 1.0)
 }
 
 /// The ten that are furthest from the limit, and from ndarray, each with its case and its plan.
@@ -122,5 +130,6 @@ pub fn worst(rows: &[Row]) -> String {
         format!("\n{title}\n{}", entries.collect::<String>())
     };
     let large = |row: &Row| row.over(LIMIT).filter(|_| row.bytes >= LARGE_BYTES);
-    list("Furthest from the limit:", &large) + &list("Furthest behind ndarray:", &behind_ndarray)
+    list("Furthest from the limit:", &large)
+        + &list("Furthest behind ndarray:", &|row| behind_ndarray(row, OURS, FRESH_SLACK))
 }

@@ -3,6 +3,8 @@
 use serde_json::Value;
 
 pub const OURS: &str = "stridewise";
+/// Ours with a reused plan.
+pub const PLANNED: &str = "planned";
 pub const LIMIT: &str = "limit";
 
 pub struct Row {
@@ -46,7 +48,7 @@ impl Row {
     }
 
     pub fn best_peer(&self) -> Option<&str> {
-        let peers = self.times.iter().filter(|time| time.0 != OURS && time.0 != LIMIT);
+        let peers = self.times.iter().filter(|time| ![OURS, PLANNED, LIMIT].contains(&&*time.0));
         peers.min_by(|a, b| a.1.total_cmp(&b.1)).map(|time| time.0.as_str())
     }
 

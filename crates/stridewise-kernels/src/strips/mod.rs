@@ -73,6 +73,8 @@ pub(crate) struct Strips<'n, const N: usize> {
     pub width: usize,
     /// The lanes in those loops before the cut.
     line: usize,
+    /// The strips that those make.
+    per_line: usize,
     pub count: usize,
 }
 
@@ -96,15 +98,18 @@ impl<'n, const N: usize> Strips<'n, N> {
             last.extent = most / inside;
             width = inside * last.extent;
         }
-        let count = if nest.is_empty() { 0 } else { nest.len() / line * line.div_ceil(width) };
-        Strips { nest, loops, width, line, count }
+        let per_line = line.div_ceil(width.max(1));
+        let count = nest.len() / line.max(1) * per_line;
+        Strips { nest, loops, width, line, per_line, count }
     }
 
     /// Strip `number`, which is below the count.
     #[inline]
     pub fn get(&self, number: usize) -> Strip<N> {
-        let per_line = self.line.div_ceil(self.width);
-        let (line, skipped) = (number / per_line, number % per_line * self.width);
+        let (line, skipped) = match self.per_line {
+            1 => (number, 0),
+            per_line => (number / per_line, number % per_line * self.width),
+        };
         let first = line * self.line + skipped;
         let offsets = self.nest.offsets_at(first).expect("the strip exists");
         Strip { lanes: first..first + self.width.min(self.line - skipped), offsets }

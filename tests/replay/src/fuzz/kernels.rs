@@ -67,7 +67,8 @@ pub fn check<T: Number>(layout: &Layout, choices: &mut Choices) {
         model: Dense { shape: layout.shape().to_vec(), values },
     };
 
-    let family = choices.pick(&[elementwise::<T>, reduction, scan, sorts::any, moves::any]);
+    let families = [elementwise::<T>, reduction, scan, sorts::any, moves::any];
+    let family = choices.pick(&families);
     match family(&subject, choices) {
         (Ok(found), Some(expected)) => {
             assert!(found == expected, "{layout} on {machine}: {found:?}, not {expected:?}");

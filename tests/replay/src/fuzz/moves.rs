@@ -18,7 +18,8 @@ pub fn any<T: Number>(subject: &Subject<T>, choices: &mut Choices) -> Results {
     // How far the axis may grow without the result becoming slow to check.
     let others: usize = replacing(shape, axis, 1).iter().map(|&extent| extent.max(1)).product();
     let len = choices.up_to((20_000 / others).min(255));
-    choices.pick(&[take::<T>, scatter, join, pad])(subject, axis, len, choices)
+    let moves = [take::<T>, scatter, join, pad];
+    choices.pick(&moves)(subject, axis, len, choices)
 }
 
 /// Indices from either end of an axis, rarely with one beyond it; and what they mean, if they all

@@ -69,7 +69,7 @@ impl<W: Word> Job for Quick<'_, W> {
 #[inline(always)]
 fn ninther<W: Word>(words: &[W]) -> W {
     let median = |a: W, b: W, c: W| Ord::max(Ord::min(a, b), Ord::min(Ord::max(a, b), c));
-    let at = |ninth: usize| words[words.len() / 18 * (2 * ninth + 1) + ninth % 3];
+    let at = |ninth: usize| words[(words.len() - 2) / 18 * (2 * ninth + 1) + ninth % 3];
     let third = |first: usize| median(at(first), at(first + 3), at(first + 6));
     median(third(0), third(1), third(2))
 }
