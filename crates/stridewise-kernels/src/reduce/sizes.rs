@@ -12,9 +12,7 @@ use crate::{
     engine::Prefetcher,
     mover::Table,
     strips::Strips,
-    tuning::{
-        BATCH_BYTES, LINE, LONG_RUN_BYTES, PREFETCH_DISTANCE, STRIP_BYTES, STRIP_INPUT_BYTES,
-    },
+    tuning::{BATCH_BYTES, LINE, PREFETCH_DISTANCE, STRIP_BYTES, STRIP_INPUT_BYTES},
 };
 
 /// The rows that are staged together when the vectors lie across results.
@@ -28,6 +26,9 @@ pub(super) const STRETCHES: usize = 8;
 
 /// Runs under this size are too short to pay for their own calls, so several results share them.
 const SHARED_RUN_BYTES: usize = 4 << 10;
+
+/// One result's runs are joined up in scratch if they are shorter than this.
+const UNSTAGED_RUN_BYTES: usize = 256;
 
 /// The fewest results that are worth taking together.
 const SHARING_RESULTS: usize = 4;
@@ -208,7 +209,7 @@ fn along<'s>(
         return (Feed::Grouped, strips, lanes);
     }
     let (feed, len) =
-        if is_dense && (run_bytes * period >= LONG_RUN_BYTES || reduced.loops().len() == 1) {
+        if is_dense && (run_bytes * period >= UNSTAGED_RUN_BYTES || reduced.loops().len() == 1) {
             (Feed::Direct, run.extent)
         } else {
             let most = (STAGED_BYTES / (period * width)).max(1);
