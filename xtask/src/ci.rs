@@ -92,7 +92,8 @@ fn run_step(shell: &Shell, step: Step) -> Result<()> {
             cmd!(shell, "{python} -m mypy").run()?;
         }
         Step::Dlpack => {
-            cmd!(shell, "cargo build --package stridewise-python-test").run()?;
+            // The test command's targets too, so that its build of the dependencies is reused.
+            cmd!(shell, "cargo build {TESTED...} --lib --examples").run()?;
             cmd!(shell, "{python} -m pytest tests/python").run()?;
         }
         Step::Cross => cross::run(shell, &cross::Options::default())?,

@@ -8,7 +8,7 @@ use xshell::{Shell, cmd};
 
 use crate::{
     root, target_dir,
-    workspace::{LAYERS, build_quickly, product, published, selecting},
+    workspace::{LAYERS, build_quickly, lower_effort, product, published, selecting},
 };
 
 #[derive(clap::Args, Default)]
@@ -67,6 +67,8 @@ fn cross_shell(shell: &Shell) -> Result<Shell> {
     cross.set_var("CARGO_TARGET_DIR", target_dir(shell)?.join("cross"));
     cross.set_var("CARGO_PROFILE_DEV_DEBUG", "false");
     build_quickly(&cross);
+    // Emulation is some ten times slower.
+    lower_effort(&cross, 30);
     if let Some(toolchain) = env::var_os("CROSS_TOOLCHAIN") {
         let mut folders = vec![PathBuf::from(toolchain).join("bin")];
         folders.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));

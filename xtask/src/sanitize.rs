@@ -5,7 +5,7 @@ use xshell::{Shell, cmd};
 
 use crate::{
     target_dir,
-    workspace::{build_quickly, product},
+    workspace::{build_quickly, lower_effort, product},
 };
 
 #[derive(clap::Args, Default)]
@@ -18,23 +18,21 @@ pub struct Options {
 pub fn run(shell: &Shell, options: &Options) -> Result<()> {
     let shell = &shell.clone();
     build_quickly(shell);
+    lower_effort(shell, 30);
+    let selection = match &options.tests[..] {
+        [] => [product(shell)?, vec!["--tests".into()]].concat(),
+        chosen => chosen.to_vec(),
+    };
     // Naming the target keeps the flag away from build scripts and procedural macros.
     let host = cmd!(shell, "rustc --print host-tuple").read()?;
-    let test = |selection: &[String], kind: Option<&str>| -> Result<()> {
-        let test = cmd!(shell, "cargo test --target {host} {selection...} {kind...}")
-            .env("CARGO_TARGET_DIR", target_dir(shell)?.join("sanitize"))
-            .env("RUSTC_BOOTSTRAP", "1")
-            .env("RUSTFLAGS", "-Zsanitizer=address")
-            .env("RUSTDOCFLAGS", "-Zsanitizer=address")
-            // Some tests ask for more memory than there is, and expect an error.
-            .env("ASAN_OPTIONS", "allocator_may_return_null=1");
-        Ok(test.run()?)
-    };
-    if !options.tests.is_empty() {
-        return test(&options.tests, None);
-    }
-    // One kind at a time, or cargo would build the examples too.
-    let product = product(shell)?;
-    test(&product, Some("--tests"))?;
-    test(&product, Some("--doc"))
+    // Optimising every instrumented kernel takes longer than running them as they are.
+    let quick = "--config=profile.dev.package.stridewise-tests.opt-level=0";
+    let test = cmd!(shell, "cargo test {quick} --target {host} {selection...}")
+        .env("CARGO_TARGET_DIR", target_dir(shell)?.join("sanitize"))
+        .env("RUSTC_BOOTSTRAP", "1")
+        .env("RUSTFLAGS", "-Zsanitizer=address")
+        .env("RUSTDOCFLAGS", "-Zsanitizer=address")
+        // Some tests ask for more memory than there is, and expect an error.
+        .env("ASAN_OPTIONS", "allocator_may_return_null=1");
+    Ok(test.run()?)
 }

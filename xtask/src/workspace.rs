@@ -48,11 +48,12 @@ pub fn selecting(packages: &[impl AsRef<str>]) -> Vec<String> {
 }
 
 /// The arguments that select the published crates with all their features, and the cross-layer
-/// tests without theirs, which take longest to compile.
+/// tests without theirs, which take longest to compile. The facade has only doctests and examples,
+/// and would bring in their dependencies.
 pub fn product(shell: &Shell) -> Result<Vec<String>> {
     let (mut names, mut features) =
         (["stridewise-tests", "stridewise-replay"].map(String::from).to_vec(), vec![]);
-    for package in published_packages(shell)? {
+    for package in published_packages(shell)?.into_iter().filter(|it| it.name != "stridewise") {
         features.extend(package.features.keys().map(|name| format!("{}/{name}", package.name)));
         names.push(package.name);
     }
@@ -65,4 +66,11 @@ pub fn build_quickly(shell: &Shell) {
     shell.set_var("CARGO_PROFILE_DEV_DEBUG_ASSERTIONS", "false");
     shell.set_var("CARGO_PROFILE_DEV_OVERFLOW_CHECKS", "true");
     shell.set_var("CARGO_PROFILE_DEV_BUILD_OVERRIDE_DEBUG_ASSERTIONS", "false");
+}
+
+/// Has the random tests take `percent` of their usual rounds, unless the user chose.
+pub fn lower_effort(shell: &Shell, percent: u32) {
+    if shell.var_os("STRIDEWISE_EFFORT").is_none() {
+        shell.set_var("STRIDEWISE_EFFORT", percent.to_string());
+    }
 }

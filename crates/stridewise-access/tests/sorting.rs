@@ -7,7 +7,7 @@ use std::{
 };
 
 use stridewise_access::LaneMut;
-use stridewise_testkit::{CountingAllocator, Rng, allocated_by, rounds, seed};
+use stridewise_testkit::{CountingAllocator, Rng, affordable, allocated_by, rounds, seed};
 
 #[global_allocator]
 static ALLOCATOR: CountingAllocator = CountingAllocator;
@@ -52,7 +52,7 @@ fn patterns(len: usize) -> [Vec<Item>; 6] {
 }
 
 fn each_input(check: impl Fn(&[Item], isize)) {
-    for len in (0..rounds(30)).chain([63, 64, 65, rounds(1000)]) {
+    for len in (0..affordable(30)).chain([63, 64, 65, affordable(1000)]) {
         for items in patterns(len) {
             STRIDES.into_iter().for_each(|stride| check(&items, stride));
         }
@@ -178,7 +178,7 @@ fn a_lying_comparator_loses_nothing() {
 #[cfg_attr(not(panic = "unwind"), ignore = "needs unwinding")]
 fn a_panicking_comparator_loses_nothing_and_its_writes_stay() {
     let [items, ..] = patterns(100);
-    for (round, fuse) in (0..rounds(400)).map(|round| (round, round / 4 + 1)) {
+    for (round, fuse) in (0..affordable(400)).map(|round| (round, round / 4 + 1)) {
         type Counted = (Box<Item>, Cell<usize>);
         let keys = items.iter().map(|&item| (Box::new(item), Cell::new(0))).collect();
         let (mut calls, mut starts) = (0, Vec::from_iter(0..items.len()));

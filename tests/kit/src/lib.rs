@@ -10,14 +10,23 @@ pub use iterators::check_iterator;
 pub use layouts::{any_layout, arrange, buffer_len, coordinates, offsets, unique_layout};
 use proptest::test_runner::{Config, RngSeed};
 
-/// The seed of every random test. Set `STRIDEWISE_SEED` to try another.
-pub fn seed() -> u64 {
-    std::env::var("STRIDEWISE_SEED").map_or(1, |seed| seed.parse().expect("a seed is a number"))
+fn variable(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().expect("the variable is a number"))
 }
 
-/// How many times to repeat a random test. Miri is some thousand times slower.
-pub fn rounds(native: usize) -> usize {
-    if cfg!(miri) { native.div_ceil(200) } else { native }
+/// The seed of every random test. Set `STRIDEWISE_SEED` to try another.
+pub fn seed() -> u64 {
+    variable("STRIDEWISE_SEED", 1)
+}
+
+/// How many times to repeat a random test. `STRIDEWISE_EFFORT` is a percentage of `usual`.
+pub fn rounds(usual: usize) -> usize {
+    affordable((usual * variable("STRIDEWISE_EFFORT", 100) as usize).div_ceil(100))
+}
+
+/// How many of a list of cases to run: `all`, except that Miri is some thousand times slower.
+pub fn affordable(all: usize) -> usize {
+    if cfg!(miri) { all.div_ceil(200) } else { all }
 }
 
 /// A seeded configuration for `proptest!`.

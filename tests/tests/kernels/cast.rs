@@ -1,6 +1,6 @@
 use half::{bf16, f16};
 use stridewise::{kernels::Number, prelude::*};
-use stridewise_testkit::{Rng, rounds, seed};
+use stridewise_testkit::{Rng, affordable, rounds, seed};
 use stridewise_tests::{buffer::*, settings::*};
 
 /// The bounds of every integer type, and their neighbours.
@@ -33,7 +33,7 @@ fn every_pair_of_primitives_casts_as_rust_does() {
         (@from $all:tt $($from:ty),*) => {$(pairs!(@to $from, $all);)*};
         (@to $from:ty, [$($to:ty),*]) => {
             let floats = float_edges().map(|x| x as $from);
-            for x in floats.chain(integer_edges().map(|x| x as $from)).take(rounds(9999)) {
+            for x in floats.chain(integer_edges().map(|x| x as $from)).take(affordable(9999)) {
                 let agree = [$(is_same(x.cast::<$to>(), x as $to)),*];
                 assert!(!agree.contains(&false), "{x:?} as {}: {agree:?}", stringify!($($to),*));
             }
@@ -63,7 +63,7 @@ fn assert_casts<T: Number, U: Number>(pairs: &[(T, U)]) {
 /// take the last two for ties.
 fn rounds_once<H: Number>(from_bits: fn(u16) -> H, widen: fn(H) -> f64, infinity: u16) {
     let (mut floats, mut integers) = (vec![], vec![]);
-    for low in (0..infinity).rev().take(rounds(1 << 15)) {
+    for low in (0..infinity).rev().take(affordable(1 << 15)) {
         let value = |bits| widen(from_bits(bits));
         let gap = if low + 1 == infinity {
             value(low) - value(low - 1)
@@ -88,7 +88,7 @@ fn rounds_once<H: Number>(from_bits: fn(u16) -> H, widen: fn(H) -> f64, infinity
     ]);
     assert_casts(&floats);
     assert_casts(&integers);
-    let every = (0..=u16::MAX).take(rounds(1 << 16)).map(from_bits);
+    let every = (0..=u16::MAX).take(affordable(1 << 16)).map(from_bits);
     assert_casts(&every.map(|half| (half, widen(half) as f32)).collect::<Vec<_>>());
 }
 

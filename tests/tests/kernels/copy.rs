@@ -8,7 +8,9 @@ use std::{
 
 use bytemuck::Pod;
 use stridewise::{Result, prelude::*};
-use stridewise_testkit::{Rng, allocated_by, arrange, buffer_len, offsets, rounds, seed};
+use stridewise_testkit::{
+    Rng, affordable, allocated_by, arrange, buffer_len, offsets, rounds, seed,
+};
 use stridewise_tests::{buffer::*, settings::*};
 
 /// Copies plainly and through a transform, under every setting.
@@ -64,7 +66,7 @@ fn other_widths() {
 /// Every short extent beside a long one: interleaving, deinterleaving and reordering in pixels.
 fn thin_tiles<T: Pod + Debug + Send + Sync>() {
     let mut rng = Rng::with_seed(seed());
-    for thin in (1..=17).take(rounds(17)) {
+    for thin in (1..=17).take(affordable(17)) {
         let shape = [rng.usize(130..400), thin];
         let (packed, planar) =
             (Layout::row_major(shape).unwrap(), Layout::column_major(shape).unwrap());
@@ -116,7 +118,7 @@ fn transposes_of_pixels_and_of_crowded_rows() {
 #[test]
 fn unaligned_bytes_of_any_width() -> Result<()> {
     let mut rng = Rng::with_seed(seed());
-    for width in (0..70).chain([127, 128, 129, 256, 257, 2048, 5000]).take(rounds(77)) {
+    for width in (0..70).chain([127, 128, 129, 256, 257, 2048, 5000]).take(affordable(77)) {
         let shape = random_shape(&mut rng, 60_000 / width.max(4));
         let (from, to) = (arrange(&shape, &mut rng), arrange(&shape, &mut rng));
         let mut input = vec![0; 1 + buffer_len(&from) * width];

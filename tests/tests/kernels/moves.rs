@@ -6,7 +6,7 @@ use std::{
 
 use bytemuck::Pod;
 use stridewise::{Result, kernels::Integer, kernels::Number, prelude::*};
-use stridewise_testkit::{Rng, allocated_by, rounds, seed};
+use stridewise_testkit::{Rng, affordable, allocated_by, rounds, seed};
 use stridewise_tests::{buffer::*, settings::*};
 
 trait Element: Pod + Debug + Send + Sync {}
@@ -340,7 +340,7 @@ fn rows_of_every_length() {
         .chain(254..258)
         .chain(2047..2051)
         .chain([641, 2177, 4097, 17_000])
-        .take(rounds(87))
+        .take(affordable(87))
     {
         let mut source = Strided::<T>::with_layout(&Layout::row_major([5, len]).unwrap(), rng);
         source.fill(|| rng.u8(..));

@@ -8,7 +8,7 @@ use stridewise::{
     kernels::{KernelError, Number, ReductionInto},
     prelude::*,
 };
-use stridewise_testkit::{Rng, rounds, seed};
+use stridewise_testkit::{Rng, affordable, rounds, seed};
 use stridewise_tests::{buffer::*, settings::*};
 
 type Kernel<'k, T, U> =
@@ -102,7 +102,7 @@ impl<T: Pod, U: Pod + Debug> Row<'_, T, U> {
         cases.extend([(&runs[..], &[1][..]), (&interleaved, &[1]), (&rows, &[0])]);
         let (grouped, repeated) = ([rng.usize(4..40), long / 5], [3, 5, rng.usize(128..200)]);
         cases.extend([(&grouped[..], &[1][..]), (&repeated, &[0, 2])]);
-        for (shape, axes) in cases.into_iter().take(rounds(10)) {
+        for (shape, axes) in cases.into_iter().take(affordable(10)) {
             self.check_shape(shape, axes, true, rng);
         }
         if large && !cfg!(miri) {
