@@ -15,12 +15,15 @@ pub struct Options {
     tests: Vec<String>,
 }
 
+/// The tests of accuracy take the others' paths, on inputs that would take minutes.
+const SANITIZED: [&str; 3] = ["--tests", "--", "--skip=accuracy::"];
+
 pub fn run(shell: &Shell, options: &Options) -> Result<()> {
     let shell = &shell.clone();
     build_quickly(shell);
     lower_effort(shell, 30);
     let selection = match &options.tests[..] {
-        [] => [product(shell)?, vec!["--tests".into()]].concat(),
+        [] => [product(shell)?, SANITIZED.map(String::from).into()].concat(),
         chosen => chosen.to_vec(),
     };
     // Naming the target keeps the flag away from build scripts and procedural macros.

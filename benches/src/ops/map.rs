@@ -27,11 +27,12 @@ pub fn add<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
     };
     let x = Source::<T>::new(case, 1)?;
     let z = Source::<T>::new(&Case { shape: stored, steps: vec![], pad: 0, ..case.clone() }, 2)?;
-    let (x_view, z_view) = (x.view()?, z.view()?.permute(&axes)?.broadcast_to(&case.shape)?);
+    let (x_view, z_view) = (x.view()?, z.view()?.permute(&axes)?);
+    let spread = z_view.broadcast_to(&case.shape)?;
     let (mut target, dense) =
         (Target::<T>::new(case, &case.shape), Layout::row_major(&case.shape)?);
     let check = |target: &mut Target<T>| {
-        target.holds(x_view.iter().zip(z_view.iter()).map(|(&x, &z)| x.add(z)))
+        target.holds(x_view.iter().zip(spread.iter()).map(|(&x, &z)| x.add(z)))
     };
     let inputs = [(x_view.layout(), size_of::<T>()), (z_view.layout(), size_of::<T>())];
     let plan = MapPlan::for_machine(&inputs, &dense, bench.machine())?;

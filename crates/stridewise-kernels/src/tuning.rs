@@ -11,6 +11,9 @@ pub(crate) const PAGE: usize = 4096;
 /// The ways of each L1 set that a band of output rows may fill. The rest are for the input.
 pub(crate) const BAND_WAYS: usize = 4;
 
+/// The streams of addresses that hardware prefetchers follow at once.
+pub(crate) const FOLLOWED_STREAMS: usize = 16;
+
 /// Up to this many elements, plain loops finish before a tiling could be planned.
 pub(crate) const TINY_LEN: usize = 128;
 
@@ -29,6 +32,9 @@ pub(crate) const OUTPUT_RUN_BYTES: usize = 256;
 
 /// The input bytes in one column of a tile: enough to pay for the TLB miss that starts it.
 pub(crate) const INPUT_RUN_BYTES: usize = 1024;
+
+/// Both, where several inputs are read. Most operands then lie along the rows.
+pub(crate) const MAP_RUN_BYTES: usize = 512;
 
 /// A run that all operands share is one wide element up to this size. Beyond it, order no longer
 /// matters to memory.
@@ -63,7 +69,7 @@ pub(crate) const BULK_LEN: usize = 256;
 pub(crate) const STRIP_BYTES: usize = 16 << 10;
 
 /// The elements of a contiguous lane that are scanned before they are written.
-pub(crate) const SCAN_TILE_LEN: usize = 512;
+pub(crate) const SCAN_TILE_LEN: usize = 1024;
 
 /// How far ahead a loop that works hard on each line asks for its input.
 pub(crate) const PREFETCH_DISTANCE: usize = 8192;
@@ -103,6 +109,12 @@ impl Machine {
     /// server's L3 is shared with many other cores, so only a part of it counts.
     pub(crate) fn streams(&self, bytes: usize) -> bool {
         bytes > (self.l3_bytes / 4).min(8 << 20).max(self.l2_bytes)
+    }
+
+    /// The same for an output that is written out of order. Nothing hides its misses, so it must
+    /// be surer to stay in the cache.
+    pub(crate) fn streams_scattered(&self, bytes: usize) -> bool {
+        bytes > self.l2_bytes && self.streams(bytes.saturating_mul(2))
     }
 
     /// The same for an output whose input is larger, and will have evicted it by the end.

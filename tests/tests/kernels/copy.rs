@@ -115,6 +115,43 @@ fn transposes_of_pixels_and_of_crowded_rows() {
     transposes::<u16>(1024);
 }
 
+/// Transposes whose input is dense or evenly spaced for only a stretch at a time.
+fn stretches<T: Pod + Debug + Send + Sync>() {
+    let mut rng = Rng::with_seed(seed());
+    let kinds = [(2, 1), (3, 1), (7, 1), (16, 2), (37, -2), (19, 3), (300, 2), (17, 4)];
+    for (stretch, step) in kinds.into_iter().take(affordable(8)) {
+        let shape = [rng.usize(16..70), rng.usize(200..600) / stretch + 1, stretch];
+        let spread = [shape[0], shape[1], stretch * isize::unsigned_abs(step)];
+        let padded = Layout::padded(spread, [shape[1] * (spread[2] + 1), spread[2] + 1]).unwrap();
+        let mut input =
+            Strided::<T>::with_layout(&padded.slice_step(2, .., step).unwrap(), &mut rng);
+        input.fill(|| random_bits(&mut rng));
+        let to = Layout::row_major([shape[1], stretch, shape[0]]).unwrap();
+        check(&input, &mut Strided::with_layout(&to.permute([2, 0, 1]).unwrap(), &mut rng));
+    }
+}
+
+#[test]
+fn transposes_of_short_and_gapped_stretches() {
+    stretches::<u8>();
+    stretches::<u16>();
+    stretches::<u32>();
+}
+
+#[test]
+fn long_runs_at_any_distance_within_a_page() -> Result<()> {
+    let mut rng = Rng::with_seed(seed());
+    for lead in [0, 1, 16, 31, 32, 4095] {
+        let (mut buffer, len) = (vec![0_u8; 5 << 12], rng.usize(2048..5000));
+        let (input, output) = buffer.split_at_mut(2 << 12);
+        rng.fill(input);
+        View::from(&input[..len]).copy_into(&mut output[lead..][..len])?;
+        let expected = [&vec![0; lead], &input[..len], &[0; 200]].concat();
+        assert_same_bits(&output[..expected.len()], &expected, lead);
+    }
+    Ok(())
+}
+
 #[test]
 fn unaligned_bytes_of_any_width() -> Result<()> {
     let mut rng = Rng::with_seed(seed());

@@ -102,12 +102,15 @@ impl<T: Pod, U: Pod + Debug> Row<'_, T, U> {
         cases.extend([(&runs[..], &[1][..]), (&interleaved, &[1]), (&rows, &[0])]);
         let (grouped, repeated) = ([rng.usize(4..40), long / 5], [3, 5, rng.usize(128..200)]);
         cases.extend([(&grouped[..], &[1][..]), (&repeated, &[0, 2])]);
-        for (shape, axes) in cases.into_iter().take(affordable(10)) {
+        let woven = [[19, rng.usize(40..600), 3, 1], [17, rng.usize(2..99), period, 5]];
+        cases.extend(woven.iter().map(|shape| (&shape[..], &[0, 2][..])));
+        for (shape, axes) in cases.into_iter().take(affordable(12)) {
             self.check_shape(shape, axes, true, rng);
         }
         if large && !cfg!(miri) {
             // Staging stops where a loop ends: after many short runs, and inside a long one.
             self.check_gapped([2, 1700, 5], 1, &[0, 1, 2], rng);
+            self.check_gapped([900, 3, 2], 2, &[0, 1, 2], rng);
             self.check_gapped([3, 70, 20], 2, &[0, 1], rng);
             // A few results side by side, with a gap after each lot.
             self.check_gapped([2, 900, 3], 1, &[0, 1], rng);
@@ -121,12 +124,15 @@ impl<T: Pod, U: Pod + Debug> Row<'_, T, U> {
         for dense in [true, false] {
             self.check_shape(&[len], &[0], dense, rng);
             self.check_shape(&[len / 3, 3], &[0], dense, rng);
+            self.check_shape(&[len / 42, 7, 3, 2], &[0, 2], dense, rng);
+            self.check_shape(&[9, len / 9], &[1], dense, rng);
             self.check_shape(&[len / 200, 200], &[0], dense, rng);
             self.check_shape(&[len / 602, 2, 301], &[0, 2], dense, rng);
             self.check_shape(&[len / 755, 5, 151], &[0, 2], dense, rng);
         }
         // The three segments start inside runs, too short to start every accumulator.
         self.check_gapped([len / 30 * 3 + 1, 2, 5], 1, &[0, 2], rng);
+        self.check_gapped([len / 6, 3, 2], 1, &[0, 1, 2], rng);
         self.check_gapped([len / 140, 7, 20], 1, &[0, 1], rng);
     }
 }

@@ -1,11 +1,10 @@
 //! Running a traversal as a copy of bytes. Nothing here is generic, so it is compiled once.
 
-use std::ptr;
-
 use super::{Order, Stores, Traversal, tiles::Batch};
 use crate::{
     Threads,
     arch::{Isa, Job, Vectors},
+    mover::copy_run,
     operand::Address,
 };
 
@@ -24,11 +23,7 @@ pub(crate) unsafe fn copy(traversal: &Traversal<2>, firsts: [Address; 2], thread
             let transfer = |[to, from]: [isize; 2], len: usize| {
                 // SAFETY: the caller's duty; each thread has its own positions.
                 unsafe {
-                    ptr::copy_nonoverlapping(
-                        firsts[1].bytes(from, width),
-                        firsts[0].bytes(to, width),
-                        len * width,
-                    )
+                    copy_run(firsts[1].bytes(from, width), firsts[0].bytes(to, width), len * width)
                 }
             };
             let walk = nest.offsets().within(positions);
@@ -40,7 +35,7 @@ pub(crate) unsafe fn copy(traversal: &Traversal<2>, firsts: [Address; 2], thread
         }),
         Order::Tiles(tiling) => threads.divide(tiling.count, &|numbers| {
             let isa = Isa::new(machine.simd());
-            let (streams, prefetches) = (machine.streams(bytes), machine.prefetches(bytes));
+            let (streams, prefetches) = (traversal.streams(width), machine.prefetches(bytes));
             if !((streams || tiling.is_crowded()) && tiling.has_contiguous_rows()) {
                 // SAFETY: the caller's duty; each thread has its own tiles.
                 return unsafe { tiling.copy(isa, firsts, numbers) };

@@ -20,7 +20,7 @@ use self::tiling::Tiling;
 pub(crate) use self::{prefetch::Prefetcher, store::Stores};
 use crate::{
     Machine, Threads,
-    tuning::{LINE, LONG_RUN_BYTES, SMALL_LEN, TINY_LEN, WIDE_ELEMENT_BYTES},
+    tuning::{FOLLOWED_STREAMS, LINE, LONG_RUN_BYTES, SMALL_LEN, TINY_LEN, WIDE_ELEMENT_BYTES},
 };
 
 /// Scratch is aligned to a line, and a type can be no more aligned than it is wide.
@@ -88,6 +88,17 @@ impl<const N: usize> Traversal<N> {
 
     fn input_bytes(&self) -> usize {
         self.len.saturating_mul(self.widths[1..].iter().sum())
+    }
+
+    /// Whether an output of elements of `width` bytes should bypass the cache.
+    pub fn streams(&self, width: usize) -> bool {
+        let bytes = self.len.saturating_mul(width);
+        match &self.order {
+            Order::Tiles(tiling) if tiling.turns && tiling.rows.len > FOLLOWED_STREAMS => {
+                self.machine.streams_scattered(bytes)
+            }
+            _ => self.machine.streams(bytes),
+        }
     }
 
     /// As many of `threads` as the job can keep busy.
@@ -184,14 +195,13 @@ impl<const N: usize> fmt::Display for Traversal<N> {
             Order::Runs(nest) => write!(f, "runs {}", Tuple(nest.loops()))?,
             Order::Tiles(tiling) => tiles::describe(tiling, self.machine.simd(), f)?,
         }
-        let far =
+        let beyond_l2 =
             matches!(self.order, Order::Tiles(_)) && self.machine.prefetches(self.input_bytes());
-        let streamed = self.machine.streams(self.len.saturating_mul(self.widths[0]));
         write!(
             f,
             "{}{}",
-            if far { ", prefetched" } else { "" },
-            if streamed { ", streamed" } else { "" }
+            if beyond_l2 { ", beyond L2" } else { "" },
+            if self.streams(self.widths[0]) { ", streamed" } else { "" }
         )
     }
 }

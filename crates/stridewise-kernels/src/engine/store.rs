@@ -7,7 +7,7 @@ use stridewise_output::plumbing::Store;
 
 use super::{combiner::Combiner, prefetch::Prefetcher};
 use crate::{
-    arch::{Isa, Job, Vectors},
+    arch::{self, Isa, Job, Vectors},
     tuning::{LINE, STREAM_PIECE_BYTES},
 };
 
@@ -25,6 +25,8 @@ pub(crate) struct Stores<'s> {
     isa: Isa,
     streamer: Option<&'s mut Streamer>,
     prefetchers: &'s mut [Prefetcher<'s>],
+    /// Whether to prefetch what follows each piece of the output, which the next tile will write.
+    claims: bool,
     /// What is being written. Pieces of one chain are expected to follow each other in memory.
     pub chain: usize,
 }
@@ -37,12 +39,18 @@ impl<'s> Stores<'s> {
         #[inline(never)]
         fn streaming(isa: Isa, work: &mut dyn FnMut(Stores<'_>)) {
             let mut streamer = Streamer { combiner: Combiner::new(), buffer: Buffer([0; _]) };
-            work(Stores { isa, streamer: Some(&mut streamer), prefetchers: &mut [], chain: 0 });
+            work(Stores {
+                isa,
+                streamer: Some(&mut streamer),
+                prefetchers: &mut [],
+                claims: false,
+                chain: 0,
+            });
         }
         if streams {
             streaming(isa, work)
         } else {
-            work(Stores { isa, streamer: None, prefetchers: &mut [], chain: 0 })
+            work(Stores { isa, streamer: None, prefetchers: &mut [], claims: false, chain: 0 })
         }
     }
 
@@ -54,7 +62,13 @@ impl<'s> Stores<'s> {
     where
         's: 'p,
     {
-        Stores { isa: self.isa, streamer: self.streamer, prefetchers, chain: self.chain }
+        let Stores { isa, streamer, claims, chain, .. } = self;
+        Stores { isa, streamer, prefetchers, claims, chain }
+    }
+
+    /// Has the output prefetched a tile ahead, unless it is streamed.
+    pub fn claim_ahead(&mut self) {
+        self.claims = self.streamer.is_none();
     }
 
     /// Points each input's prefetcher at the first element of its next tile.
@@ -145,6 +159,12 @@ impl<'s> Stores<'s> {
     }
 }
 
+/// Prefetches the lines of the `bytes` after `end`, less the one that `end` shares.
+#[inline]
+fn claim_after(end: *const u8, bytes: usize) {
+    (0..bytes).step_by(LINE).for_each(|at| arch::prefetch(end.wrapping_add(at + LINE - 1)));
+}
+
 /// Whether `T` is known to have no padding and no pointer, so that it can move as plain bytes.
 #[inline(always)]
 fn is_number<T>() -> bool {
@@ -169,6 +189,9 @@ impl Store for Stores<'_> {
                 count -= first.wrapping_add(done).addr() % LINE / size_of::<T>().max(1);
             }
             self.prefetch(count);
+            if self.claims {
+                claim_after(first.wrapping_add(done + count).cast(), count * size_of::<T>());
+            }
             let buffer = self.streamer.as_mut().filter(|_| is_number::<T>());
             let buffer = buffer.map(|it| it.buffer.0[LINE..].as_mut_ptr().cast::<T>());
             // SAFETY: the caller's duty for the output. The buffer is aligned, holds a piece, and

@@ -168,6 +168,9 @@ impl<const N: usize> Tiling<N> {
             }
         }
         let mut stores = stores.with_prefetchers(&mut prefetchers[1..]);
+        if prefetches && self.turns && !joined {
+            stores.claim_ahead();
+        }
 
         // What each share holds. A broadcast input is the same from one batch to the next.
         let mut held = [const { (std::ptr::null(), 0..0, 0) }; N];

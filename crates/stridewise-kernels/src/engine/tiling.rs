@@ -104,6 +104,8 @@ pub(super) struct Tiling<const N: usize> {
     pub columns: Side<N>,
     /// The rows that are staged together. For each input they fit its share of the scratch.
     pub batch_rows: usize,
+    /// Whether the rows are an input's fastest axes, so that no operand is walked in its order.
+    pub turns: bool,
     /// The number of tiles.
     pub count: usize,
     /// Fastest first, in the output's order.
@@ -139,9 +141,11 @@ impl<const N: usize> Tiling<N> {
         let fused = if fuses { free.remove(0).extent } else { 1 };
         let width = widest * fused;
         let (batch, room) = (Self::SHARE / 2 / width, Self::SHARE / width);
+        let [output_run, input_run] =
+            if N > 2 { [MAP_RUN_BYTES; 2] } else { [OUTPUT_RUN_BYTES, INPUT_RUN_BYTES] };
         // Wide elements make long runs anyway, so they get a square that fills the scratch.
-        let mut column_target = (OUTPUT_RUN_BYTES / width).max(batch.isqrt());
-        let mut row_target = (INPUT_RUN_BYTES / width).max(2 * batch.isqrt()).min(TABLE_LEN);
+        let mut column_target = (output_run / width).min(TABLE_LEN / 2).max(batch.isqrt());
+        let mut row_target = (input_run / width).max(2 * batch.isqrt()).min(TABLE_LEN);
 
         let (mut rows, mut columns) = (Side::new(), Side::new());
         let lead = disagreement(&free);
@@ -181,8 +185,8 @@ impl<const N: usize> Tiling<N> {
                 while rows.grow(&mut free, (batch / columns.whole).min(TABLE_LEN / 8), operand) {}
                 // Reading upwards makes longer stretches, and the output minds the order of its
                 // rows only if they follow each other.
-                let turns = rows.loops[0].strides[0] != (columns.whole * fused) as isize;
-                for each in rows.loops.iter_mut().filter(|each| turns && each.strides[operand] < 0)
+                let flips = rows.loops[0].strides[0] != (columns.whole * fused) as isize;
+                for each in rows.loops.iter_mut().filter(|each| flips && each.strides[operand] < 0)
                 {
                     bases = stepped(bases, each.strides, each.extent - 1);
                     each.strides = each.strides.map(isize::wrapping_neg);
@@ -190,6 +194,7 @@ impl<const N: usize> Tiling<N> {
             }
             None => (column_target, row_target) = (batch, 1),
         }
+        let turns = !rows.loops.is_empty();
         let column_pieces = columns.cut(column_target, room);
         // Any other axes will do to bring a small tile up to a size worth a call.
         let filling = (batch / columns.len).max(1);
@@ -202,7 +207,7 @@ impl<const N: usize> Tiling<N> {
         outer.sort_unstable_by_key(|(each, _)| each.strides[0].unsigned_abs());
         let count = outer.iter().map(|(each, _)| each.extent).product();
         let batch_rows = batch_rows(rows.len, filling, room / columns.len);
-        Tiling { fused, widths, rows, columns, batch_rows, count, outer, bases }
+        Tiling { fused, widths, rows, columns, batch_rows, turns, count, outer, bases }
     }
 
     /// The bytes of one entry of a tile.

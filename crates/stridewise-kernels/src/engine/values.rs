@@ -93,7 +93,7 @@ impl<S: Sink + Sync, F: Formula<N, Value = S::Value>, const N: usize> Elementwis
     ) {
         let (machine, base) = (traversal.machine, self.sink.layout().offset());
         let (isa, threads) = (Isa::new(machine.simd()), traversal.useful(threads, S::WIDTH));
-        let streams = machine.streams(traversal.len.saturating_mul(S::WIDTH));
+        let streams = traversal.streams(S::WIDTH);
         let by_runs = |nest: &LoopNest<N>| {
             threads.divide(nest.len(), &|positions| {
                 let walk = nest.offsets().within(positions);

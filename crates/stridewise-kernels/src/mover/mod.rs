@@ -2,6 +2,7 @@
 //!
 //! It knows widths, not types. Every kernel brings its awkward operands into scratch through it.
 
+mod packed;
 mod padded;
 mod scalar;
 mod shuffle;
@@ -10,6 +11,7 @@ mod transpose;
 
 use std::{fmt, ops::Range};
 
+pub(crate) use scalar::copy_run;
 use shuffle::Shuffle;
 pub(crate) use steps::{Grid, Steps, Table};
 
@@ -53,6 +55,8 @@ enum Method {
     Transpose,
     /// The same, for elements that do not divide a block.
     Padded,
+    /// The same, for a source that must be packed to be dense.
+    Packed,
     /// There are few rows, and a few vectors hold a repeating pattern of whole columns.
     Shuffle(Shuffle),
     /// Both sides are dense along a row for this many columns at a time.
@@ -109,6 +113,11 @@ impl<'t> Mover<'t> {
                 return mover(turned, Method::Stretches(unit));
             }
         }
+        for (turned, from, to, rows, columns) in both_ways {
+            if packed::suits(&from, &to, [rows, columns], width) {
+                return mover(turned, Method::Packed);
+            }
+        }
         mover(scalar::prefers_turning(&from, &to, [rows, columns]), Method::Scalar)
     }
 
@@ -153,6 +162,7 @@ impl<'t> Mover<'t> {
                 Method::Runs => scalar::runs(isa, &piece),
                 Method::Transpose => transpose::run(isa, &piece),
                 Method::Padded => padded::run(isa, &piece),
+                Method::Packed => packed::run(isa, &piece),
                 Method::Shuffle(shuffle) => shuffle.run(isa, &piece),
                 Method::Stretches(unit) => scalar::stretches(isa, &piece, *unit),
                 Method::Scalar => scalar::elements(isa, &piece),
@@ -167,6 +177,7 @@ impl fmt::Display for Mover<'_> {
             Method::Runs => "runs",
             Method::Transpose => "transpose",
             Method::Padded => "padded transpose",
+            Method::Packed => "packed transpose",
             Method::Shuffle(_) => "shuffle",
             Method::Stretches(_) => "stretches",
             Method::Scalar => "scalar",

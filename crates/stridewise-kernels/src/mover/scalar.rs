@@ -3,7 +3,19 @@
 use std::{mem::MaybeUninit, ptr};
 
 use super::{Grid, Piece, Steps};
-use crate::arch::{Isa, Job, Vectors};
+use crate::{
+    arch::{Isa, Job, Vectors},
+    tuning::{LINE, PAGE},
+};
+
+/// A shorter line does not reach its vector loop.
+pub(super) const LEAST_LINE: usize = 16;
+
+/// Whether [`simple`] has a vector loop for a line whose elements are `step` bytes apart.
+pub(super) fn vectorises(step: isize, width: usize) -> bool {
+    let width = width as isize;
+    [-1, 2, -2, 3].map(|it| it * width).contains(&step) || (step == 4 * width && width < 4)
+}
 
 /// Whether the inner loop should run down the columns rather than along the rows.
 pub(super) fn prefers_turning(from: &Grid<'_>, to: &Grid<'_>, [rows, columns]: [usize; 2]) -> bool {
@@ -136,7 +148,7 @@ impl Job for &Piece<'_> {
                 _ => each(
                     self,
                     #[inline(always)]
-                    |from, to| ptr::copy_nonoverlapping(from, to, width),
+                    |from, to| copy_run(from, to, width),
                 ),
             }
         }
@@ -150,6 +162,28 @@ unsafe fn copy<T>(from: *const u8, to: *mut u8) {
     // SAFETY: the caller's duty.
     unsafe {
         to.cast::<MaybeUninit<T>>().write_unaligned(from.cast::<MaybeUninit<T>>().read_unaligned())
+    }
+}
+
+/// Like `ptr::copy_nonoverlapping`. The C library copies long runs with a string instruction, which
+/// Zen 3 runs ten times slower if the target is just past the source within a page. That is where
+/// an allocator puts the second of two buffers of a round size.
+///
+/// # Safety
+/// `from` is readable and `to` writable for `bytes`, and they do not overlap.
+#[inline(always)]
+pub(crate) unsafe fn copy_run(from: *const u8, to: *mut u8, bytes: usize) {
+    const PIECE: usize = 2 * LINE;
+    let lead = to.addr().wrapping_sub(from.addr()) % PAGE;
+    // SAFETY: the caller's duty; each piece is inside the run.
+    unsafe {
+        if bytes < PAGE / 2 || !(1..LINE / 2).contains(&lead) {
+            return ptr::copy_nonoverlapping(from, to, bytes);
+        }
+        // Downwards, so that no load seems to depend on the store before it.
+        for end in (1..=bytes.div_ceil(PIECE)).rev().map(|pieces| bytes.min(pieces * PIECE)) {
+            ptr::copy_nonoverlapping(from.add(end - PIECE), to.add(end - PIECE), PIECE);
+        }
     }
 }
 
@@ -173,7 +207,7 @@ unsafe fn ends<const HALF: usize>(from: *const u8, to: *mut u8, width: usize) {
 #[inline(always)]
 unsafe fn simple<T: Copy>(piece: &Piece<'_>) {
     let width = size_of::<T>() as isize;
-    let dense = piece.to.columns.is_dense(piece.width) && piece.columns.len() >= 16;
+    let dense = piece.to.columns.is_dense(piece.width) && piece.columns.len() >= LEAST_LINE;
     // SAFETY: the caller's duty; each arm has the source's step.
     unsafe {
         match piece.from.columns.even_step().filter(|_| dense) {

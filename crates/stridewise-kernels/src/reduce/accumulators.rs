@@ -5,7 +5,10 @@
 
 use std::{array, mem::MaybeUninit, slice};
 
-use super::sealed::{Block, Reducer};
+use super::{
+    schedule::Weave,
+    sealed::{Block, Reducer},
+};
 use crate::{
     arch::{self, Isa},
     tuning::LINE,
@@ -364,6 +367,24 @@ impl<T: Copy, R: Reducer<T>> Accumulators<'_, T, R> {
             (from, to) = (to, from);
         }
         from
+    }
+
+    /// Folds the woven axis of the live accumulators, and returns where the results are.
+    #[inline]
+    pub fn fold_weave(self, Weave { count, period }: Weave) -> *const R::Acc {
+        for block in 0..self.live / (count * period) {
+            for lane in 0..period {
+                // SAFETY: each live accumulator is read once, and a result takes the place of one
+                // that has been read.
+                unsafe {
+                    let take = |at| self.first.add((block * count + at) * period + lane).read();
+                    let result =
+                        (1..count).fold(take(0), |a, at| self.reducer.combine(a, take(at)));
+                    self.first.add(block * period + lane).write(result);
+                }
+            }
+        }
+        self.first
     }
 }
 

@@ -239,7 +239,7 @@ impl<T: Number, C: Candidate, const GREATEST: bool> Reducer<T> for Extreme<C, GR
 
     #[inline(always)]
     fn widen(&self, (rank, row): Self::Part, Block { first, step, .. }: Block) -> C {
-        // A step is at most a few hundred, and narrow products are the quick ones.
+        // A step is at most a few thousand, and narrow products are the quick ones.
         C::new(rank, first + usize::from(row.cast::<u16>() * step as u16))
     }
 

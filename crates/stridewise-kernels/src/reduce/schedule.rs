@@ -19,6 +19,39 @@ const DENSE_ALONG_BYTES: usize = 128;
 /// Fewer results than this cannot fill a vector.
 const ACROSS_RESULTS: usize = 16;
 
+/// Fewer rows than this do not pay for folding a [`Weave`].
+const WOVEN_ROWS: usize = 16;
+
+/// A short reduced axis that lies among the results, so that together they fill a row of memory.
+/// Each element of that row can then have an accumulator, and the axis be folded last.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Weave {
+    /// The extent of that axis.
+    pub count: usize,
+    /// The neighbouring results inside it.
+    pub period: usize,
+}
+
+impl Weave {
+    fn of(reduced: &LoopNest<1>, kept: &LoopNest<1>, width: usize) -> Option<Weave> {
+        let (Loop { extent: count, strides: [step] }, period) = (reduced.inner(), kept.inner());
+        let (period, outer) = match kept.loops() {
+            [.., outer] if step == 1 => (1, outer),
+            [.., outer, _] if period.strides == [1] => (period.extent, outer),
+            _ => return None,
+        };
+        let block = count.saturating_mul(period);
+        let most_bytes = if period == 1 { DENSE_ALONG_BYTES } else { 4 * ALONG_BYTES };
+        let is_woven = step == period as isize
+            && outer.strides == [block as isize]
+            && period < 128
+            && block.saturating_mul(width) < most_bytes
+            && (block * width).saturating_mul(outer.extent) >= LINE
+            && reduced.len() / count.max(1) >= WOVEN_ROWS;
+        is_woven.then_some(Weave { count, period })
+    }
+}
+
 /// Which way the vectors lie.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Direction {
@@ -27,6 +60,8 @@ pub(super) enum Direction {
     Along { period: usize },
     /// Across results, each with an accumulator of its own.
     Across,
+    /// Across results and the short axis between them.
+    Woven(Weave),
 }
 
 #[derive(Clone, Debug)]
@@ -88,6 +123,8 @@ impl Schedule {
                 || (neighbours.extent * width < LINE && kept.loops().len() == 1));
         let direction = if count == 1 {
             Direction::Across
+        } else if let Some(weave) = Weave::of(&reduced, &kept, width) {
+            Direction::Woven(weave)
         } else if interleaved
             && neighbours.extent * width <= ALONG_BYTES
             && run_bytes * neighbours.extent >= 4 * ALONG_BYTES
@@ -114,6 +151,7 @@ impl fmt::Display for Schedule {
                 write!(f, "along {reduced}, {period} at a time, for {kept}")
             }
             Direction::Across => write!(f, "across {kept}, over {reduced}"),
+            Direction::Woven(_) => write!(f, "across {kept} and the last of {reduced}"),
         }
     }
 }

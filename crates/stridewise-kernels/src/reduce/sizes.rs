@@ -6,7 +6,7 @@ use stridewise_index::{Loop, LoopNest, plumbing::share};
 
 use super::{
     accumulators::{ROWS, group_len},
-    schedule::Direction,
+    schedule::{Direction, Weave},
 };
 use crate::{
     engine::Prefetcher,
@@ -24,11 +24,27 @@ const STAGED_BYTES: usize = 8 << 10;
 /// The groups of accumulators that one long run is dealt to.
 pub(super) const STRETCHES: usize = 8;
 
-/// Runs under this size are too short to pay for their own calls, so several results share them.
-const SHARED_RUN_BYTES: usize = 4 << 10;
+/// From this size a run is a stream of its own to the hardware's prefetcher. Several at once come
+/// from memory faster than one.
+const STREAM_BYTES: usize = 4 << 10;
+
+/// The results whose streams are read side by side.
+const STREAMS: usize = 8;
+
+/// How far ahead each of them is prefetched: together, as far as one stream would be.
+const STREAM_AHEAD_BYTES: usize = PREFETCH_DISTANCE / STREAMS;
 
 /// One result's runs are joined up in scratch if they are shorter than this.
 const UNSTAGED_RUN_BYTES: usize = 256;
+
+/// Neighbouring results with less input than this are staged with the next ones.
+const UNSTAGED_STRIP_BYTES: usize = 512;
+
+/// Loops are staged as one run until it has this many elements.
+const STAGED_RUN_LEN: usize = 32;
+
+/// Eight rows of this many indices fit the `u16` in which a part counts them.
+const MOST_REPEATS: usize = 4096;
 
 /// The fewest results that are worth taking together.
 const SHARING_RESULTS: usize = 4;
@@ -46,12 +62,38 @@ pub(super) enum Feed {
     Staged([usize; 2]),
 }
 
+/// The innermost reduced loops, which are taken together.
+#[derive(Clone, Copy)]
+pub(super) struct Run {
+    pub loops: usize,
+    pub len: usize,
+    /// The loop around them.
+    pub outer: Loop<1>,
+}
+
+impl Run {
+    /// One loop, unless it and the next are too short to be worth staging, and more fit.
+    fn of(reduced: &LoopNest<1>, period: usize, width: usize) -> Run {
+        let at = |depth| reduced.loops().iter().rev().nth(depth).copied().unwrap_or(Loop::ONCE);
+        let mut run = Run { loops: 1, len: at(0).extent, outer: at(1) };
+        while run.loops + 1 < reduced.loops().len()
+            && run.len * run.outer.extent
+                < STAGED_RUN_LEN.min(UNSTAGED_RUN_BYTES / (period * width))
+        {
+            let loops = run.loops + 1;
+            run = Run { loops, len: run.len * run.outer.extent, outer: at(loops) };
+        }
+        run
+    }
+}
+
 pub(super) struct Sizes<'s> {
     pub reduced: &'s LoopNest<1>,
+    pub run: Run,
     pub strips: Strips<'s, 1>,
     pub direction: Direction,
     pub feed: Feed,
-    /// The accumulators in a row, if the vectors lie along the reduced axis.
+    /// The accumulators in a row, if those are not just the results.
     pub lanes: usize,
     /// Into how many pieces each result's values are cut, to be reduced apart and then joined in
     /// order. That gives threads something to share when there are few results.
@@ -75,8 +117,19 @@ impl<'s> Sizes<'s> {
         let (feed, strips, lanes) = match direction {
             Direction::Along { period } => along(reduced, kept, period, width, most),
             Direction::Across => across(reduced, kept, width, most),
+            Direction::Woven(Weave { count, period }) => {
+                let least = if period == 1 { 1 } else { period + 1 };
+                let strips = Strips::new(kept, least, (most / count).max(2 * period));
+                let lanes = strips.width * count;
+                (Feed::Direct, strips, lanes)
+            }
         };
-        let mut sizes = Sizes { reduced, strips, direction, feed, lanes, segments: 1, ahead: 0 };
+        let run = match (feed, direction) {
+            (Feed::Staged(_), Direction::Along { period }) => Run::of(reduced, period, width),
+            _ => Run { loops: 1, len: reduced.inner().extent, outer: Loop::ONCE },
+        };
+        let mut sizes =
+            Sizes { reduced, run, strips, direction, feed, lanes, segments: 1, ahead: 0 };
         sizes.segments = sizes.segments(kept.len(), width, accumulator);
         if (kept.len() * reduced.len()).saturating_mul(width) > PREFETCH_DISTANCE {
             sizes.ahead = sizes.ahead(kept, width).wrapping_mul(width as isize);
@@ -99,9 +152,11 @@ impl<'s> Sizes<'s> {
             self.reduced.loops().iter().rev().map(|each| (each.extent, each.strides[0]));
         match (self.feed, self.direction) {
             (Feed::Staged([runs, len]), Direction::Along { period }) => {
-                let mut loops = loops
-                    .zip([len, runs])
-                    .map(|((_, stride), extent)| (extent, stride * width as isize));
+                let inner =
+                    loops.take(self.run.loops).map(|(extent, step)| (extent.min(len), step));
+                let mut loops = inner
+                    .chain([(runs, self.run.outer.strides[0])])
+                    .map(|(extent, stride)| (extent, stride * width as isize));
                 Prefetcher::new(&mut loops, period * width, runs * len, table)
             }
             (Feed::Staged([_, rows]), _) if rows < self.reduced.len() => self.strips.prefetcher(
@@ -125,7 +180,10 @@ impl<'s> Sizes<'s> {
 
     /// The positions that a segment takes together.
     fn uncut(&self) -> usize {
-        if self.feed == Feed::Grouped { self.reduced.inner().extent } else { 1 }
+        let by_runs = self.feed == Feed::Grouped
+            || self.run.loops > 1
+            || matches!(self.direction, Direction::Woven(_));
+        if by_runs && self.reduced.loops().len() > 1 { self.run.len } else { 1 }
     }
 
     fn segments(&self, results: usize, width: usize, accumulator: usize) -> usize {
@@ -140,6 +198,7 @@ impl<'s> Sizes<'s> {
         let least = match self.direction {
             Direction::Along { period } => LEAST_RUN_BYTES / (period * width),
             Direction::Across => 0,
+            Direction::Woven(weave) => weave.count * 256,
         };
         let affordable = PARTIAL_BYTES / results.saturating_mul(accumulator);
         wanted.min(affordable).min(count / least.max(self.uncut()).max(256)).clamp(1, 256)
@@ -155,11 +214,20 @@ impl<'s> Sizes<'s> {
             (Feed::Staged([runs, len]), _) if runs * len == count => leap(kept, 1),
             (Feed::Staged([runs, len]), _) => leap(reduced, runs * len),
             (Feed::Packed, _) => distance as isize,
+            (Feed::Grouped, _) if run.saturating_mul(width) >= STREAM_BYTES => {
+                (STREAM_AHEAD_BYTES / width) as isize
+            }
             (Feed::Grouped, _) if count == run => leap(kept, strip.max(distance / count)),
             (Feed::Grouped, _) => leap(reduced, run.max(distance / strip)),
             (Feed::Direct, Direction::Along { period }) => {
                 let least = distance.max(if period == 1 { 0 } else { ROWS * self.lanes });
                 if count == run { least as isize } else { leap(reduced, least / period) }
+            }
+            (Feed::Direct, Direction::Woven(_)) if self.lanes * ROWS > 2 * distance => {
+                (distance / ROWS) as isize
+            }
+            (Feed::Direct, Direction::Woven(_)) => {
+                leap(reduced, run * ROWS.max(distance / self.lanes))
             }
             (Feed::Direct, Direction::Across) if strip * ROWS > 2 * distance => {
                 (distance / count.min(ROWS)) as isize
@@ -196,14 +264,9 @@ fn along<'s>(
     let (run, group) = (reduced.inner(), group_len(width));
     let (run_bytes, is_dense) =
         (run.extent.saturating_mul(width), run.strides == [period as isize]);
-    let is_short = run_bytes < SHARED_RUN_BYTES;
-    if period == 1
-        && is_dense
-        && is_short
-        && run.extent >= group
-        && kept.inner().extent >= SHARING_RESULTS
-    {
-        let results = (PREFETCH_DISTANCE / run_bytes).max(SHARING_RESULTS).min(most / group);
+    if period == 1 && is_dense && run.extent >= group && kept.inner().extent >= SHARING_RESULTS {
+        let least = if run_bytes < STREAM_BYTES { SHARING_RESULTS } else { STREAMS };
+        let results = (PREFETCH_DISTANCE / run_bytes).max(least).min(most / group);
         let strips = Strips::new(kept, 1, results);
         let lanes = strips.width * group;
         return (Feed::Grouped, strips, lanes);
@@ -213,8 +276,8 @@ fn along<'s>(
             (Feed::Direct, run.extent)
         } else {
             let most = (STAGED_BYTES / (period * width)).max(1);
-            let runs = reduced.loops().iter().rev().nth(1).map_or(1, |outer| outer.extent);
-            let size = [runs.min(most / run.extent).max(1), run.extent.min(most)];
+            let Run { len, outer, .. } = Run::of(reduced, period, width);
+            let size = [outer.extent.min(most / len).max(1), len.min(most)];
             (Feed::Staged(size), size[0] * size[1])
         };
     if period == 1 {
@@ -222,8 +285,10 @@ fn along<'s>(
         let lanes = (len / (ROWS * group)).clamp(1, STRETCHES) * group;
         return (feed, Strips::new(kept, 1, results), lanes);
     }
-    // Whole groups, and few enough that a pass has all its rows.
-    let repeats = ((len / ROWS).min(4 * group / period)).max(1);
+    // Whole groups, and few enough that a pass has all its rows. If the run is long enough to pay
+    // for folding them, each row is a stream.
+    let streaming = (len / (8 * ROWS)).min((2 * STREAM_BYTES / width).min(2 * most) / period);
+    let repeats = (len / ROWS).min(4 * group / period).max(streaming.min(MOST_REPEATS)).max(1);
     let repeats = repeats.next_multiple_of((group >> period.trailing_zeros().min(8)).max(1));
     (feed, Strips::new(kept, 1, period), repeats.min(len) * period)
 }
@@ -239,13 +304,16 @@ fn across<'s>(
     let packed = (2..=4).contains(&count)
         && run == Loop { extent: count, strides: [1] }
         && neighbours.strides == [count as isize];
-    let is_long = neighbours.extent * width >= LINE || kept.loops().len() <= 1;
+    let row_bytes = neighbours.extent.saturating_mul(width);
+    let is_long = kept.loops().len() <= 1
+        || (row_bytes >= LINE && row_bytes.saturating_mul(count) >= UNSTAGED_STRIP_BYTES);
     if is_long && (packed || neighbours.strides == [1]) {
         let most = if most < 64 { most } else { most / 32 * 32 };
         return (if packed { Feed::Packed } else { Feed::Direct }, Strips::new(kept, 1, most), 0);
     }
     let rows = if count <= STAGED_ROWS { count } else { run.extent.min(STAGED_ROWS) };
     let most = most.min((BATCH_BYTES / (rows * width)).next_multiple_of(group_len(width)).max(1));
-    let strips = Strips::new(kept, 4 * group_len(width), most);
+    let strips =
+        Strips::new(kept, (4 * group_len(width)).max(BATCH_BYTES / 4 / (rows * width)), most);
     (Feed::Staged([strips.width, rows]), strips, 0)
 }

@@ -147,7 +147,9 @@ impl<'w, T: Copy, R: Reducer<T>> Walker<'w, T, R> {
                 Some(Gather::new(lane_steps, along, size, Packing::Rows(size[0]), width, isa))
             }
             (Feed::Staged(size), Direction::Along { period }) => {
-                let runs = Steps::even(loops.iter().rev().nth(1).map_or(0, bytes));
+                let inner = loops.iter().rev().take(sizes.run.loops);
+                let along = Steps::of(inner.map(|each| (each.extent, bytes(each))), rows);
+                let runs = Steps::even(bytes(&sizes.run.outer));
                 Some(Gather::new(runs, along, size, Packing::Lanes(size[1]), width * period, isa))
             }
             _ => None,
@@ -193,12 +195,27 @@ impl<'w, T: Copy, R: Reducer<T>> Walker<'w, T, R> {
         let (mut accumulators, results) = (self.accumulators(), strip.lanes.len());
         // SAFETY: the caller's duty; the room was made for these sizes.
         unsafe {
-            let Direction::Along { period } = self.sizes.direction else {
-                self.across(source, results, positions, &mut accumulators);
-                return accumulators.first;
+            let period = match self.sizes.direction {
+                Direction::Along { period } => period,
+                Direction::Across => {
+                    self.across(source, results, positions, &mut accumulators);
+                    return accumulators.first;
+                }
+                Direction::Woven(weave) => {
+                    let row = Accumulators::<T, R>::dense(results * weave.count);
+                    let (rows, mut index) = (positions.len() / weave.count, positions.start);
+                    accumulators.absorb(rows, row, 0, 1, || {
+                        let offset = offset_at(self.sizes.reduced, index);
+                        index += weave.count;
+                        source.wrapping_offset(offset)
+                    });
+                    return accumulators.fold_weave(weave);
+                }
             };
             if self.sizes.feed == Feed::Grouped {
-                let (reduced, len) = (self.sizes.reduced, self.sizes.reduced.inner().extent);
+                // A segment is whole runs, or else more than a group of the only one.
+                let reduced = self.sizes.reduced;
+                let len = reduced.inner().extent.min(positions.len());
                 let pitch = self.lane_steps.step / size_of::<T>().max(1) as isize;
                 for index in positions.step_by(len) {
                     let run = source.wrapping_offset(offset_at(reduced, index));
@@ -312,7 +329,7 @@ impl<'w, T: Copy, R: Reducer<T>> Walker<'w, T, R> {
         positions: Range<usize>,
         accumulators: &mut Accumulators<'_, T, R>,
     ) {
-        let (reduced, extent) = (self.sizes.reduced, self.sizes.reduced.inner().extent);
+        let (reduced, extent) = (self.sizes.reduced, self.sizes.run.len);
         let mut index = positions.start;
         while index < positions.end {
             let mut run = source.wrapping_offset(offset_at(reduced, index));
@@ -325,7 +342,7 @@ impl<'w, T: Copy, R: Reducer<T>> Walker<'w, T, R> {
                 {
                     let mut runs = 1;
                     if most_runs > 1 && count == extent {
-                        let outer = reduced.loops()[reduced.loops().len() - 2].extent;
+                        let outer = self.sizes.run.outer.extent;
                         runs = most_runs
                             .min(outer - index / extent % outer)
                             .min((positions.end - index) / extent);
