@@ -30,10 +30,8 @@ pub(crate) const SCRATCH_BYTES: usize = 2 * BATCH_BYTES;
 /// rows only make the tile outgrow L2.
 pub(crate) const OUTPUT_RUN_BYTES: usize = 256;
 
-/// The input bytes in one column of a tile: enough to pay for the TLB miss that starts it.
-pub(crate) const INPUT_RUN_BYTES: usize = 1024;
-
-/// Both, where several inputs are read. Most operands then lie along the rows.
+/// The bytes in a row and in a column, where several inputs are read. Most operands then lie along
+/// the rows.
 pub(crate) const MAP_RUN_BYTES: usize = 512;
 
 /// A run that all operands share is one wide element up to this size. Beyond it, order no longer
@@ -100,6 +98,12 @@ pub(crate) const FILTER_CHUNKS: [usize; 2] = [16, 128];
 pub(crate) const PARTS_PER_THREAD: usize = 4;
 
 impl Machine {
+    /// The input bytes in one column of a tile: enough to pay for the TLB miss that starts it, and
+    /// few enough that a small L2 keeps the prefetched tile.
+    pub(crate) fn input_run_bytes(&self) -> usize {
+        if self.l2_bytes < 1 << 20 { 512 } else { 1024 }
+    }
+
     /// Whether inputs of this size are worth prefetching a tile ahead.
     pub(crate) fn prefetches(&self, bytes: usize) -> bool {
         bytes > self.l2_bytes

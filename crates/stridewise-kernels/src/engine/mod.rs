@@ -76,7 +76,7 @@ impl<const N: usize> Traversal<N> {
             if unmovable || (inner.strides == [1; N] && long && cached) {
                 Order::Runs(nest)
             } else {
-                Order::Tiles(Tiling::new(&nest, widths))
+                Order::Tiles(Tiling::new(&nest, widths, machine))
             }
         };
         Traversal { order, len, widths, machine }

@@ -7,7 +7,7 @@
 use stridewise_index::{Loop, LoopNest, plumbing::stepped};
 use stridewise_layout::plumbing::PerAxis;
 
-use crate::tuning::*;
+use crate::{Machine, tuning::*};
 
 /// The rows or the columns of a tile.
 #[derive(Clone, Debug)]
@@ -128,7 +128,7 @@ impl<const N: usize> Tiling<N> {
 
     /// `nest` is in memory order and has a loop. The widest element has 1 to
     /// [`WIDE_ELEMENT_BYTES`] bytes.
-    pub fn new(nest: &LoopNest<N>, widths: [usize; N]) -> Self {
+    pub fn new(nest: &LoopNest<N>, widths: [usize; N], machine: Machine) -> Self {
         let mut free: PerAxis<_> = nest.loops().iter().rev().copied().collect();
         let mut bases = nest.bases();
         let widest = widths.into_iter().max().unwrap_or(1);
@@ -142,7 +142,7 @@ impl<const N: usize> Tiling<N> {
         let width = widest * fused;
         let (batch, room) = (Self::SHARE / 2 / width, Self::SHARE / width);
         let [output_run, input_run] =
-            if N > 2 { [MAP_RUN_BYTES; 2] } else { [OUTPUT_RUN_BYTES, INPUT_RUN_BYTES] };
+            if N > 2 { [MAP_RUN_BYTES; 2] } else { [OUTPUT_RUN_BYTES, machine.input_run_bytes()] };
         // Wide elements make long runs anyway, so they get a square that fills the scratch.
         let mut column_target = (output_run / width).min(TABLE_LEN / 2).max(batch.isqrt());
         let mut row_target = (input_run / width).max(2 * batch.isqrt()).min(TABLE_LEN);
