@@ -47,6 +47,11 @@ pub fn memcpy_of<T: Value, U: bytemuck::Pod>(
         longer_output = vec![1; bytes];
         &mut longer_output
     };
+    // On Zen 3, memcpy is ten times slower if the target is just past the source within a page.
+    // That is no limit of memory's, so such a pair is moved a line apart.
+    let lead = written.as_ptr().addr().wrapping_sub(read.as_ptr().addr()) % 4096;
+    let skip = if bytes >= 2048 && (1..32).contains(&lead) { 64 } else { 0 };
+    let written = &mut written[skip..];
     bench.time("limit", |setting| {
         setting.in_pieces(bytes, written, |start, piece| {
             piece.copy_from_slice(&read[start..][..piece.len()])
