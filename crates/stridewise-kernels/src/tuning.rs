@@ -47,6 +47,12 @@ pub(crate) const CROWDED_PITCH: usize = 2048;
 /// A transposed block of up to this many elements is moved as a pattern, many blocks at a time.
 pub(crate) const SMALL_BLOCK_LEN: usize = 15;
 
+/// The gapped columns that are packed together: a vector of the narrowest elements.
+pub(crate) const PACKED_COLUMNS: usize = 32;
+
+/// The bytes of each. They then take a quarter of the smallest L1 cache in use.
+pub(crate) const PACKED_COLUMN_BYTES: usize = 256;
+
 /// The entries of an offset table, and so the length of a tile side that spans several axes.
 pub(crate) const TABLE_LEN: usize = 512;
 

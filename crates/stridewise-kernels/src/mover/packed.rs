@@ -3,16 +3,13 @@
 use std::{mem::MaybeUninit, ops::Range};
 
 use super::{Grid, Piece, Steps, scalar, transpose};
-use crate::arch::Isa;
-
-/// The columns that are packed together: a vector of the narrowest elements.
-const BAND: usize = 32;
-
-/// The bytes of each. A band then takes a quarter of the smallest L1 cache in use.
-const HEIGHT_BYTES: usize = 256;
+use crate::{
+    arch::Isa,
+    tuning::{PACKED_COLUMN_BYTES, PACKED_COLUMNS},
+};
 
 #[repr(align(64))]
-struct Packed([MaybeUninit<u8>; BAND * HEIGHT_BYTES]);
+struct Packed([MaybeUninit<u8>; PACKED_COLUMNS * PACKED_COLUMN_BYTES]);
 
 /// Whether packing moves several elements at a time, and leaves whole squares.
 pub(super) fn suits(
@@ -40,10 +37,11 @@ pub(super) fn suits(
 pub(super) unsafe fn run(isa: Isa, piece: &Piece<'_>) {
     let mut packed = Packed([MaybeUninit::uninit(); _]);
     let (packed, width) = (packed.0.as_mut_ptr().cast::<u8>(), piece.width);
-    let grid = Grid::dense(HEIGHT_BYTES / width, width);
-    for columns in pieces(&piece.columns, BAND, 16 / width) {
-        for rows in pieces(&piece.rows, HEIGHT_BYTES / width, 16 / width) {
-            let origin = packed.wrapping_sub(columns.start * HEIGHT_BYTES + rows.start * width);
+    let grid = Grid::dense(PACKED_COLUMN_BYTES / width, width);
+    for columns in pieces(&piece.columns, PACKED_COLUMNS, 16 / width) {
+        for rows in pieces(&piece.rows, PACKED_COLUMN_BYTES / width, 16 / width) {
+            let origin =
+                packed.wrapping_sub(columns.start * PACKED_COLUMN_BYTES + rows.start * width);
             let part = Piece { rows: rows.clone(), columns: columns.clone(), ..*piece };
             let from = &piece.from.transposed();
             let (rows, columns) = (columns.clone(), rows);
