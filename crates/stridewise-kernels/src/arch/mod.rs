@@ -16,6 +16,17 @@ pub(crate) use pages::advise_huge_pages;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use x86::*;
 
+use crate::tuning::LINE;
+
+/// Starts to load the lines of some bytes, which need not exist.
+#[inline(always)]
+pub(crate) fn prefetch_bytes(first: *const u8, bytes: usize) {
+    let skew = first.addr() % LINE;
+    for line in 0..(skew + bytes).div_ceil(LINE) {
+        prefetch(first.wrapping_add(line * LINE));
+    }
+}
+
 /// Work that is written once and compiled for each instruction set. `run` must be
 /// `#[inline(always)]`, as must whatever it calls in its loops.
 pub(crate) trait Job {

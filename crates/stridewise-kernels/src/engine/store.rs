@@ -159,12 +159,6 @@ impl<'s> Stores<'s> {
     }
 }
 
-/// Prefetches the lines of the `bytes` after `end`, less the one that `end` shares.
-#[inline]
-fn claim_after(end: *const u8, bytes: usize) {
-    (0..bytes).step_by(LINE).for_each(|at| arch::prefetch(end.wrapping_add(at + LINE - 1)));
-}
-
 /// Whether `T` is known to have no padding and no pointer, so that it can move as plain bytes.
 #[inline(always)]
 fn is_number<T>() -> bool {
@@ -190,7 +184,8 @@ impl Store for Stores<'_> {
             }
             self.prefetch(count);
             if self.claims {
-                claim_after(first.wrapping_add(done + count).cast(), count * size_of::<T>());
+                let end = first.wrapping_add(done + count);
+                arch::prefetch_bytes(end.cast(), count * size_of::<T>());
             }
             let buffer = self.streamer.as_mut().filter(|_| is_number::<T>());
             let buffer = buffer.map(|it| it.buffer.0[LINE..].as_mut_ptr().cast::<T>());

@@ -4,15 +4,6 @@
 
 use crate::{arch, tuning::LINE};
 
-/// Starts to load the lines of some bytes, which need not exist.
-#[inline(always)]
-pub(super) fn prefetch(first: *const u8, bytes: usize) {
-    let skew = first.addr() % LINE;
-    for line in 0..(skew + bytes).div_ceil(LINE) {
-        arch::prefetch(first.wrapping_add(line * LINE));
-    }
-}
-
 /// Evenly spaced runs of memory, which need not exist.
 #[derive(Clone, Copy)]
 struct Runs {
@@ -58,7 +49,7 @@ impl Ahead {
         while bytes > 0 && self.front < self.back {
             let runs = &mut self.queue[self.front];
             let now = bytes.min(runs.bytes - self.done);
-            prefetch(runs.first.wrapping_add(self.done), now);
+            arch::prefetch_bytes(runs.first.wrapping_add(self.done), now);
             (bytes, self.done) = (bytes - now, self.done + now);
             if self.done == runs.bytes {
                 (runs.first, self.done) = (runs.first.wrapping_offset(runs.step), 0);

@@ -5,12 +5,9 @@
 
 use std::{iter, mem::MaybeUninit, ops::Range, ptr};
 
-use super::{
-    ahead::{Ahead, prefetch},
-    target::Target,
-};
+use super::{ahead::Ahead, target::Target};
 use crate::{
-    arch::{Job, Vectors},
+    arch::{self, Job, Vectors},
     engine::Stores,
     mover::{Grid, Mover, Steps},
     tuning::{
@@ -211,7 +208,7 @@ impl<'s, 't> Spool<'s, 't> {
         unsafe {
             if self.is_direct() || bytes <= SPOOL_BYTES {
                 if let Some(later) = later {
-                    prefetch(later, bytes.min(SPOOL_BYTES));
+                    arch::prefetch_bytes(later, bytes.min(SPOOL_BYTES));
                 }
                 ptr::copy_nonoverlapping(source, self.room(bytes), bytes);
             } else if self.stores_bytes {

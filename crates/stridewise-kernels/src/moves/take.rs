@@ -9,13 +9,12 @@ use stridewise_layout::{Axis, Layout, Shape};
 use stridewise_output::{Output, plumbing::Sink};
 
 use super::{
-    ahead::prefetch,
     indices::{Indices, Picked},
     lookup::{Lookup, check_rank, copy_each, mismatch},
     target::{self, Target},
 };
 use crate::{
-    Input, Integer, Machine, Result, Threads,
+    Input, Integer, Machine, Result, Threads, arch,
     lanes::with_extent,
     operand::{
         Address, Operand, check_plannable, check_planned, check_shape, check_width, planned_sink,
@@ -246,7 +245,7 @@ impl TakePlan {
                     // Out-of-order execution overlaps the misses of single elements by itself.
                     if far && block > 1 {
                         let later = offsets.iter().skip((number + 1) * batch).take(now.len());
-                        later.for_each(|offset| prefetch(source(offset), size));
+                        later.for_each(|offset| arch::prefetch_bytes(source(offset), size));
                     }
                     let room = spool.room(now.len() * size);
                     let places = (0..now.len()).map(|entry| room.add(entry * size));
