@@ -23,7 +23,7 @@ use xshell::{Shell, cmd};
 enum Task {
     /// Time the kernels beside their limits and their peers
     Bench(bench::Options),
-    /// Check the snapshots of layouts, index tables, TAD packs, plans and error messages
+    /// Check the snapshots of layouts, index tables, TAD packs, plans, error messages and float bits
     Snapshot(snapshot::Options),
     /// Run case files through the public API
     Cases(cases::Options),

@@ -13,6 +13,6 @@ pub struct Options {
 }
 
 pub fn run(shell: &Shell, options: &Options) -> Result<()> {
-    let test = cmd!(shell, "cargo test {TESTED...} --test snapshots");
+    let test = cmd!(shell, "cargo test {TESTED...} --test snapshots --test bits");
     Ok(test.env("INSTA_UPDATE", if options.accept { "always" } else { "no" }).run()?)
 }
