@@ -6,7 +6,7 @@ use core::{
     ops::{Add, AddAssign, Deref, DerefMut, Index, IndexMut, Sub, SubAssign},
 };
 
-use crate::{ElementRef, LaneOf, error::out_of_range, origin::Origin};
+use crate::{AccessError, ElementRef, LaneOf, Result, error::out_of_range, origin::Origin};
 
 mod sealed {
     pub trait Arithmetic: Copy + Ord + core::fmt::Debug {
@@ -89,6 +89,26 @@ pub type Cursor<'a, T, I = isize> = CursorOf<&'a T, I>;
 
 /// A writing cursor. It is not `Clone`, so `+` and `-` consume it.
 pub type CursorMut<'a, T, I = isize> = CursorOf<&'a mut T, I>;
+
+impl<R: ElementRef> LaneOf<R> {
+    /// A cursor at the first element.
+    #[inline]
+    pub fn cursor(self) -> CursorOf<R> {
+        CursorOf::new(self)
+    }
+
+    /// A cursor that computes in 32 bits, which is cheaper on a GPU. The length and every offset
+    /// must fit `i32`.
+    #[inline]
+    pub fn cursor32(self) -> Result<CursorOf<R, i32>> {
+        let (len, stride) = (self.len, self.stride);
+        let reach = stride * len.saturating_sub(1) as isize;
+        if i32::try_from(len).is_err() || i32::try_from(reach).is_err() {
+            return Err(AccessError::IndexTooNarrow { len, stride });
+        }
+        Ok(CursorOf::new(self))
+    }
+}
 
 impl<R: ElementRef, I: CursorIndex> CursorOf<R, I> {
     /// The lane's length and offsets must fit `I`.

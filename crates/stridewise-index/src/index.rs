@@ -1,51 +1,14 @@
 //! One element under all three of its names.
 
 use alloc::string::ToString;
-use core::{cmp::Reverse, fmt, ops::Deref};
+use core::{cmp::Reverse, fmt};
 
 use stridewise_layout::{
     Layout,
-    plumbing::{PerAxis, Tuple, per_axis},
+    plumbing::{PerAxis, per_axis},
 };
 
-use crate::{IndexError, Result, ravel, unravel};
-
-/// A position along each axis. It dereferences to `[usize]` and needs no heap up to rank 8.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Coords(pub(crate) PerAxis<usize>);
-
-impl Deref for Coords {
-    type Target = [usize];
-    #[inline]
-    fn deref(&self) -> &[usize] {
-        &self.0
-    }
-}
-
-impl AsRef<[usize]> for Coords {
-    #[inline]
-    fn as_ref(&self) -> &[usize] {
-        self
-    }
-}
-
-impl<const RANK: usize> PartialEq<[usize; RANK]> for Coords {
-    fn eq(&self, other: &[usize; RANK]) -> bool {
-        **self == *other
-    }
-}
-
-impl fmt::Debug for Coords {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (**self).fmt(f)
-    }
-}
-
-impl fmt::Display for Coords {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Tuple(self).fmt(f)
-    }
-}
+use crate::{Coords, IndexError, Result, ravel, unravel};
 
 /// An element of a layout: its linear position in logical order, its coordinates and its offset.
 ///

@@ -5,6 +5,7 @@
 extern crate alloc;
 
 mod calculator;
+mod coords;
 mod divisor;
 mod error;
 mod index;
@@ -14,8 +15,9 @@ mod offsets;
 mod ravel;
 
 pub use calculator::OffsetCalculator;
+pub use coords::Coords;
 pub use error::IndexError;
-pub use index::{Coords, Index};
+pub use index::Index;
 pub use nest::{Loop, LoopNest};
 pub use odometer::Odometer;
 pub use offsets::{Offsets, Run};

@@ -7,7 +7,7 @@ use stridewise_layout::{
     plumbing::{PerAxis, Tuple},
 };
 
-use crate::{IndexError, Offsets, Result};
+use crate::{IndexError, Result};
 
 /// `offsets + count × strides`. Wrapping is exact wherever the result is an element's offset.
 #[inline(always)]
@@ -71,7 +71,7 @@ impl<const N: usize> fmt::Display for Loop<N> {
 /// The fewest nested loops that walk `N` layouts of one shape in step.
 ///
 /// A kernel looks at [`inner`](Self::inner) once to choose its inner loop, then takes
-/// [runs](Offsets::for_each_run). Threads each take a [`split`](Self::split).
+/// [runs](crate::Offsets::for_each_run). Threads each take a [`split`](Self::split).
 ///
 /// ```
 /// use stridewise_index::{Layout, LoopNest};
@@ -200,18 +200,6 @@ impl<const N: usize> LoopNest<N> {
             position /= each.extent;
         }
         Some(stepped(offsets, outermost.strides, position))
-    }
-
-    /// Walks every position.
-    #[inline]
-    pub fn offsets(&self) -> Offsets<N> {
-        Offsets::new(self)
-    }
-
-    /// Cuts the walk into `parts` consecutive ones of nearly equal length (at least one).
-    pub fn split(&self, parts: usize) -> impl ExactSizeIterator<Item = Offsets<N>> {
-        let parts = parts.max(1);
-        (0..parts).map(move |part| self.offsets().within(share(self.len, part, parts)))
     }
 }
 

@@ -4,7 +4,10 @@ use core::{iter::FusedIterator, mem, ops::Range};
 
 use stridewise_layout::Layout;
 
-use crate::{Loop, LoopNest, Odometer, nest::stepped};
+use crate::{
+    Loop, LoopNest, Odometer,
+    nest::{share, stepped},
+};
 
 /// Consecutive iterations of a nest's [innermost loop](LoopNest::inner).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,9 +54,23 @@ pub struct Offsets<const N: usize> {
     outer: Odometer<N>,
 }
 
+impl<const N: usize> LoopNest<N> {
+    /// Walks every position.
+    #[inline]
+    pub fn offsets(&self) -> Offsets<N> {
+        Offsets::new(self)
+    }
+
+    /// Cuts the walk into `parts` consecutive ones of nearly equal length (at least one).
+    pub fn split(&self, parts: usize) -> impl ExactSizeIterator<Item = Offsets<N>> {
+        let parts = parts.max(1);
+        (0..parts).map(move |part| self.offsets().within(share(self.len(), part, parts)))
+    }
+}
+
 impl<const N: usize> Offsets<N> {
     #[inline(always)]
-    pub(crate) fn new(nest: &LoopNest<N>) -> Self {
+    fn new(nest: &LoopNest<N>) -> Self {
         let outer = &nest.loops()[..nest.loops().len().saturating_sub(1)];
         let rows = if nest.is_empty() { 0 } else { outer.iter().map(|each| each.extent).product() };
         Offsets {

@@ -1,10 +1,8 @@
 //! The usual ways to lay a shape out.
 
 use crate::{
-    Axis, Layout, LayoutError, MAX_RANK, Result, Strides,
-    layout::{element_count, narrow_stride},
-    rearrange::permutation,
-    shape::per_axis,
+    Axis, Layout, LayoutError, MAX_RANK, Result, Strides, layout::narrow_stride,
+    rearrange::permutation, shape::element_count, shape::per_axis,
 };
 
 impl Layout {

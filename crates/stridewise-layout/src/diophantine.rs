@@ -2,7 +2,18 @@
 
 use smallvec::SmallVec;
 
-use crate::{Overlap, shape::INLINE_RANK};
+use crate::shape::INLINE_RANK;
+
+/// The answer to an overlap question. `Yes` and `No` are exact.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Overlap {
+    /// No offset is reached twice.
+    No,
+    /// Some offset is reached twice.
+    Yes,
+    /// The search ran into its work limit.
+    Unknown,
+}
 
 /// `weight × x` for an unknown `x` in `0..=bound`. Weights are positive and at most 2^63.
 #[derive(Clone, Copy)]

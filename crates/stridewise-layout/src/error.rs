@@ -2,6 +2,8 @@ use alloc::{string::String, vec::Vec};
 
 use crate::MAX_RANK;
 
+pub(crate) type Result<T, E = LayoutError> = core::result::Result<T, E>;
+
 /// Why a layout could not be built or changed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]

@@ -3,15 +3,15 @@
 use alloc::boxed::Box;
 
 use crate::{
-    Axis, LayoutError, MAX_RANK, Result, Shape, Strides,
-    shape::{INLINE_RANK, PerAxis},
+    Axis, LayoutError, Result, Shape, Strides,
+    shape::{INLINE_RANK, PerAxis, element_count},
 };
 
 /// A map from coordinates to offsets: `offset + Σ coordinate × stride`, counted in elements.
 ///
 /// Every layout keeps three invariants:
 ///
-/// 1. Its rank is at most [`MAX_RANK`], with one stride for each extent.
+/// 1. Its rank is at most [`MAX_RANK`](crate::MAX_RANK), with one stride for each extent.
 /// 2. The product of its non-zero extents fits `isize`.
 /// 3. Every offset that it reaches fits `isize`. So wrapping arithmetic on offsets is exact.
 ///
@@ -41,23 +41,6 @@ impl Clone for Layout {
     fn clone(&self) -> Layout {
         self.reordered(|axis| axis)
     }
-}
-
-/// The number of elements of a shape that keeps invariants 1 and 2.
-#[inline(always)]
-pub fn element_count(shape: &[usize]) -> Result<usize> {
-    if shape.len() > MAX_RANK {
-        return Err(LayoutError::RankTooLarge { rank: shape.len() });
-    }
-    let (mut product, mut empty) = (1_usize, false);
-    for &extent in shape {
-        product = product.saturating_mul(extent.max(1));
-        empty |= extent == 0;
-    }
-    if product > isize::MAX as usize {
-        return Err(LayoutError::TooManyElements { shape: shape.to_vec() });
-    }
-    Ok(if empty { 0 } else { product })
 }
 
 /// Checks that `coords` name an element of `shape`.

@@ -18,9 +18,10 @@ mod shape;
 mod slice;
 
 pub use axes::{Axes, Axis, IntoAxes};
+pub use diophantine::Overlap;
 pub use error::LayoutError;
+pub(crate) use error::Result;
 pub use layout::Layout;
-pub use overlap::Overlap;
 pub use reshape::Extent;
 pub use shape::{Shape, Strides};
 
@@ -30,9 +31,6 @@ pub const MAX_RANK: usize = 64;
 /// Plumbing for the sibling crates, outside the API promise.
 #[doc(hidden)]
 pub mod plumbing {
-    pub use crate::layout::{check_coords, element_count};
-    pub use crate::notation::Tuple;
-    pub use crate::shape::{INLINE_RANK, PerAxis, per_axis};
+    pub use crate::layout::check_coords;
+    pub use crate::shape::{INLINE_RANK, PerAxis, Tuple, element_count, per_axis};
 }
-
-type Result<T, E = LayoutError> = core::result::Result<T, E>;

@@ -6,20 +6,6 @@ use core::{fmt, str::FromStr};
 
 use crate::{Layout, LayoutError, MAX_RANK, Result, shape::PerAxis};
 
-/// Prints a list as `(1,2,3)`.
-#[derive(Debug)]
-pub struct Tuple<'a, T>(pub &'a [T]);
-
-impl<T: fmt::Display> fmt::Display for Tuple<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("(")?;
-        for (position, item) in self.0.iter().enumerate() {
-            write!(f, "{}{item}", if position == 0 { "" } else { "," })?;
-        }
-        f.write_str(")")
-    }
-}
-
 impl fmt::Display for Layout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}{:+}", self.shape, self.strides, self.offset)

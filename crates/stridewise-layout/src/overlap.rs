@@ -1,20 +1,9 @@
 //! Whether two indices meet on one offset.
 
 use crate::{
-    Layout,
+    Layout, Overlap,
     diophantine::{Term, Terms, solve},
 };
-
-/// The answer to an overlap question. `Yes` and `No` are exact.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Overlap {
-    /// No offset is reached twice.
-    No,
-    /// Some offset is reached twice.
-    Yes,
-    /// The search ran into its work limit.
-    Unknown,
-}
 
 /// Candidates tried before giving up: a few milliseconds. The problem is NP-complete, but
 /// layouts made by slicing need only a handful.

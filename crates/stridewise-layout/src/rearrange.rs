@@ -2,8 +2,8 @@
 
 use crate::{
     Axes, Axis, IntoAxes, Layout, LayoutError, MAX_RANK, Result, Strides,
-    layout::{check_rank, element_count, narrow_stride},
-    shape::per_axis,
+    layout::{check_rank, narrow_stride},
+    shape::{element_count, per_axis},
 };
 
 /// Resolves into `resolved` a list that must name each of `rank` axes once.

@@ -3,10 +3,8 @@
 use alloc::string::ToString;
 
 use crate::{
-    Layout, LayoutError, MAX_RANK, Result, Shape, Strides,
-    axes::sealed::Integer,
-    layout::{element_count, narrow_stride},
-    shape::PerAxis,
+    Layout, LayoutError, MAX_RANK, Result, Shape, Strides, axes::sealed::Integer,
+    layout::narrow_stride, shape::PerAxis, shape::element_count,
 };
 
 /// An extent for [`Layout::reshape`]: `i32`, `i64`, `isize` or `usize`, where -1 means "infer".

@@ -4,7 +4,7 @@ use core::{fmt, ops::Deref};
 
 use smallvec::SmallVec;
 
-use crate::{LayoutError, Result, layout::element_count, notation::Tuple};
+use crate::{LayoutError, MAX_RANK, Result};
 
 /// Lists up to this rank stay off the heap.
 pub const INLINE_RANK: usize = 8;
@@ -27,6 +27,37 @@ pub fn per_axis<T: Copy + Default>(rank: usize, mut entry: impl FnMut(usize) -> 
         }
     }
     SmallVec::from_buf_and_len(inline, rank)
+}
+
+/// The number of elements of a shape that keeps a layout's invariants 1 and 2.
+#[inline(always)]
+pub fn element_count(shape: &[usize]) -> Result<usize> {
+    if shape.len() > MAX_RANK {
+        return Err(LayoutError::RankTooLarge { rank: shape.len() });
+    }
+    let (mut product, mut empty) = (1_usize, false);
+    for &extent in shape {
+        product = product.saturating_mul(extent.max(1));
+        empty |= extent == 0;
+    }
+    if product > isize::MAX as usize {
+        return Err(LayoutError::TooManyElements { shape: shape.to_vec() });
+    }
+    Ok(if empty { 0 } else { product })
+}
+
+/// Prints a list as `(1,2,3)`.
+#[derive(Debug)]
+pub struct Tuple<'a, T>(pub &'a [T]);
+
+impl<T: fmt::Display> fmt::Display for Tuple<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("(")?;
+        for (position, item) in self.0.iter().enumerate() {
+            write!(f, "{}{item}", if position == 0 { "" } else { "," })?;
+        }
+        f.write_str(")")
+    }
 }
 
 macro_rules! axis_list {

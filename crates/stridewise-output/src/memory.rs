@@ -14,7 +14,7 @@ use stridewise_layout::Layout;
 use crate::{
     Output, Result,
     output::Destination,
-    sink::{Duplicate, Sink, Store, conform, put_each, sealed::Sealed},
+    sink::{Duplicate, Readable, Sink, Store, conform, put_each, sealed::Sealed},
 };
 
 /// A form in which memory is handed back.
@@ -150,16 +150,6 @@ impl<'a, T, B: Buffer<'a, T>, const UNINIT: bool> Duplicate for Memory<'a, T, B,
     unsafe fn duplicate(&self) -> Self {
         Memory { origin: self.origin, layout: self.layout.clone(), form: PhantomData }
     }
-}
-
-/// A sink whose stored values can be read.
-#[diagnostic::on_unimplemented(
-    message = "`update` needs initialised memory, with no adaptor on it"
-)]
-pub trait Readable: Sink {
-    /// # Safety
-    /// `offset` is one of the layout's.
-    unsafe fn stored(&self, offset: isize) -> *mut Self::Value;
 }
 
 impl<'a, T, B: Buffer<'a, T>> Readable for Memory<'a, T, B, false> {

@@ -7,8 +7,7 @@ use crate::{
     Result, Writer,
     adaptors::{Scatter, Transform, Update, Zip},
     fill,
-    memory::Readable,
-    sink::Sink,
+    sink::{Readable, Sink},
 };
 
 /// Seals [`Output`], and names what it holds.

@@ -94,6 +94,16 @@ pub trait Duplicate: Sink {
     unsafe fn duplicate(&self) -> Self;
 }
 
+/// A sink whose stored values can be read.
+#[diagnostic::on_unimplemented(
+    message = "`update` needs initialised memory, with no adaptor on it"
+)]
+pub trait Readable: Sink {
+    /// # Safety
+    /// `offset` is one of the layout's.
+    unsafe fn stored(&self, offset: isize) -> *mut Self::Value;
+}
+
 /// # Safety
 /// As for [`Sink::put`], for each offset.
 #[inline(always)]

@@ -1,21 +1,23 @@
 //! TADs as views.
 
+use alloc::string::ToString;
+
 use stridewise_access::{
-    AsView, AsViewMut, ElementRef, ViewOf,
+    AsView, AsViewMut, ElementRef, IntoView, ViewOf,
     iter::Iter,
     plumbing::{Items, Origin},
 };
 use stridewise_layout::{IntoAxes, Layout};
 
-use crate::{Result, TadDescriptor, TadPack};
+use crate::{Result, TadDescriptor, TadError, TadPack, descriptor::canonical};
 
 /// Makes [`Iter`] yield TADs, as views. Up to rank 8 that allocates nothing.
 #[derive(Debug)]
 pub struct Tads<R> {
-    pub(crate) origin: Origin<R>,
+    origin: Origin<R>,
     /// The offset of the parent's first element.
-    pub(crate) base: isize,
-    pub(crate) inner: Layout,
+    base: isize,
+    inner: Layout,
 }
 
 impl<R: ElementRef> Items<1> for Tads<R> {
@@ -31,6 +33,31 @@ impl<R: ElementRef> Items<1> for Tads<R> {
         layout.rebase(self.base + start);
         // SAFETY: a TAD reaches some of the parent's indices, and no other TAD reaches those.
         unsafe { ViewOf::from_parts(self.origin, layout) }
+    }
+}
+
+impl TadPack {
+    /// The TADs of a view that has the descriptor's shape and strides. They are mutable if the
+    /// view is.
+    pub fn tads<V: IntoView>(&self, view: V) -> Result<Iter<Tads<V::Ref>>> {
+        let view = view.into_view();
+        if canonical(view.layout())? != *self.descriptor().parent() {
+            let (expected, found) =
+                (self.descriptor().parent().to_string(), view.layout().to_string());
+            return Err(TadError::PackMismatch { expected, found });
+        }
+        // SAFETY: just checked.
+        Ok(unsafe { self.tads_unchecked(view) })
+    }
+
+    /// # Safety
+    /// The view's canonical shape and strides are the descriptor's.
+    unsafe fn tads_unchecked<R: ElementRef>(&self, view: ViewOf<R>) -> Iter<Tads<R>> {
+        let (origin, layout) = view.into_parts();
+        let base = if layout.is_empty() { 0 } else { layout.offset() };
+        let tads = Tads { origin, base, inner: self.inner().clone() };
+        // SAFETY: the TADs partition the indices of the view, which is consumed.
+        unsafe { Iter::new(self.starts.offsets(), tads) }
     }
 }
 

@@ -1,13 +1,13 @@
 //! What a family of TADs has in common, and where each one starts.
 
-use alloc::{string::ToString, vec::Vec};
+use alloc::vec::Vec;
 use core::fmt;
 
-use stridewise_access::{ElementRef, IntoView, ViewOf, iter::Iter, plumbing::reserve};
+use stridewise_access::plumbing::reserve;
 use stridewise_index::LoopNest;
 use stridewise_layout::Layout;
 
-use crate::{Result, TadDescriptor, TadError, Tads, descriptor::canonical};
+use crate::{Result, TadDescriptor};
 
 /// The layout that a descriptor's TADs share, their count, and the offset of each.
 ///
@@ -18,7 +18,7 @@ pub struct TadPack {
     descriptor: TadDescriptor,
     inner: Layout,
     outer: Layout,
-    starts: LoopNest<1>,
+    pub(crate) starts: LoopNest<1>,
     table: Option<Vec<isize>>,
 }
 
@@ -78,29 +78,6 @@ impl TadPack {
     /// The table, if one was asked for.
     pub fn table(&self) -> Option<&[isize]> {
         self.table.as_deref()
-    }
-
-    /// The TADs of a view that has the descriptor's shape and strides. They are mutable if the
-    /// view is.
-    pub fn tads<V: IntoView>(&self, view: V) -> Result<Iter<Tads<V::Ref>>> {
-        let view = view.into_view();
-        if canonical(view.layout())? != *self.descriptor.parent() {
-            let (expected, found) =
-                (self.descriptor.parent().to_string(), view.layout().to_string());
-            return Err(TadError::PackMismatch { expected, found });
-        }
-        // SAFETY: just checked.
-        Ok(unsafe { self.tads_unchecked(view) })
-    }
-
-    /// # Safety
-    /// The view's canonical shape and strides are the descriptor's.
-    pub(crate) unsafe fn tads_unchecked<R: ElementRef>(&self, view: ViewOf<R>) -> Iter<Tads<R>> {
-        let (origin, layout) = view.into_parts();
-        let base = if layout.is_empty() { 0 } else { layout.offset() };
-        let tads = Tads { origin, base, inner: self.inner.clone() };
-        // SAFETY: the TADs partition the indices of the view, which is consumed.
-        unsafe { Iter::new(self.starts.offsets(), tads) }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use core::{fmt, iter::FusedIterator, ops::Range};
 
-use crate::{ElementRef, LaneOf};
+use crate::{ElementRef, Lane, LaneMut, LaneOf};
 
 /// The elements of a lane, in order.
 #[must_use = "iterators are lazy"]
@@ -10,6 +10,28 @@ pub struct LaneIter<R> {
     lane: LaneOf<R>,
     /// The indices not yet given out.
     left: Range<usize>,
+}
+
+impl<'a, T> Lane<'a, T> {
+    /// The elements, in order.
+    #[inline]
+    pub fn iter(&self) -> LaneIter<&'a T> {
+        self.into_iter()
+    }
+}
+
+impl<T> LaneMut<'_, T> {
+    /// The elements, in order.
+    #[inline]
+    pub fn iter(&self) -> LaneIter<&T> {
+        self.lane().into_iter()
+    }
+
+    /// The elements, in order.
+    #[inline]
+    pub fn iter_mut(&mut self) -> LaneIter<&mut T> {
+        self.lane_mut().into_iter()
+    }
 }
 
 impl<R: ElementRef> IntoIterator for LaneOf<R> {

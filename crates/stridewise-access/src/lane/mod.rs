@@ -14,7 +14,7 @@ pub use iter::LaneIter;
 use stridewise_layout::{Layout, LayoutError, plumbing::element_count};
 
 use crate::{
-    AccessError, CursorOf, ElementRef, Result, ViewMut, ViewOf, error::out_of_range, origin::Origin,
+    AccessError, ElementRef, Result, ViewMut, ViewOf, error::out_of_range, origin::Origin,
 };
 
 /// Evenly spaced elements. Use it as [`Lane`] or [`LaneMut`].
@@ -92,24 +92,6 @@ impl<R: ElementRef> LaneOf<R> {
         Ok(unsafe { (self.part(0, mid, self.stride), self.part(mid, rest, self.stride)) })
     }
 
-    /// A cursor at the first element.
-    #[inline]
-    pub fn cursor(self) -> CursorOf<R> {
-        CursorOf::new(self)
-    }
-
-    /// A cursor that computes in 32 bits, which is cheaper on a GPU. The length and every offset
-    /// must fit `i32`.
-    #[inline]
-    pub fn cursor32(self) -> Result<CursorOf<R, i32>> {
-        let (len, stride) = (self.len, self.stride);
-        let reach = stride * len.saturating_sub(1) as isize;
-        if i32::try_from(len).is_err() || i32::try_from(reach).is_err() {
-            return Err(AccessError::IndexTooNarrow { len, stride });
-        }
-        Ok(CursorOf::new(self))
-    }
-
     /// # Safety
     /// The part's elements are this lane's, and may be borrowed as `R`.
     #[inline(always)]
@@ -160,12 +142,6 @@ impl<'a, T> Lane<'a, T> {
         // SAFETY: with stride 1 the slice holds just the lane's elements.
         (self.stride == 1).then(|| unsafe { self.first.slice(0, self.len) })
     }
-
-    /// The elements, in order.
-    #[inline]
-    pub fn iter(&self) -> LaneIter<&'a T> {
-        self.into_iter()
-    }
 }
 
 impl<'a, T> LaneMut<'a, T> {
@@ -200,18 +176,6 @@ impl<'a, T> LaneMut<'a, T> {
     pub fn as_mut_slice(&mut self) -> Option<&mut [T]> {
         // SAFETY: with stride 1 the slice holds just the lane's elements.
         (self.stride == 1).then(|| unsafe { self.first.slice(0, self.len) })
-    }
-
-    /// The elements, in order.
-    #[inline]
-    pub fn iter(&self) -> LaneIter<&T> {
-        self.lane().into_iter()
-    }
-
-    /// The elements, in order.
-    #[inline]
-    pub fn iter_mut(&mut self) -> LaneIter<&mut T> {
-        self.lane_mut().into_iter()
     }
 }
 

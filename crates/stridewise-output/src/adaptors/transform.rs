@@ -6,8 +6,7 @@ use stridewise_layout::Layout;
 
 use crate::{
     Result,
-    memory::Readable,
-    sink::{Duplicate, Sink, Store, put_each, sealed::Sealed},
+    sink::{Duplicate, Readable, Sink, Store, put_each, sealed::Sealed},
 };
 
 /// What the two adaptors have in common.
