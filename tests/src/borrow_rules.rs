@@ -83,6 +83,17 @@ rules! {
         ok: "writer.position();",
         not: "writer.clone();"
     }
+    output_is_sealed: E0277 {
+        "use stridewise::output::{adaptors::Discard, plumbing::Destination};
+         struct Own; impl Destination for Own { type Slot = u8; }
+         trait Lookalike<T> { type Done; type Sink; fn into_sink(self) -> Self::Sink; }
+         macro_rules! implement { ($name:ident) => { impl $name<u8> for Own {
+             type Done = (); type Sink = Discard<u8>;
+             fn into_sink(self) -> Discard<u8> { discard(4) }
+         } } }",
+        ok: "implement!(Lookalike);",
+        not: "implement!(Output);"
+    }
     mutable_tads_borrow_their_parent: E0502 {
         "let mut view = ViewMut::from(&mut data[..]); let tads = view.tads_mut(0).unwrap();",
         ok: "drop(tads); view[[0]];",

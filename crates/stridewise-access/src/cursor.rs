@@ -94,7 +94,8 @@ impl<R: ElementRef> LaneOf<R> {
     /// A cursor at the first element.
     #[inline]
     pub fn cursor(self) -> CursorOf<R> {
-        CursorOf::new(self)
+        // SAFETY: by V3 any lane's length and offsets fit `isize`.
+        unsafe { CursorOf::new(self) }
     }
 
     /// A cursor that computes in 32 bits, which is cheaper on a GPU. The length and every offset
@@ -106,14 +107,16 @@ impl<R: ElementRef> LaneOf<R> {
         if i32::try_from(len).is_err() || i32::try_from(reach).is_err() {
             return Err(AccessError::IndexTooNarrow { len, stride });
         }
-        Ok(CursorOf::new(self))
+        // SAFETY: the length and the furthest offset were just found to fit.
+        Ok(unsafe { CursorOf::new(self) })
     }
 }
 
 impl<R: ElementRef, I: CursorIndex> CursorOf<R, I> {
-    /// The lane's length and offsets must fit `I`.
+    /// # Safety
+    /// The lane's length and offsets fit `I`.
     #[inline(always)]
-    pub(crate) fn new(lane: LaneOf<R>) -> Self {
+    unsafe fn new(lane: LaneOf<R>) -> Self {
         let (stride, len) = (I::narrow(lane.stride), I::narrow(lane.len as isize));
         CursorOf { first: lane.first, stride, len, position: I::narrow(0) }
     }

@@ -66,6 +66,7 @@ mod threaded {
 
     /// Splits the producer itself. Parallel iterators are safe to implement, so one may lie about
     /// its length or its indices; it must not be able to aim two threads at one place.
+    // Invariant: nothing else writes to `sink`, and `pieces` is 1 unless its places are distinct.
     struct Filler<'s, S> {
         sink: &'s S,
         pieces: usize,
@@ -76,11 +77,16 @@ mod threaded {
         type Output = ();
 
         fn callback<P: Producer<Item = S::Value>>(self, producer: P) {
-            *self.found = fill(self.sink, producer, 0..self.sink.layout().len(), self.pieces);
+            let positions = 0..self.sink.layout().len();
+            // SAFETY: the invariant, and these are the sink's positions.
+            *self.found = unsafe { fill(self.sink, producer, positions, self.pieces) };
         }
     }
 
-    fn fill<S: Sink + Sync>(
+    /// # Safety
+    /// - `positions` are the sink's, and no other thread writes to the places that they reach.
+    /// - If `pieces` is above 1, those places are distinct.
+    unsafe fn fill<S: Sink + Sync>(
         sink: &S,
         producer: impl Producer<Item = S::Value>,
         positions: Range<usize>,
@@ -90,15 +96,17 @@ mod threaded {
         if pieces > 1 && half >= producer.min_len().max(1) {
             let ((left, right), mid) = (producer.split_at(half), positions.start + half);
             let (left, right) = rayon::join(
-                || fill(sink, left, positions.start..mid, pieces / 2),
-                || fill(sink, right, mid..positions.end, pieces / 2),
+                // SAFETY: the places are distinct, so the halves share none.
+                || unsafe { fill(sink, left, positions.start..mid, pieces / 2) },
+                // SAFETY: as for the other half.
+                || unsafe { fill(sink, right, mid..positions.end, pieces / 2) },
             );
             return left + right;
         }
         let mut locator = Locator::new(sink.layout());
         positions.zip(producer.into_iter()).fold(0, |count, (position, item)| {
             let offset = locator.offset_in(sink, position);
-            // SAFETY: the position is in this call's range, and ranges reach disjoint places.
+            // SAFETY: the position is in this call's range, whose places are this thread's.
             unsafe { sink.put(offset, item) };
             count + 1
         })

@@ -13,7 +13,7 @@ use stridewise_layout::Layout;
 
 use crate::{
     Output, Result,
-    output::Destination,
+    output::{Destination, sealed::SealedOutput},
     sink::{Duplicate, Readable, Sink, Store, conform, put_each, sealed::Sealed},
 };
 
@@ -62,9 +62,11 @@ pub struct Memory<'a, T, B, const UNINIT: bool> {
 unsafe impl<T: Send, B, const UNINIT: bool> Sync for Memory<'_, T, B, UNINIT> {}
 
 impl<'a, T, B, const UNINIT: bool> Memory<'a, T, B, UNINIT> {
-    /// `Slot` is `MaybeUninit<T>` if `UNINIT`, and otherwise `T`.
+    /// # Safety
+    /// - `Slot` is `MaybeUninit<T>` if `UNINIT`, and otherwise `T`.
+    /// - If `B` is flat, the view is row-major from offset 0.
     #[inline(always)]
-    fn new<Slot>(view: ViewMut<'a, Slot>) -> Self {
+    unsafe fn new<Slot>(view: ViewMut<'a, Slot>) -> Self {
         let (origin, layout) = view.into_parts();
         Memory { origin: origin.cast(), layout, form: PhantomData }
     }
@@ -177,13 +179,18 @@ macro_rules! memory_output {
         memory_output!(@impl [$($generics)*] $uninit, true => $done, $view);
     };
     (@impl [$($generics:tt)*] $memory:ty, $uninit:literal => $done:ty, $view:expr) => {
+        impl<'a, T, $($generics)*> SealedOutput<T> for $memory {}
+
         impl<'a, T, $($generics)*> Output<T> for $memory {
             type Done = $done;
             type Sink = Memory<'a, T, $done, $uninit>;
 
             #[inline(always)]
             fn into_sink(self) -> Self::Sink {
-                Memory::new($view(self))
+                let view = $view(self);
+                // SAFETY: the rule above pairs each slot with its flag, and every flat form below
+                // is viewed by `flat_view`.
+                unsafe { Memory::new(view) }
             }
         }
     };

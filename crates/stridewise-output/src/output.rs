@@ -10,7 +10,12 @@ use crate::{
     sink::{Readable, Sink},
 };
 
-/// Seals [`Output`], and names what it holds.
+pub(crate) mod sealed {
+    /// It has the parameter too, or another crate could make our types outputs of its own values.
+    pub trait SealedOutput<T> {}
+}
+
+/// Names what an [`Output`] holds.
 pub trait Destination {
     /// The element type of memory, which may be a `MaybeUninit`, or the value an adaptor takes.
     type Slot;
@@ -31,7 +36,7 @@ pub trait Destination {
     message = "`{Self}` is not an output for `{T}`",
     note = "mutable slices, lanes, views and tensors are outputs; `.transform(..)` changes the type"
 )]
-pub trait Output<T>: Destination + Sized {
+pub trait Output<T>: sealed::SealedOutput<T> + Destination + Sized {
     /// What is handed back once every position is written.
     type Done;
 
@@ -104,6 +109,8 @@ pub trait Output<T>: Destination + Sized {
         fill::parallel(self.into_sink(), items.into_par_iter())
     }
 }
+
+impl<S: Sink> sealed::SealedOutput<S::Value> for S {}
 
 impl<S: Sink> Destination for S {
     type Slot = S::Value;

@@ -5,7 +5,13 @@ use stridewise_layout::{Layout, plumbing::element_count};
 use crate::{OutputError, Result};
 
 /// The inner loops of a sink. Kernels supply them, to choose the instruction set and to stream.
-pub trait Store {
+///
+/// # Safety
+/// Outputs count a position as initialised once it has gone through a store. So:
+/// - `write` calls `value` once for each index below `len` and for no other, and writes no other
+///   place. Unless it panics, the values are in their places by the time the store is dropped.
+/// - `visit` calls its closure once for each place, with that place's own index.
+pub unsafe trait Store {
     /// Writes `value(i)` to `first + i` for each `i` below `len`, calling it once for each.
     ///
     /// # Safety

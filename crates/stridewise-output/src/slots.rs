@@ -47,7 +47,8 @@ impl<'w, S: Sink> Slots<'w, S> {
     }
 }
 
-impl<'w, S: Sink> Items<1> for Slots<'w, S> {
+// SAFETY: a duplicate has the same sink. A slot writes only its own position, and is not `Clone`.
+unsafe impl<'w, S: Sink> Items<1> for Slots<'w, S> {
     type Item = Slot<'w, S>;
 
     fn duplicate(&self) -> Self {

@@ -20,7 +20,9 @@ pub struct Tads<R> {
     inner: Layout,
 }
 
-impl<R: ElementRef> Items<1> for Tads<R> {
+// SAFETY: a duplicate has the same fields. An item is its position's TAD, and is `Clone` only if
+// it is shared.
+unsafe impl<R: ElementRef> Items<1> for Tads<R> {
     type Item = ViewOf<R>;
 
     fn duplicate(&self) -> Self {

@@ -20,7 +20,9 @@ impl<R: ElementRef> Elements<R> {
     }
 }
 
-impl<R: ElementRef> Items<1> for Elements<R> {
+// SAFETY: a duplicate has the same origin. An item is its position's element, and is `Clone` only
+// if it is shared.
+unsafe impl<R: ElementRef> Items<1> for Elements<R> {
     type Item = R;
 
     fn duplicate(&self) -> Self {
@@ -54,7 +56,8 @@ impl<R: ElementRef> Indexed<R> {
     }
 }
 
-impl<R: ElementRef> Items<2> for Indexed<R> {
+// SAFETY: as for `Elements`; the coordinates are plain numbers.
+unsafe impl<R: ElementRef> Items<2> for Indexed<R> {
     type Item = (Coords, R);
 
     fn duplicate(&self) -> Self {

@@ -61,7 +61,9 @@ macro_rules! lockstep_of {
             }
         }
 
-        impl<$($View: ElementRef),*> Items<$count> for Lockstep<($($View,)*), $count> {
+        // SAFETY: a duplicate has the same origins. An item is its position's elements, and is
+        // `Clone` only if all of them are shared.
+        unsafe impl<$($View: ElementRef),*> Items<$count> for Lockstep<($($View,)*), $count> {
             type Item = ($($View,)*);
 
             fn duplicate(&self) -> Self {

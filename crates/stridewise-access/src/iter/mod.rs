@@ -29,8 +29,13 @@ use stridewise_index::Offsets;
 pub use crate::lane::LaneIter;
 
 /// Turns the offsets of one position into an item.
+///
+/// # Safety
+/// - A [`duplicate`](Self::duplicate) makes the same items as the original.
+/// - An item reaches only what belongs to its own position.
+/// - If the item is `Clone`, it is sound to have several for one position.
 #[doc(hidden)]
-pub trait Items<const N: usize>: Sized {
+pub unsafe trait Items<const N: usize>: Sized {
     type Item;
 
     /// Another value that makes the same items.
@@ -70,9 +75,11 @@ impl<K: Items<N>, const N: usize> Iter<K, N> {
         )
     }
 
+    /// # Safety
+    /// `offsets` were just taken out of the walk.
     #[inline(always)]
-    fn item_at(&mut self, offsets: Option<[isize; N]>) -> Option<K::Item> {
-        // SAFETY: the callers took `offsets` from the walk, which yields each position once.
+    unsafe fn item_at(&mut self, offsets: Option<[isize; N]>) -> Option<K::Item> {
+        // SAFETY: they come from the walk, which yields each position once.
         Some(unsafe { self.items.item(offsets?) })
     }
 }
@@ -83,7 +90,8 @@ impl<K: Items<N>, const N: usize> Iterator for Iter<K, N> {
     #[inline(always)]
     fn next(&mut self) -> Option<K::Item> {
         let offsets = self.walk.next();
-        self.item_at(offsets)
+        // SAFETY: they were just taken out of the walk.
+        unsafe { self.item_at(offsets) }
     }
 
     #[inline]
@@ -94,7 +102,8 @@ impl<K: Items<N>, const N: usize> Iterator for Iter<K, N> {
     #[inline]
     fn nth(&mut self, n: usize) -> Option<K::Item> {
         let offsets = self.walk.nth(n);
-        self.item_at(offsets)
+        // SAFETY: they were just taken out of the walk.
+        unsafe { self.item_at(offsets) }
     }
 
     fn count(self) -> usize {
@@ -117,13 +126,15 @@ impl<K: Items<N>, const N: usize> DoubleEndedIterator for Iter<K, N> {
     #[inline]
     fn next_back(&mut self) -> Option<K::Item> {
         let offsets = self.walk.next_back();
-        self.item_at(offsets)
+        // SAFETY: they were just taken out of the walk.
+        unsafe { self.item_at(offsets) }
     }
 
     #[inline]
     fn nth_back(&mut self, n: usize) -> Option<K::Item> {
         let offsets = self.walk.nth_back(n);
-        self.item_at(offsets)
+        // SAFETY: they were just taken out of the walk.
+        unsafe { self.item_at(offsets) }
     }
 }
 

@@ -27,7 +27,9 @@ impl<R: ElementRef> Runs<R> {
     }
 }
 
-impl<R: ElementRef> Items<1> for Runs<R> {
+// SAFETY: a duplicate has the same fields. An item is its position's run, and is `Clone` only if
+// it is shared.
+unsafe impl<R: ElementRef> Items<1> for Runs<R> {
     type Item = R::Slice;
 
     fn duplicate(&self) -> Self {
@@ -65,7 +67,9 @@ impl<R: ElementRef> Lanes<R> {
     }
 }
 
-impl<R: ElementRef> Items<1> for Lanes<R> {
+// SAFETY: a duplicate has the same fields. An item is its position's lane, and is `Clone` only if
+// it is shared.
+unsafe impl<R: ElementRef> Items<1> for Lanes<R> {
     type Item = LaneOf<R>;
 
     fn duplicate(&self) -> Self {
@@ -107,7 +111,9 @@ impl<R: ElementRef> Chunks<R> {
     }
 }
 
-impl<R: ElementRef> Items<1> for Chunks<R> {
+// SAFETY: a duplicate has the same fields. An item is its position's box, and is `Clone` only if
+// it is shared.
+unsafe impl<R: ElementRef> Items<1> for Chunks<R> {
     type Item = ViewOf<R>;
 
     fn duplicate(&self) -> Self {

@@ -45,9 +45,14 @@ impl<R: ElementRef> IntoIterator for LaneOf<R> {
 }
 
 impl<R: ElementRef> LaneIter<R> {
+    /// # Safety
+    /// `pick` only shrinks the range, and returns an index that it took out.
     #[inline(always)]
-    fn take_by(&mut self, pick: impl FnOnce(&mut Range<usize>) -> Option<usize>) -> Option<R> {
-        // SAFETY: the range yields each index of the lane at most once.
+    unsafe fn take_by(
+        &mut self,
+        pick: impl FnOnce(&mut Range<usize>) -> Option<usize>,
+    ) -> Option<R> {
+        // SAFETY: the index has left the range, so it is the lane's and is given out only once.
         pick(&mut self.left).map(|index| unsafe { self.lane.borrow_at(index) })
     }
 }
@@ -57,7 +62,8 @@ impl<R: ElementRef> Iterator for LaneIter<R> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<R> {
-        self.take_by(Range::next)
+        // SAFETY: a range takes out the index that it yields.
+        unsafe { self.take_by(Range::next) }
     }
 
     #[inline]
@@ -67,19 +73,22 @@ impl<R: ElementRef> Iterator for LaneIter<R> {
 
     #[inline]
     fn nth(&mut self, n: usize) -> Option<R> {
-        self.take_by(|left| left.nth(n))
+        // SAFETY: a range takes out the index that it yields.
+        unsafe { self.take_by(|left| left.nth(n)) }
     }
 }
 
 impl<R: ElementRef> DoubleEndedIterator for LaneIter<R> {
     #[inline(always)]
     fn next_back(&mut self) -> Option<R> {
-        self.take_by(Range::next_back)
+        // SAFETY: a range takes out the index that it yields.
+        unsafe { self.take_by(Range::next_back) }
     }
 
     #[inline]
     fn nth_back(&mut self, n: usize) -> Option<R> {
-        self.take_by(|left| left.nth_back(n))
+        // SAFETY: a range takes out the index that it yields.
+        unsafe { self.take_by(|left| left.nth_back(n)) }
     }
 }
 

@@ -200,21 +200,26 @@ impl<R: ElementRef> From<LaneOf<R>> for ViewOf<R> {
 }
 
 /// Only a slice of zero-sized elements can be longer than `isize::MAX`; the lane stops there.
-fn lane_of_slice<R: ElementRef>(slice: NonNull<[R::Element]>) -> LaneOf<R> {
+///
+/// # Safety
+/// The slice's elements may be borrowed as `R`.
+unsafe fn lane_of_slice<R: ElementRef>(slice: NonNull<[R::Element]>) -> LaneOf<R> {
     LaneOf { first: Origin::new(slice.cast()), stride: 1, len: slice.len().min(isize::MAX as _) }
 }
 
 impl<'a, T> From<&'a [T]> for Lane<'a, T> {
     #[inline]
     fn from(slice: &'a [T]) -> Self {
-        lane_of_slice(slice.into())
+        // SAFETY: the lane takes over the slice's borrow.
+        unsafe { lane_of_slice(slice.into()) }
     }
 }
 
 impl<'a, T> From<&'a mut [T]> for LaneMut<'a, T> {
     #[inline]
     fn from(slice: &'a mut [T]) -> Self {
-        lane_of_slice(slice.into())
+        // SAFETY: the lane takes over the slice's borrow.
+        unsafe { lane_of_slice(slice.into()) }
     }
 }
 

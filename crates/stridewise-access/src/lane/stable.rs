@@ -21,7 +21,8 @@ impl<T> LaneMut<'_, T> {
         }
         // SAFETY: any aligned address holds any number of `()`, and the length is a lane's.
         let units = unsafe { LaneMut::from_parts(Origin::new(NonNull::dangling()), 1, self.len) };
-        MovedOut::<T, ()>::new(self.lane_mut(), units).sort_by(&mut compare);
+        // SAFETY: `sort_by` drops it.
+        unsafe { MovedOut::<T, ()>::new(self.lane_mut(), units) }.sort_by(&mut compare);
     }
 
     /// Sorts the lane as [`sort_by`](Self::sort_by) does, and moves each of `values` along with
@@ -47,13 +48,13 @@ impl<T> LaneMut<'_, T> {
         if self.len != values.len {
             return Err(AccessError::UnequalLanes { keys: self.len, values: values.len });
         }
-        MovedOut::new(self.lane_mut(), values.lane_mut()).sort_by(&mut compare);
+        // SAFETY: `sort_by` drops it.
+        unsafe { MovedOut::new(self.lane_mut(), values.lane_mut()) }.sort_by(&mut compare);
         Ok(())
     }
 }
 
-/// The elements of two lanes, moved out side by side. Dropping it moves them back, on unwind too,
-/// so it must never be forgotten.
+/// The elements of two lanes, moved out side by side. Dropping it moves them back, on unwind too.
 // Invariant: the first `pairs.len()` places of both lanes hold nothing.
 struct MovedOut<'a, K, V> {
     keys: LaneMut<'a, K>,
@@ -62,7 +63,9 @@ struct MovedOut<'a, K, V> {
 }
 
 impl<'a, K, V> MovedOut<'a, K, V> {
-    fn new(mut keys: LaneMut<'a, K>, mut values: LaneMut<'a, V>) -> Self {
+    /// # Safety
+    /// The result is dropped, never forgotten: until then the lanes' places hold nothing.
+    unsafe fn new(mut keys: LaneMut<'a, K>, mut values: LaneMut<'a, V>) -> Self {
         let indices = 0..keys.len.min(values.len);
         // SAFETY: each index is in both lanes and is read once. Only the allocation can fail, and
         // it comes before the first read.

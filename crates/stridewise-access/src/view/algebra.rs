@@ -11,9 +11,12 @@ use stridewise_layout::{Axis, Extent, Layout};
 use crate::{ElementRef, Result, View, ViewMut, ViewOf};
 
 impl<R: ElementRef> ViewOf<R> {
-    /// `layout` must come from `self.layout` by one of this module's operations.
+    /// # Safety
+    /// - `layout` reaches only this view's elements.
+    /// - If `R` is mutable, it reaches each at most once, no other view derived from this one
+    ///   reaches any of them, and this view is not used again.
     #[inline(always)]
-    fn derived(&self, layout: Layout) -> Self {
+    unsafe fn derived(&self, layout: Layout) -> Self {
         ViewOf { origin: self.origin, layout }
     }
 }
@@ -27,19 +30,22 @@ macro_rules! algebra {
             self: $receiver,
             order: impl IntoIterator<Item = impl Axis>,
         ) -> Result<Self> {
-            Ok(self.derived(self.layout.permute(order)?))
+            // SAFETY: it renames the indices one to one, and a mutable view is consumed.
+            Ok(unsafe { self.derived(self.layout.permute(order)?) })
         }
 
         /// Reverses the order of the axes.
         #[inline]
         #[must_use]
         pub fn transpose(self: $receiver) -> Self {
-            self.derived(self.layout.transpose())
+            // SAFETY: it renames the indices one to one, and a mutable view is consumed.
+            unsafe { self.derived(self.layout.transpose()) }
         }
 
         /// Exchanges two axes.
         pub fn swap_axes(self: $receiver, first: impl Axis, second: impl Axis) -> Result<Self> {
-            Ok(self.derived(self.layout.swap_axes(first, second)?))
+            // SAFETY: it renames the indices one to one, and a mutable view is consumed.
+            Ok(unsafe { self.derived(self.layout.swap_axes(first, second)?) })
         }
 
         /// Keeps `range` of an axis. See [`Layout::slice`].
@@ -49,7 +55,8 @@ macro_rules! algebra {
             axis: impl Axis,
             range: impl RangeBounds<usize>,
         ) -> Result<Self> {
-            Ok(self.derived(self.layout.slice(axis, range)?))
+            // SAFETY: it keeps some of the indices, and a mutable view is consumed.
+            Ok(unsafe { self.derived(self.layout.slice(axis, range)?) })
         }
 
         /// Keeps every `step`th index of `range`. See [`Layout::slice_step`].
@@ -59,32 +66,38 @@ macro_rules! algebra {
             range: impl RangeBounds<usize>,
             step: isize,
         ) -> Result<Self> {
-            Ok(self.derived(self.layout.slice_step(axis, range, step)?))
+            // SAFETY: it keeps some of the indices, and a mutable view is consumed.
+            Ok(unsafe { self.derived(self.layout.slice_step(axis, range, step)?) })
         }
 
         /// Keeps one range of each axis.
         pub fn slice_box(self: $receiver, ranges: impl AsRef<[Range<usize>]>) -> Result<Self> {
-            Ok(self.derived(self.layout.slice_box(ranges)?))
+            // SAFETY: it keeps some of the indices, and a mutable view is consumed.
+            Ok(unsafe { self.derived(self.layout.slice_box(ranges)?) })
         }
 
         /// Reverses an axis.
         pub fn flip(self: $receiver, axis: impl Axis) -> Result<Self> {
-            Ok(self.derived(self.layout.flip(axis)?))
+            // SAFETY: it renames the indices one to one, and a mutable view is consumed.
+            Ok(unsafe { self.derived(self.layout.flip(axis)?) })
         }
 
         /// Holds an axis at `index` and drops it.
         pub fn select(self: $receiver, axis: impl Axis, index: usize) -> Result<Self> {
-            Ok(self.derived(self.layout.select(axis, index)?))
+            // SAFETY: it keeps some of the indices, and a mutable view is consumed.
+            Ok(unsafe { self.derived(self.layout.select(axis, index)?) })
         }
 
         /// Adds an axis of extent 1, which becomes axis `axis` of the result.
         pub fn insert_axis(self: $receiver, axis: impl Axis) -> Result<Self> {
-            Ok(self.derived(self.layout.insert_axis(axis)?))
+            // SAFETY: it renames the indices one to one, and a mutable view is consumed.
+            Ok(unsafe { self.derived(self.layout.insert_axis(axis)?) })
         }
 
         /// Drops an axis of extent 1.
         pub fn remove_axis(self: $receiver, axis: impl Axis) -> Result<Self> {
-            Ok(self.derived(self.layout.remove_axis(axis)?))
+            // SAFETY: it renames the indices one to one, and a mutable view is consumed.
+            Ok(unsafe { self.derived(self.layout.remove_axis(axis)?) })
         }
 
         /// Replaces two axes by their diagonal. See [`Layout::diagonal`].
@@ -94,7 +107,8 @@ macro_rules! algebra {
             second: impl Axis,
             shift: isize,
         ) -> Result<Self> {
-            Ok(self.derived(self.layout.diagonal(first, second, shift)?))
+            // SAFETY: it keeps some of the indices, and a mutable view is consumed.
+            Ok(unsafe { self.derived(self.layout.diagonal(first, second, shift)?) })
         }
 
         /// Changes the shape without a copy. See [`Layout::reshape`].
@@ -102,19 +116,22 @@ macro_rules! algebra {
             self: $receiver,
             shape: impl IntoIterator<Item = impl Extent>,
         ) -> Result<Self> {
-            Ok(self.derived(self.layout.reshape(shape)?))
+            // SAFETY: it renames the indices one to one, and a mutable view is consumed.
+            Ok(unsafe { self.derived(self.layout.reshape(shape)?) })
         }
 
         /// Merges axes as far as the strides allow. See [`Layout::coalesce`].
         #[must_use]
         pub fn coalesce(self: $receiver) -> Self {
-            self.derived(self.layout.coalesce())
+            // SAFETY: it renames the indices one to one, and a mutable view is consumed.
+            unsafe { self.derived(self.layout.coalesce()) }
         }
 
         /// Cuts an axis into `..mid` and `mid..`.
         pub fn split_at(self: $receiver, axis: impl Axis, mid: usize) -> Result<(Self, Self)> {
             let (first, second) = self.layout.split_at(axis, mid)?;
-            Ok((self.derived(first), self.derived(second)))
+            // SAFETY: the halves partition the indices, and a mutable view is consumed.
+            Ok(unsafe { (self.derived(first), self.derived(second)) })
         }
 
         /// Cuts an axis into consecutive pieces, whose `sizes` add up to its extent.
@@ -123,12 +140,9 @@ macro_rules! algebra {
             axis: impl Axis,
             sizes: impl AsRef<[usize]>,
         ) -> Result<Vec<Self>> {
-            Ok(self
-                .layout
-                .split(axis, sizes)?
-                .into_iter()
-                .map(|piece| self.derived(piece))
-                .collect())
+            let pieces = self.layout.split(axis, sizes)?.into_iter();
+            // SAFETY: the pieces partition the indices, and a mutable view is consumed.
+            Ok(pieces.map(|piece| unsafe { self.derived(piece) }).collect())
         }
     };
 }
@@ -138,12 +152,14 @@ impl<T> View<'_, T> {
 
     /// Repeats the view to fill `shape`. See [`Layout::broadcast_to`].
     pub fn broadcast_to(&self, shape: impl AsRef<[usize]>) -> Result<Self> {
-        Ok(self.derived(self.layout.broadcast_to(shape)?))
+        // SAFETY: it only repeats elements, which a shared view may.
+        Ok(unsafe { self.derived(self.layout.broadcast_to(shape)?) })
     }
 
     /// Slides a window along an axis. See [`Layout::windows`].
     pub fn windows(&self, axis: impl Axis, size: usize, step: usize) -> Result<Self> {
-        Ok(self.derived(self.layout.windows(axis, size, step)?))
+        // SAFETY: it only repeats elements, which a shared view may.
+        Ok(unsafe { self.derived(self.layout.windows(axis, size, step)?) })
     }
 }
 

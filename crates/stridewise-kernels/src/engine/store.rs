@@ -172,7 +172,8 @@ fn is_number<T>() -> bool {
     any_of!(bool, u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64)
 }
 
-impl Store for Stores<'_> {
+// SAFETY: both loops take each index once, and dropping it completes the streamed writes.
+unsafe impl Store for Stores<'_> {
     #[inline(always)]
     unsafe fn write<T>(&mut self, first: *mut T, len: usize, mut value: impl FnMut(usize) -> T) {
         let (piece, mut done) = (self.piece::<T>(), 0);
