@@ -1,9 +1,18 @@
 //! Rules about the repository itself.
 #![cfg(not(any(miri, target_family = "wasm")))]
 
-use std::{collections::BTreeSet, fs, path::PathBuf, process::Command};
+#[path = "tidy/sources.rs"]
+mod sources;
+
+use std::{
+    collections::{BTreeSet, VecDeque},
+    fs,
+    path::PathBuf,
+    process::Command,
+};
 
 use serde_json::Value;
+use sources::{Imports, Sources};
 
 const UP_TO_ACCESS: [&str; 3] = ["layout", "index", "access"];
 
@@ -91,4 +100,114 @@ fn crates_carry_a_readme_and_both_licences() {
             assert!(folder.join(file).is_file(), "{name} has no {file}");
         }
     }
+}
+
+/// For each file that leads back to itself, a shortest way round, starting at its least file.
+fn cycles(imports: &Imports) -> BTreeSet<String> {
+    let cycle_through = |start: &str| {
+        let (mut trails, mut seen) = (VecDeque::from([vec![start]]), BTreeSet::new());
+        while let Some(mut trail) = trails.pop_front() {
+            let next = &imports[trail[trail.len() - 1]];
+            if next.contains(start) {
+                let least = (0..trail.len()).min_by_key(|&at| trail[at])?;
+                trail.rotate_left(least);
+                return Some(format!("{} -> {}", trail.join(" -> "), trail[0]));
+            }
+            let unseen = next.iter().filter(|&file| seen.insert(file));
+            trails.extend(unseen.map(|file| [&trail[..], &[file]].concat()));
+        }
+        None
+    };
+    imports.keys().filter_map(|file| cycle_through(file)).collect()
+}
+
+#[test]
+fn no_modules_import_each_other() {
+    let of = |package: Published| {
+        let cycles = cycles(&Sources::of(&package.folder).imports());
+        cycles.into_iter().map(move |cycle| format!("{}: {cycle}", package.name))
+    };
+    let found = Vec::from_iter(published().into_iter().flat_map(of));
+    assert!(found.is_empty(), "{found:#?}");
+}
+
+#[test]
+fn a_cycle_is_found_however_it_is_spelled() {
+    let cycles_with = |code: &str| {
+        let files = [
+            (
+                "lib.rs",
+                "mod a; mod b; pub use a::{A, A as Alias}; pub use b::B;
+                 pub mod all { pub use crate::b::B; } const MOST: u8 = 1;",
+            ),
+            ("a/mod.rs", "mod inner; pub use inner::A;"),
+            ("a/inner.rs", "use crate::B; pub struct A([B; crate::MOST]);"),
+            ("b.rs", code),
+        ];
+        let text_of = |name: &str| Some(files.iter().find(|file| file.0 == name)?.1.into());
+        Vec::from_iter(cycles(&Sources::read(&text_of).imports()))
+    };
+    for code in [
+        "use crate::{Result, a::{self, A}};",
+        "use super::Alias as Other;",
+        "use crate::a; fn f(_: a::A) {}",
+        "pub use crate::a::inner::*;",
+        "macro_rules! make { () => { $crate::A::new() } }",
+        "mod sealed { impl Sealed for super::super::A {} }",
+    ] {
+        assert_eq!(cycles_with(code), ["a/inner.rs -> b.rs -> a/inner.rs"], "{code}");
+    }
+    for code in ["/// See [`crate::A`].\nstruct A;", "#[cfg(test)] mod tests { use crate::A; }"] {
+        assert_eq!(cycles_with(code), [""; 0], "{code}");
+    }
+}
+
+/// The folders of the kernels crate, from the top. Each may import its own level and those below.
+const KERNEL_LEVELS: [&[&str]; 5] =
+    [&["api"], &["run"], &["plan"], &["leaves"], &["mover", "number", "arch"]];
+
+/// The module at the top of the crate that `file` belongs to.
+fn top_module(file: &str) -> &str {
+    file.split(['/', '.']).next().unwrap()
+}
+
+/// The kernels' sources and imports, after checking that the folders which the rules name exist.
+fn kernel_sources() -> (Sources, Imports) {
+    let sources = Sources::of(&named("stridewise-kernels").folder);
+    let imports = sources.imports();
+    for folder in KERNEL_LEVELS.concat() {
+        assert!(imports.keys().any(|file| top_module(file) == folder), "there is no {folder}/");
+    }
+    (sources, imports)
+}
+
+#[test]
+fn the_kernels_plans_and_leaves_are_safe() {
+    let (sources, _) = kernel_sources();
+    let mut files = sources.files_with("unsafe");
+    assert!(!files.is_empty(), "the search misses the drivers' unsafe code");
+    files.retain(|file| ["plan", "leaves"].contains(&top_module(file)));
+    assert!(files.is_empty(), "{files:?} have unsafe code");
+}
+
+/// A file outside the levels, such as the errors', may be imported from any. So that it is no way
+/// round the rule, what it imports counts as its importer's.
+#[test]
+fn the_kernels_imports_go_one_way() {
+    let (_, imports) = kernel_sources();
+    let level = |file: &str| KERNEL_LEVELS.iter().position(|it| it.contains(&top_module(file)));
+    let mut upwards = vec![];
+    for (file, direct) in &imports {
+        let Some(own) = level(file) else { continue };
+        let (mut unvisited, mut seen) = (Vec::from_iter(direct), BTreeSet::new());
+        while let Some(used) = unvisited.pop() {
+            match level(used) {
+                _ if !seen.insert(used) => {}
+                None => unvisited.extend(&imports[used]),
+                Some(other) if other < own => upwards.push(format!("{file} imports {used}")),
+                Some(_) => {}
+            }
+        }
+    }
+    assert!(upwards.is_empty(), "{upwards:#?}");
 }
