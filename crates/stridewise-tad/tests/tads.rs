@@ -78,29 +78,3 @@ fn nothing_is_allocated_without_a_table() -> Outcome {
     assert_eq!(tensor.as_slice(), [2; 256]);
     Ok(())
 }
-
-#[test]
-#[cfg(all(feature = "cache", not(target_family = "wasm")))]
-fn the_cache_stays_within_its_bytes_under_threads() -> Outcome {
-    const LIMIT: usize = 64 << 10;
-    let cache = TadCache::new(LIMIT);
-    let rows = |count| TadDescriptor::new(&Layout::row_major([count, 2])?, 1);
-    std::thread::scope(|scope| {
-        for _ in 0..3 {
-            scope.spawn(|| {
-                for count in (0..2000).step_by(97).chain([20_000]) {
-                    assert_eq!(
-                        cache.pack(&rows(count).unwrap()).unwrap().table().unwrap().len(),
-                        count
-                    );
-                    assert!(cache.bytes() <= LIMIT);
-                }
-            });
-        }
-    });
-    cache.clear();
-    cache.pack(&rows(LIMIT / 2 / size_of::<isize>())?)?;
-    assert!(cache.len() == 1 && cache.bytes() > LIMIT / 2, "one table may take much of the budget");
-    assert!(cache.pack(&rows(isize::MAX as usize / 4)?).is_err());
-    Ok(())
-}

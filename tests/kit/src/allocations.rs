@@ -6,6 +6,7 @@ use std::{
 };
 
 thread_local!(static BYTES: Cell<usize> = const { Cell::new(0) });
+thread_local!(static FREED: Cell<usize> = const { Cell::new(0) });
 
 /// Install it as the `#[global_allocator]` of a test that calls [`allocated_by`].
 #[derive(Debug)]
@@ -20,6 +21,7 @@ unsafe impl GlobalAlloc for CountingAllocator {
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        FREED.set(FREED.get().wrapping_add(layout.size()));
         // SAFETY: the caller's duty.
         unsafe { System.dealloc(pointer, layout) }
     }
@@ -32,4 +34,15 @@ pub fn allocated_by<R>(work: impl FnOnce() -> R) -> usize {
     assert_eq!(BYTES.get(), start + 1, "the counting allocator is not installed");
     std::hint::black_box(work());
     BYTES.get() - start - 1
+}
+
+/// By how many bytes `work` grows the heap that this thread holds. Freeing counts against it.
+pub fn retained_by(work: impl FnOnce()) -> isize {
+    let mut freed = 0;
+    let allocated = allocated_by(|| {
+        let start = FREED.get();
+        work();
+        freed = FREED.get().wrapping_sub(start);
+    });
+    allocated.wrapping_sub(freed) as isize
 }

@@ -4,7 +4,7 @@ mod allocations;
 mod iterators;
 mod layouts;
 
-pub use allocations::{CountingAllocator, allocated_by};
+pub use allocations::{CountingAllocator, allocated_by, retained_by};
 pub use fastrand::Rng;
 pub use iterators::check_iterator;
 pub use layouts::{any_layout, arrange, buffer_len, coordinates, offsets, unique_layout};
