@@ -126,6 +126,15 @@ fn strides_and_the_byte_offset_are_followed() {
 }
 
 #[test]
+fn pinned_and_managed_memory_is_read_like_the_cpus() {
+    for kind in 1..=18 {
+        let device = DLDevice { device_type: DLDeviceType(kind), device_id: 1 };
+        let found = Producer::rows().elements(|tensor| tensor.device = device);
+        assert_eq!(found.ok(), [1, 3, 11, 13].contains(&kind).then(|| Vec::from_iter(0..6)));
+    }
+}
+
+#[test]
 fn each_refusal_names_its_cause_and_still_deletes() {
     let check = |edit: fn(&mut DLTensor), expected: &str| {
         let message = Producer::rows().elements(edit).unwrap_err();

@@ -18,16 +18,17 @@ impl DlpackTensor {
     /// Takes over a `DLManagedTensorVersioned`, as a capsule named `dltensor_versioned` holds.
     ///
     /// Its deleter is called exactly once: when the result is dropped, or before an error is
-    /// returned. Another major version, another device, an element type that is no [`DataType`]
-    /// and a malformed shape are errors. Null strides mean row-major.
+    /// returned. Another major version, memory that the CPU cannot read, an element type that is
+    /// no [`DataType`] and a malformed shape are errors. Null strides mean row-major.
     ///
     /// # Safety
     /// - `managed` points to such a struct, which is the caller's to give away. Its deleter, if it
     ///   has one, may be called on any thread.
     /// - Its `shape` and `strides` are null or point to `ndim` numbers.
-    /// - If it is in CPU memory, the elements that it describes lie in one allocation, are
-    ///   initialised, and last until the deleter is called.
-    /// - Nothing else writes them while a view of the result exists.
+    /// - If it is in CPU, pinned or managed memory, the elements that it describes lie in one
+    ///   allocation, are initialised, and last until the deleter is called.
+    /// - Nothing else writes them while a view of the result exists. That includes work queued on
+    ///   a GPU. Where a system forbids the CPU managed memory while a GPU runs, none runs.
     /// - If a mutable view is taken, they are writable, and nothing else reads them meanwhile.
     pub unsafe fn from_versioned(managed: NonNull<c_void>) -> Result<Self> {
         let managed = managed.cast::<DLManagedTensorVersioned>().as_ptr();
@@ -94,14 +95,15 @@ impl<M> Drop for Foreign<M> {
     }
 }
 
+/// Pinned and managed memory belongs to a GPU's driver, but the CPU reads it like its own.
 fn check_device(DLDevice { device_type, device_id }: DLDevice) -> Result<()> {
     let name = match device_type {
-        DLDeviceType::CPU => return Ok(()),
+        DLDeviceType::CPU
+        | DLDeviceType::CUDAHOST
+        | DLDeviceType::ROCMHOST
+        | DLDeviceType::CUDAMANAGED => return Ok(()),
         DLDeviceType::CUDA => "CUDA",
-        DLDeviceType::CUDAHOST => "CUDA host",
-        DLDeviceType::CUDAMANAGED => "CUDA managed",
         DLDeviceType::ROCM => "ROCm",
-        DLDeviceType::ROCMHOST => "ROCm host",
         DLDeviceType::METAL => "Metal",
         DLDeviceType::ONEAPI => "oneAPI",
         DLDeviceType::OPENCL => "OpenCL",
