@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image, ImageOps
 
 ROOT = Path(__file__).parents[2]
 
@@ -75,33 +75,96 @@ def test_permute_npy_takes_any_shape(run, rng, shape, axes):
 
 
 @pytest.mark.parametrize(
-    ("name", "mode"), [("a.png", "RGB"), ("a.png", "RGBA"), ("a.png", "L"), ("a.jpg", "RGB")]
+    "axes", ["2, 0, 1", "(2,0,1)", "[2,0,1]", " (2, 0, 1, ) ", "2 0 1", "[-1  0  1]"]
 )
-def test_image_to_tensor(run, name, mode):
-    rows, columns = np.mgrid[:121, :203]
-    pixels = np.stack([2 * rows, columns, 255 - (rows + columns) // 2], axis=-1).astype(np.uint8)
-    Image.fromarray(pixels).convert(mode).save(name, quality=95, subsampling=0)
-    run("image_to_tensor", name, "out.npy")
-    rgb = np.asarray(Image.open(name).convert("RGB"), np.float32) / 255
+def test_permute_npy_reads_axes_as_people_write_them(run, rng, axes):
+    array = rng.random((2, 3, 4))
+    np.save("in.npy", array)
+    run("permute_npy", "in.npy", axes, "out.npy")
+    np.testing.assert_array_equal(np.load("out.npy"), array.transpose(2, 0, 1), strict=True)
+
+
+@pytest.mark.filterwarnings("ignore:Stored array in format")
+@pytest.mark.parametrize(
+    ("names", "version"),
+    [(["a", "b"], 1), ([f"field_{at:040}" for at in range(1200)], 2), (["温度", "b"], 3)],
+)
+def test_permute_npy_writes_each_version_of_the_header(run, rng, names, version):
+    dtype = np.dtype([(name, "u1") for name in names])
+    array = np.frombuffer(rng.bytes(6 * dtype.itemsize), dtype).reshape(2, 3)
+    np.save("in.npy", array)
+    run("permute_npy", "in.npy", "1,0", "out.npy")
+    written = Path("out.npy").read_bytes()
+    assert written[6] == version and (len(written) - array.nbytes) % 64 == 0
+    np.testing.assert_array_equal(np.load("out.npy", max_header_size=1 << 20), array.T, strict=True)
+
+
+def assert_planes(rgb, tolerance=0):
+    """Checks what `image_to_tensor` wrote against pixels on a scale of 0 to 1."""
     normalised = (rgb - np.float32([0.485, 0.456, 0.406])) / np.float32([0.229, 0.224, 0.225])
-    # JPEG decoders may differ by a few levels.
-    tolerance = 4 / 255 / 0.224 if name.endswith("jpg") else 0
     expected = normalised.transpose(2, 0, 1)[::-1]
     np.testing.assert_allclose(np.load("out.npy"), expected, rtol=0, atol=tolerance, strict=True)
 
 
 @pytest.mark.parametrize(
-    ("dtype", "order", "axis"), [("u1", "C", -1), ("f4", "F", 1), (">f8", "C", 0), ("i2", "F", 2)]
+    ("kind", "mode", "orientation"),
+    [("png", mode, 1) for mode in ("RGB", "RGBA", "L", "P")]
+    + [("jpeg", "RGB", orientation) for orientation in range(1, 9)]
+    + [("png", "RGB", 6)],
 )
-def test_channel_stats(run, rng, dtype, order, axis):
-    array = (rng.random((6, 4, 50, 3)) * 200).astype(dtype, order=order)
+def test_image_to_tensor(run, kind, mode, orientation):
+    rows, columns = np.mgrid[:121, :203]
+    pixels = np.stack([2 * rows, columns, 255 - (rows + columns) // 2], axis=-1).astype(np.uint8)
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    # The contents tell the format, whatever the name says.
+    image = Image.fromarray(pixels).convert(mode)
+    image.save("a.png", kind, quality=95, subsampling=0, exif=exif)
+    run("image_to_tensor", "a.png", "out.npy")
+    rgb = np.asarray(ImageOps.exif_transpose(Image.open("a.png")).convert("RGB"), np.float32) / 255
+    # JPEG decoders may differ by a few levels.
+    assert_planes(rgb, 4 / 255 / 0.224 if kind == "jpeg" else 0)
+
+
+def test_image_to_tensor_keeps_sixteen_bits(run):
+    grey = np.arange(30_000, 30_700, dtype=np.uint16).reshape(20, 35)
+    Image.fromarray(grey).save("a.png")
+    run("image_to_tensor", "a.png", "out.npy")
+    assert_planes(np.stack([grey] * 3, axis=-1).astype(np.float32) / 65535)
+
+
+def assert_stats(run, array, axis):
     np.save("in.npy", array)
     table = np.loadtxt(run("channel_stats", "in.npy", axis).splitlines()[1:])
     channels = np.moveaxis(array, axis, 0).reshape(array.shape[axis], -1).astype(float)
     expected = np.stack(
         [statistic(channels, axis=1) for statistic in (np.mean, np.std, np.min, np.max)], axis=1
     )
-    np.testing.assert_allclose(table[:, 1:], expected, rtol=0, atol=1e-6)
+    np.testing.assert_allclose(table[:, 1:], expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize(("order", "axis"), [("C", -1), ("F", 1), ("C", 0)])
+@pytest.mark.parametrize(
+    "dtype", ["?", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", ">i8", "f2", ">f2", "f4", ">f8"]
+)
+def test_channel_stats(run, rng, dtype, order, axis):
+    values = rng.random((6, 4, 50, 3)) * 120 - (0 if dtype[0] == "u" else 20)
+    assert_stats(run, (values > 0 if dtype == "?" else values).astype(dtype, order=order), axis)
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1e30, 0), (1, 1e5)])
+def test_channel_stats_shows_any_scale(run, rng, scale, shift):
+    assert_stats(run, rng.random((50, 3)) * scale + shift, 1)
+
+
+@pytest.mark.parametrize("low", [np.int64(-(2**62) - 1), np.uint64(2**63 + 1)])
+def test_channel_stats_keeps_the_range_of_wide_integers(run, low):
+    np.save("in.npy", np.array([[low + 2, low]]))
+    assert run("channel_stats", "in.npy", 0).split()[-2:] == [str(low), str(low + 2)]
+
+
+def test_temporal_median_shows_how_to_round(run):
+    assert "between 0 and 255: 127 truncated, 128 rounded" in run("temporal_median")
 
 
 def samples(text):
@@ -137,10 +200,13 @@ def test_sample_logits_draws_in_proportion(run):
     [
         ("permute_npy good.npy", "usage: permute_npy"),
         ("permute_npy good.npy x,y out.npy", '"x,y" is not a list of axes'),
+        ("permute_npy good.npy 1,,0 out.npy", '"1,,0" is not a list of axes'),
+        ("permute_npy good.npy (1,0] out.npy", '"(1,0]" is not a list of axes'),
         ("permute_npy good.npy 0,0 out.npy", "axis 0 is given twice"),
         ("permute_npy good.npy 0 out.npy", "given for rank 2"),
         ("permute_npy missing.npy 1,0 out.npy", "cannot read missing.npy"),
         ("permute_npy text.png 1,0 out.npy", "not a .npy file"),
+        ("permute_npy titled.npy 0 out.npy", "has something that this reader lacks"),
         ("permute_npy short.npy 1,0 out.npy", "it has 43 bytes of data, but its header needs 48"),
         ("permute_npy objects.npy 0 out.npy", "pickled"),
         ("permute_npy good.npy 1,0 missing/out.npy", "cannot write missing/out.npy"),
@@ -158,6 +224,7 @@ def test_sample_logits_draws_in_proportion(run):
 def test_bad_input_is_explained(run, command, message):
     np.save("good.npy", np.zeros((2, 3)))
     np.save("objects.npy", np.array([None]))
+    np.save("titled.npy", np.zeros(2, [(("A title", "a"), "f4")]))
     np.save("complex.npy", np.array([1j]))
     np.save("nan.npy", np.array([1, np.nan, 2]))
     Path("short.npy").write_bytes(Path("good.npy").read_bytes()[:-5])

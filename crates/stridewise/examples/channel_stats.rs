@@ -5,26 +5,35 @@
 mod npy;
 
 use anyhow::{Context, Result, bail};
-use stridewise::prelude::*;
+use npyz::TypeChar;
+use stridewise::{Number, prelude::*};
 
 fn main() -> Result<()> {
     let [input, axis] = &std::env::args().skip(1).collect::<Vec<_>>()[..] else {
         bail!("usage: channel_stats IN.npy AXIS, where AXIS runs over the channels");
     };
-    let axis: isize = axis.parse().with_context(|| format!("{axis:?} is not an axis"))?;
+    let axis: isize = axis.trim().parse().with_context(|| format!("{axis:?} is not an axis"))?;
     let file = npy::Npy::read(input)?;
-    let numbers = file.numbers()?;
-    let batch = View::new(&numbers, file.layout)?;
+    // An `f64` holds every other type exactly.
+    match file.kind() {
+        Some((TypeChar::Int, 8)) => print_stats(&file.elements::<i64>()?, file.layout, axis),
+        Some((TypeChar::Uint, 8)) => print_stats(&file.elements::<u64>()?, file.layout, axis),
+        _ => print_stats(&file.numbers()?, file.layout, axis),
+    }
+}
 
+fn print_stats<T: Number<Real = f64>>(numbers: &[T], layout: Layout, axis: isize) -> Result<()> {
+    let batch = View::new(numbers, layout)?;
     let others = Axes::new(axis, batch.rank())?.complement(batch.rank());
     let (means, variances) = batch.par().mean_variance(others, 0)?;
     let (lows, highs) = (batch.par().min(others)?, batch.par().max(others)?);
 
-    println!("channel {:>14} {:>14} {:>14} {:>14}", "mean", "deviation", "min", "max");
-    for channel in 0..means.shape()[0] {
-        let [mean, variance, low, high] =
-            [&means, &variances, &lows, &highs].map(|column| column[[channel]]);
-        println!("{channel:7} {mean:14.6} {:14.6} {low:14.6} {high:14.6}", variance.sqrt());
+    // `{:?}` keeps every digit at any scale, where a fixed number of decimals would show zeros.
+    println!("channel {:>24} {:>24} {:>24} {:>24}", "mean", "deviation", "min", "max");
+    for channel in 0..means.len() {
+        let (mean, deviation) = (means[[channel]], variances[[channel]].sqrt());
+        let (low, high) = (lows[[channel]], highs[[channel]]);
+        println!("{channel:7} {mean:24?} {deviation:24?} {low:24?} {high:24?}");
     }
     Ok(())
 }

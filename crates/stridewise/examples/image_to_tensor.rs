@@ -5,6 +5,7 @@
 mod npy;
 
 use anyhow::{Context, Result, bail};
+use image::{DynamicImage, ImageDecoder, ImageReader, ImageResult, Limits};
 use npyz::AutoSerialize;
 use stridewise::prelude::*;
 
@@ -17,20 +18,32 @@ fn per_plane(rgb: &[f32; 3]) -> Result<View<'_, f32>> {
     Ok(View::row_major(rgb, [3, 1, 1])?.flip(0)?)
 }
 
+/// The picture as a viewer shows it. A camera stores it as the sensor lay, with a tag to turn it.
+fn read_upright(path: &str) -> ImageResult<DynamicImage> {
+    let mut decoder = ImageReader::open(path)?.with_guessed_format()?.into_decoder()?;
+    let orientation = decoder.orientation()?;
+    // Decoding by hand skips the check of the size that `image::open` makes.
+    Limits::default().reserve(decoder.total_bytes())?;
+    let mut image = DynamicImage::from_decoder(decoder)?;
+    image.apply_orientation(orientation);
+    Ok(image)
+}
+
 fn main() -> Result<()> {
     let [input, output] = &std::env::args().skip(1).collect::<Vec<_>>()[..] else {
         bail!("usage: image_to_tensor IMAGE OUT.npy");
     };
-    let image = image::open(input).with_context(|| format!("cannot read {input}"))?.into_rgb8();
+    // Sixteen bits hold every PNG and JPEG without loss.
+    let image = read_upright(input).with_context(|| format!("cannot read {input}"))?.into_rgb16();
     let pixels = View::row_major(&image, [image.height() as usize, image.width() as usize, 3])?;
 
-    // Flipping and permuting move nothing: the map is the only pass over the pixels.
+    // Flipping and permuting move nothing: the map does it all in one pass.
     let planes = pixels.flip(2)?.permute([2, 0, 1])?;
     let tensor = (planes.par(), per_plane(&MEANS)?, per_plane(&DEVIATIONS)?)
-        .map(|(byte, mean, deviation)| (f32::from(byte) / 255.0 - mean) / deviation)?;
+        .map(|(level, mean, deviation)| (f32::from(level) / 65535.0 - mean) / deviation)?;
 
     let bytes = bytemuck::cast_slice(tensor.as_slice());
     npy::write(output, f32::default_dtype(), tensor.shape(), bytes)?;
-    println!("{:?} bytes to {:?} floats", pixels.shape(), tensor.shape());
+    println!("{:?} samples to {:?} floats", pixels.shape(), tensor.shape());
     Ok(())
 }

@@ -4,15 +4,29 @@
 
 mod npy;
 
+use std::num::ParseIntError;
+
 use anyhow::{Context, Result, bail};
 use stridewise::prelude::*;
+
+/// Reads `2,0,1` or `2 0 1`, bare or as Python prints a tuple, a list or an array.
+fn parse_axes(text: &str) -> Result<Vec<isize>, ParseIntError> {
+    let text = text.trim();
+    let inside = |(open, close)| text.strip_prefix::<char>(open)?.strip_suffix::<char>(close);
+    let list = [('(', ')'), ('[', ']')].into_iter().find_map(inside).unwrap_or(text).trim();
+    if list.contains(',') {
+        list.split_terminator(',').map(|axis| axis.trim().parse()).collect()
+    } else {
+        list.split_whitespace().map(str::parse).collect()
+    }
+}
 
 fn main() -> Result<()> {
     let [input, axes, output] = &std::env::args().skip(1).collect::<Vec<_>>()[..] else {
         bail!("usage: permute_npy IN.npy AXES OUT.npy, with AXES such as 2,0,1");
     };
-    let order: Result<Vec<isize>, _> = axes.split_terminator(',').map(str::parse).collect();
-    let order = order.with_context(|| format!("{axes:?} is not a list of axes such as 2,0,1"))?;
+    let order = parse_axes(axes)
+        .with_context(|| format!("{axes:?} is not a list of axes such as 2,0,1"))?;
     let file = npy::Npy::read(input)?;
 
     // A copy needs only the width of an element, so one plan serves every dtype.
