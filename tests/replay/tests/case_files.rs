@@ -34,6 +34,11 @@ fn right_cases_pass() {
     for changes in [
         json!({}),
         json!({ "rtol": 0.01, "expect": { "values": [3.02, 7] } }),
+        json!({ "atol": 0.05, "expect": { "values": [3.04, 6.96] } }),
+        json!({ "atol": 0.05, "rtol": 0.01, "expect": { "values": [3.07, 7.1] } }),
+        json!({ "op": "std", "data": [1, 5, 3, 9], "expect": { "values": [2, 3] } }),
+        json!({ "op": "product", "expect": { "values": [2, 12] } }),
+        json!({ "op": "norm2", "data": [3, 4, 5, 12], "expect": { "values": [5, 13] } }),
         json!({ "data": ["-nan", 1, -0.0, -0.0], "expect": { "values": ["nan", 0] } }),
         json!({ "axes": [2], "expect": "error" }),
         json!({ "strides": [1], "expect": "error" }),
@@ -52,7 +57,8 @@ fn wrong_cases_fail_and_say_why() {
         (json!({ "expect": { "values": [3, "nan"] } }), "expected \"nan\""),
         (json!({ "rtol": 0.01, "expect": { "values": [3.1, 7] } }), "entry 0"),
         (json!({ "rtol": 0.01, "expect": { "values": ["inf", 7] } }), "entry 0"),
-        (json!({ "rtol": 0.9, "expect": { "shape": [3] } }), "`shape`"),
+        (json!({ "atol": 0.05, "expect": { "values": [3, 7.1] } }), "entry 1"),
+        (json!({ "atol": 2, "rtol": 0.9, "expect": { "shape": [3] } }), "`shape`"),
         (
             json!({ "dtype": "i64", "data": [big, 1, 0, 0], "expect": { "values": [big, 0] } }),
             "found",

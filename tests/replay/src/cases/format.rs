@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use stridewise::{Layout, kernels::Number};
 
-use super::scalar::Scalar;
+use super::scalar::{Scalar, Tolerance};
 
 /// The fields that do not depend on the operation.
 #[derive(Deserialize)]
@@ -14,8 +14,8 @@ pub struct Case {
     pub place: Place,
     pub dtype: Option<Dtype>,
     pub data: Option<Data>,
-    #[serde(default)]
-    pub rtol: f64,
+    #[serde(flatten)]
+    pub tolerance: Tolerance,
     pub expect: Value,
 }
 
@@ -90,6 +90,9 @@ pub enum KernelOp {
     Sum { axes: Vec<isize> },
     Mean { axes: Vec<isize> },
     Var { axes: Vec<isize> },
+    Std { axes: Vec<isize> },
+    Product { axes: Vec<isize> },
+    Norm2 { axes: Vec<isize> },
     Min { axes: Vec<isize> },
     Max { axes: Vec<isize> },
     Argmin { axis: isize },

@@ -58,7 +58,7 @@ fn check(json: &Value) -> Result<()> {
         layouts::run(&case, &LayoutOp::deserialize(json).context("as a case without memory")?)
     };
     match (&case.expect, outcome) {
-        (Value::Object(expected), Ok(found)) => compare::keys(&found, expected, case.rtol),
+        (Value::Object(expected), Ok(found)) => compare::keys(&found, expected, case.tolerance),
         (Value::Object(_), Err(error)) => bail!("refused: {error}"),
         (expect, Err(_)) if expect == "error" => Ok(()),
         (expect, Ok(_)) if expect == "error" => bail!("succeeded, but an error was expected"),

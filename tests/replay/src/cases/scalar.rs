@@ -4,6 +4,14 @@ use serde::Deserialize;
 use serde_json::Value;
 use stridewise::kernels::Number;
 
+/// How far a value may be from the expected one: `atol + rtol × |expected|`. By default, not at all.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Tolerance {
+    atol: f64,
+    rtol: f64,
+}
+
 /// Integers stay apart from floats, which cannot hold all of them.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "Value")]
@@ -26,14 +34,14 @@ impl Scalar {
     }
 
     /// By value: NaN equals NaN, -0 equals 0, and an infinity is near nothing else.
-    pub fn is_near(self, expected: Scalar, rtol: f64) -> bool {
+    pub fn is_near(self, expected: Scalar, Tolerance { atol, rtol }: Tolerance) -> bool {
         let (found_float, expected_float) = (self.cast::<f64>(), expected.cast::<f64>());
         if !found_float.is_finite() || !expected_float.is_finite() {
             return found_float == expected_float
                 || found_float.is_nan() && expected_float.is_nan();
         }
-        if rtol > 0.0 {
-            return (found_float - expected_float).abs() <= rtol * expected_float.abs();
+        if atol > 0.0 || rtol > 0.0 {
+            return (found_float - expected_float).abs() <= atol + rtol * expected_float.abs();
         }
         found_float == expected_float && self.cast::<i128>() == expected.cast::<i128>()
     }
