@@ -19,6 +19,15 @@ fn field_cases_pass() {
     assert_eq!(report.passed, lines.len());
 }
 
+/// Results that are in range, although something on the way to them is not.
+#[test]
+fn range_cases_pass() {
+    let text = include_str!("../cases/range.jsonl");
+    let report = run(text);
+    assert!(report.failures.is_empty(), "{:#?}", report.failures);
+    assert_eq!(report.passed, text.lines().count());
+}
+
 /// A right case with some fields replaced.
 fn altered(changes: Value) -> Report {
     let mut case = json!({
