@@ -15,6 +15,20 @@ fn random_bytes_reach_the_kernels() {
 }
 
 #[test]
+fn huge_layouts_are_planned_or_refused() {
+    let (mut rng, rounds) = (Rng::with_seed(seed()), rounds(4000));
+    let mut made = [0; fuzz::PLANS.len()];
+    for _ in 0..rounds {
+        let mut bytes = [0; 160];
+        rng.fill(&mut bytes);
+        made.iter_mut().zip(fuzz::plans(&bytes)).for_each(|(made, it)| *made += usize::from(it));
+    }
+    for (kind, made) in fuzz::PLANS.iter().zip(made) {
+        assert!((rounds / 10..rounds).contains(&made), "{made} of {rounds} {kind} plans were made");
+    }
+}
+
+#[test]
 fn damaged_layouts_parse_or_are_refused() {
     let (mut rng, rounds) = (Rng::with_seed(seed()), rounds(5000));
     let parses = |_: &usize| {
@@ -29,9 +43,13 @@ fn damaged_layouts_parse_or_are_refused() {
 #[test]
 #[cfg(not(any(miri, target_family = "wasm")))]
 fn kept_inputs_pass() {
-    for (name, target) in
-        [("kernels", fuzz::kernels as fn(&[u8]) -> bool), ("parser", fuzz::parser)]
-    {
+    type Target = fn(&[u8]);
+    let targets: [(&str, Target); 3] = [
+        ("kernels", |bytes| _ = fuzz::kernels(bytes)),
+        ("parser", |bytes| _ = fuzz::parser(bytes)),
+        ("plans", |bytes| _ = fuzz::plans(bytes)),
+    ];
+    for (name, target) in targets {
         let folder = format!("{}/fuzz/{name}", env!("CARGO_MANIFEST_DIR"));
         for file in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
             println!("{}", file.display());

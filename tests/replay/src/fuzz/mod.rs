@@ -4,12 +4,14 @@ mod choices;
 mod dense;
 mod kernels;
 mod moves;
+mod plans;
 mod sorts;
 mod views;
 
 use stridewise::Layout;
 
 use self::choices::Choices;
+pub use self::plans::PLANS;
 
 /// Reads a layout, a chain of view operations and a kernel from `bytes`, and panics unless each
 /// agrees with a naive oracle. Returns whether the layout was good enough to reach a kernel.
@@ -21,6 +23,13 @@ pub fn kernels(bytes: &[u8]) -> bool {
         false => kernels::check::<u8>(&layout, choices),
     }
     true
+}
+
+/// Reads huge layouts from `bytes`, then makes and prints each of the [`PLANS`] for them. Planning
+/// may refuse, but must not panic, so run this with overflow checks on. Returns which were made.
+pub fn plans(bytes: &[u8]) -> [bool; PLANS.len()] {
+    let text = |kind| plans::plan(kind, &mut Choices::new(bytes)).map_err(|it| it.to_string());
+    PLANS.map(|kind| text(kind).is_ok())
 }
 
 /// Parses `bytes` as a layout, and panics unless what it accepts is sound and prints back the
