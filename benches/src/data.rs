@@ -44,6 +44,10 @@ values! {
     f64: 1.0, |a, b| a + b;
 }
 
+/// Longer inputs repeat, since drawing their values would take longer than timing them. It is a
+/// prime, so that the repeats line up with no axis.
+const PERIOD: usize = 16_777_259;
+
 /// A case's input.
 pub struct Source<T> {
     memory: Vec<T>,
@@ -57,8 +61,11 @@ impl<T: Value> Source<T> {
         let layout = case.layout()?;
         let len = case.misalign + layout.span().map_or(0, |span| *span.end() as usize + 1);
         let mut rng = fastrand::Rng::with_seed(seed);
-        let mut memory: Vec<T> =
-            (0..len).map(|_| T::from_unit(rng.f64_inclusive() * 0.999)).collect();
+        let mut memory: Vec<T> = Vec::with_capacity(len);
+        memory.extend((0..len.min(PERIOD)).map(|_| T::from_unit(rng.f64_inclusive() * 0.999)));
+        while memory.len() < len {
+            memory.extend_from_within(..PERIOD.min(len - memory.len()));
+        }
         if let Some(order) = &case.order {
             let unit: fn(f64) -> f64 = match order.as_str() {
                 "sorted" => |at| at,

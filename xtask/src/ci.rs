@@ -70,7 +70,8 @@ fn run_step(shell: &Shell, step: Step) -> Result<()> {
         Step::Clippy => {
             cmd!(shell, "cargo clippy {TESTED...} --all-targets -- -D warnings").run()?;
             // Without the peers, which are slow to compile.
-            cmd!(shell, "cargo clippy --package stridewise-benches -- -D warnings").run()?;
+            cmd!(shell, "cargo clippy --package stridewise-benches --all-targets -- -D warnings")
+                .run()?;
         }
         Step::Doc => {
             let crates = selecting(&published(shell)?);

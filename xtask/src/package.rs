@@ -7,7 +7,7 @@ use xshell::{Shell, cmd};
 
 use crate::{
     root, target_dir,
-    workspace::{LAYERS, published, published_packages, selecting},
+    workspace::{LAYERS, create_user_crate, published, published_packages, selecting},
 };
 
 /// The workspace has one version.
@@ -53,16 +53,10 @@ pub fn run(shell: &Shell) -> Result<()> {
 
 /// Builds and runs `program` with the crate `name` as its only dependency.
 fn run_consumer(outside: &Shell, name: &str, program: &Path, dependency: &str) -> Result<()> {
-    let _folder = outside.push_dir(outside.create_dir(format!("uses-{name}"))?);
-    let package = format!("[package]\nname = \"uses-{name}\"\nedition = \"2024\"\n");
-    outside
-        .write_file("Cargo.toml", format!("{package}[workspace]\n[dependencies]\n{dependency}"))?;
-    outside.create_dir("src")?;
-    outside.copy_file(program, "src/main.rs")?;
-    // The same versions of other crates as in the tests.
-    outside.copy_file(root().join("Cargo.lock"), "Cargo.lock")?;
+    let program = outside.read_file(program)?;
+    let inside = create_user_crate(outside, &format!("uses-{name}"), dependency, &program)?;
     eprintln!("A program with {}", dependency.lines().next().unwrap_or(name));
-    Ok(cmd!(outside, "cargo run --quiet").run()?)
+    Ok(cmd!(inside, "cargo run --quiet").run()?)
 }
 
 /// What a user of layout links, leaving aside the macros that run at build time.

@@ -1,4 +1,4 @@
-//! The groups of packages that the chores work on.
+//! The groups of packages that the chores work on, and crates that use them from outside.
 
 use std::collections::BTreeMap;
 
@@ -73,4 +73,25 @@ pub fn lower_effort(shell: &Shell, percent: u32) {
     if shell.var_os("STRIDEWISE_EFFORT").is_none() {
         shell.set_var("STRIDEWISE_EFFORT", percent.to_string());
     }
+}
+
+/// Writes a crate with one program, in a folder of its `name` where `outside` stands. Its manifest
+/// ends with `dependencies`. Returns a shell in that folder.
+pub fn create_user_crate(
+    outside: &Shell,
+    name: &str,
+    dependencies: &str,
+    program: &str,
+) -> Result<Shell> {
+    let inside = outside.clone();
+    inside.change_dir(outside.create_dir(name)?);
+    let package = format!("[package]\nname = \"{name}\"\nedition = \"2024\"\n");
+    inside.write_file(
+        "Cargo.toml",
+        format!("{package}[workspace]\n[dependencies]\n{dependencies}"),
+    )?;
+    inside.write_file("src/main.rs", program)?;
+    // The same versions of other crates as in the tests.
+    inside.copy_file(crate::root().join("Cargo.lock"), "Cargo.lock")?;
+    Ok(inside)
 }

@@ -1,5 +1,7 @@
 //! Permuted copies, plain and through a transform.
 
+use std::cell::RefCell;
+
 use anyhow::Result;
 use ndarray::Zip;
 use stridewise::prelude::*;
@@ -10,13 +12,14 @@ use crate::{
     case::Case,
     data::{Source, Target, Value},
     peers::*,
+    race::Race,
 };
 
-pub fn permute<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
+pub fn permute<T: Value>(case: &Case, bench: &mut Bench) -> Result<()> {
     let (source, axes) = (Source::<T>::new(case, 1)?, case.axes());
     let expected = source.view()?.permute(&axes)?;
-    let (mut target, dense) =
-        (Target::<T>::new(case, expected.shape()), Layout::row_major(expected.shape())?);
+    let target = RefCell::new(Target::<T>::new(case, expected.shape()));
+    let dense = Layout::row_major(expected.shape())?;
     let check = |target: &mut Target<T>| target.holds(expected.iter().copied());
     bench.reply.bytes = case.len() * size_of::<T>();
     let plan = CopyPlan::for_machine(expected.layout(), &dense, size_of::<T>(), bench.machine())?;
@@ -26,55 +29,56 @@ pub fn permute<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
         setting.apply(&source.view()?.permute(&axes)?).copy_into(target.view()?)?;
         Ok(())
     };
-    bench.checked("stridewise", &mut target, ours, check)?;
+    let mut race = Race::new(bench);
+    race.checked("stridewise", &target, ours, check)?;
     if case.planned {
         let planned = |setting: &Setting, target: &mut Target<T>| {
             plan.run(source.view()?.permute(&axes)?, target.view()?, setting.threads())?;
             Ok(())
         };
-        bench.checked("planned", &mut target, planned, check)?;
+        race.checked("planned", &target, planned, check)?;
     }
-    limits::memcpy(bench, &source, target.buffer())?;
-    if !bench.wants_peers() {
-        return Ok(());
-    }
-    with_rank!(axes.len(), [1 2 3 4 5 6], D => bench.checked("ndarray", &mut target, |_, target| {
-        let view = ndarray_view::<T, D>(&source)?.permuted_axes(dim::<D>(axes.iter().copied()));
-        ndarray_target::<T, D>(target)?.assign(&view);
-        Ok(())
-    }, check))?;
-    #[cfg(feature = "peers")]
-    {
-        use rten_tensor::{TensorView, TensorViewMut};
-        let strided = |_: &_, target: &mut Target<T>| {
-            let view = strided_view(&source)?.permute(&axes)?;
-            Ok(strided_basic::copy_into(
-                &mut strided_target(target, &dense)?,
-                &view,
-                strided_basic::Exec::serial(),
-            )?)
-        };
-        bench.checked("strided-rs", &mut target, strided, check)?;
-        let rten = |_: &_, target: &mut Target<T>| {
-            let (view, (buffer, shape)) =
-                (TensorView::from_data(&case.shape, source.buffer()), target.parts());
-            TensorViewMut::from_data(shape, buffer).copy_from(&view.permuted(&axes));
+    limits::copy(&mut race, size_of_val(source.touched()), &source, &target)?;
+    if race.wants_peers() {
+        with_rank!(axes.len(), [1 2 3 4 5 6], D => race.checked("ndarray", &target, |_, target| {
+            let view = ndarray_view::<T, D>(&source)?.permuted_axes(dim::<D>(axes.iter().copied()));
+            ndarray_target::<T, D>(target)?.assign(&view);
             Ok(())
-        };
-        // rten has no negative strides.
-        if source.is_dense() {
-            bench.checked("rten", &mut target, rten, check)?;
+        }, check))?;
+        #[cfg(feature = "peers")]
+        {
+            use rten_tensor::{TensorView, TensorViewMut};
+            let strided = |_: &_, target: &mut Target<T>| {
+                let view = strided_view(&source)?.permute(&axes)?;
+                Ok(strided_basic::copy_into(
+                    &mut strided_target(target, &dense)?,
+                    &view,
+                    strided_basic::Exec::serial(),
+                )?)
+            };
+            race.checked("strided-rs", &target, strided, check)?;
+            let rten = |_: &_, target: &mut Target<T>| {
+                let (view, (buffer, shape)) =
+                    (TensorView::from_data(&case.shape, source.buffer()), target.parts());
+                TensorViewMut::from_data(shape, buffer).copy_from(&view.permuted(&axes));
+                Ok(())
+            };
+            // rten has no negative strides.
+            if source.is_dense() {
+                race.checked("rten", &target, rten, check)?;
+            }
         }
     }
+    race.run();
     Ok(())
 }
 
-pub fn permute_scale<T: Value + Into<f32>>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
+pub fn permute_scale<T: Value + Into<f32>>(case: &Case, bench: &mut Bench) -> Result<()> {
     let scale = |x: T| x.into() * (1.0 / 255.0);
     let (source, axes) = (Source::<T>::new(case, 1)?, case.axes());
     let expected = source.view()?.permute(&axes)?;
-    let (mut target, dense) =
-        (Target::<f32>::new(case, expected.shape()), Layout::row_major(expected.shape())?);
+    let target = RefCell::new(Target::<f32>::new(case, expected.shape()));
+    let dense = Layout::row_major(expected.shape())?;
     let check = |target: &mut Target<f32>| target.holds(expected.iter().map(|&x| scale(x)));
     bench.reply.bytes = case.len() * size_of::<T>();
     bench.reply.plan =
@@ -87,38 +91,40 @@ pub fn permute_scale<T: Value + Into<f32>>(case: &Case, bench: &mut Bench<'_>) -
             .copy_into(target.view()?.transform(scale))?;
         Ok(())
     };
-    bench.checked("stridewise", &mut target, ours, check)?;
-    bench.time("limit", |setting| {
-        setting.in_pieces(4 * case.len(), target.buffer(), |start, piece| {
+    let mut race = Race::new(bench);
+    race.checked("stridewise", &target, ours, check)?;
+    limits::copy(&mut race, size_of_val(source.touched()), &source, &target)?;
+    race.enter("limit", |setting| {
+        setting.in_pieces(4 * case.len(), target.borrow_mut().buffer(), |start, piece| {
             let pairs = piece.iter_mut().zip(&source.buffer()[start..]);
             limits::vectorised(
                 #[inline(always)]
                 || pairs.for_each(|(out, &x)| *out = scale(x)),
             );
         });
-    })?;
-    if !bench.wants_peers() {
-        return Ok(());
+    });
+    if race.wants_peers() {
+        with_rank!(axes.len(), [2 3 4], D => race.checked("ndarray", &target, |_, target| {
+            let view = ndarray_view::<T, D>(&source)?.permuted_axes(dim::<D>(axes.iter().copied()));
+            Zip::from(ndarray_target::<f32, D>(target)?).and(view).for_each(|out, &x| *out = scale(x));
+            Ok(())
+        }, check))?;
+        #[cfg(feature = "peers")]
+        race.checked(
+            "strided-rs",
+            &target,
+            |_, target| {
+                let view = strided_view(&source)?.permute(&axes)?;
+                Ok(strided_basic::map_into(
+                    &mut strided_target(target, &dense)?,
+                    &view,
+                    scale,
+                    strided_basic::Exec::serial(),
+                )?)
+            },
+            check,
+        )?;
     }
-    with_rank!(axes.len(), [2 3 4], D => bench.checked("ndarray", &mut target, |_, target| {
-        let view = ndarray_view::<T, D>(&source)?.permuted_axes(dim::<D>(axes.iter().copied()));
-        Zip::from(ndarray_target::<f32, D>(target)?).and(view).for_each(|out, &x| *out = scale(x));
-        Ok(())
-    }, check))?;
-    #[cfg(feature = "peers")]
-    bench.checked(
-        "strided-rs",
-        &mut target,
-        |_, target| {
-            let view = strided_view(&source)?.permute(&axes)?;
-            Ok(strided_basic::map_into(
-                &mut strided_target(target, &dense)?,
-                &view,
-                scale,
-                strided_basic::Exec::serial(),
-            )?)
-        },
-        check,
-    )?;
+    race.run();
     Ok(())
 }

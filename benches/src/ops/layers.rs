@@ -1,21 +1,24 @@
 //! The cost of the layers' abstractions. Each limit is the loop that one would write by hand.
 
-use std::hint::black_box;
+use std::{cell::RefCell, hint::black_box};
 
 use anyhow::Result;
 use stridewise::{index::Unraveller, prelude::*};
 
-use crate::{bench::Bench, case::Case, data::Source};
+use crate::{bench::Bench, case::Case, data::Source, race::Race};
 
 /// Times two ways to a number, after checking that they agree.
-fn race(
-    bench: &mut Bench<'_>,
+fn compare(
+    bench: &mut Bench,
     ours: impl Fn() -> Result<i32>,
     by_hand: impl Fn() -> i32,
 ) -> Result<()> {
     let record = |_: &_, sum: &mut i32| ours().map(|found| *sum = black_box(found));
-    bench.checked("stridewise", &mut 0, record, |sum| *sum == by_hand())?;
-    bench.time("limit", |_| by_hand())
+    let mut race = Race::new(bench);
+    race.checked("stridewise", RefCell::new(0), record, |sum| *sum == by_hand())?;
+    race.enter("limit", |_| by_hand());
+    race.run();
+    Ok(())
 }
 
 /// One step of a checksum that depends on the order, so that no loop over it is vectorised.
@@ -30,7 +33,7 @@ fn add(sum: i32, x: &i32) -> i32 {
 }
 
 /// A view of run-time rank 4 with the first and last index of each axis cut off.
-pub fn iterate(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
+pub fn iterate(case: &Case, bench: &mut Bench) -> Result<()> {
     let source = Source::<i32>::new(case, 1)?;
     let view =
         source.view()?.slice_box(Vec::from_iter(case.shape.iter().map(|extent| 1..extent - 1)))?;
@@ -59,7 +62,7 @@ pub fn iterate(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
     let summed =
         || rows(data, black_box(shape), black_box(strides), |sum, row| row.iter().fold(sum, add));
     match case.op.as_str() {
-        "iterate_fold" => race(bench, || Ok(black_box(&view).iter().fold(0, add)), summed),
+        "iterate_fold" => compare(bench, || Ok(black_box(&view).iter().fold(0, add)), summed),
         "iterate_runs" => {
             let ours = || {
                 let mut sum = 0;
@@ -68,7 +71,7 @@ pub fn iterate(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
                 }
                 Ok(sum)
             };
-            race(bench, ours, summed)
+            compare(bench, ours, summed)
         }
         _ => {
             let ours = || {
@@ -79,13 +82,13 @@ pub fn iterate(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
                 Ok(sum)
             };
             let mixed = |sum, row: &[i32]| row.iter().copied().fold(sum, mix);
-            race(bench, ours, || rows(data, black_box(shape), black_box(strides), mixed))
+            compare(bench, ours, || rows(data, black_box(shape), black_box(strides), mixed))
         }
     }
 }
 
 /// The first column of a matrix, from the bottom up.
-pub fn cursor(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
+pub fn cursor(case: &Case, bench: &mut Bench) -> Result<()> {
     let source = Source::<i32>::new(case, 1)?;
     let lane = source.view()?.select(1, 0)?.flip(0)?.into_lane()?;
     bench.reply.bytes = lane.len() * 4;
@@ -100,14 +103,14 @@ pub fn cursor(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
     };
     let first =
         source.buffer().as_ptr().wrapping_offset(-lane.stride() * (lane.len() as isize - 1));
-    race(bench, ours, || {
+    compare(bench, ours, || {
         let (first, len, stride) = black_box((first, lane.len() as isize, lane.stride()));
         // SAFETY: these are the lane's elements.
         (0..len).fold(0, |sum, index| add(sum, unsafe { &*first.offset(index * stride) }))
     })
 }
 
-pub fn accessor(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
+pub fn accessor(case: &Case, bench: &mut Bench) -> Result<()> {
     #[inline(always)]
     fn sum_over([a, b, c]: [usize; 3], element: impl Fn(usize, usize, usize) -> i32) -> i32 {
         let mut sum = 0;
@@ -129,7 +132,7 @@ pub fn accessor(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
         let a = black_box(&view).accessor::<3>()?;
         Ok(sum_over(a.shape(), |i, j, k| a[[i, j, k]]))
     };
-    race(bench, ours, || {
+    compare(bench, ours, || {
         let (first, shape, [a, b, c]) = black_box((view.as_ptr(), shape, strides));
         // SAFETY: the coordinates are in range.
         sum_over(shape, |i, j, k| unsafe {
@@ -138,62 +141,68 @@ pub fn accessor(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
     })
 }
 
-pub fn transform_output(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
+pub fn transform_output(case: &Case, bench: &mut Bench) -> Result<()> {
     let (source, halve) = (Source::<i32>::new(case, 1)?, |x: i32| x as f32 * 0.5);
-    let mut output = vec![1.0; case.len()];
+    let output = RefCell::new(vec![1.0; case.len()]);
     bench.reply.bytes = case.len() * 4;
-    let ours = |_: &_, output: &mut [f32]| {
-        let mut writer = black_box(output).transform(halve).writer();
+    let ours = |_: &_, output: &mut Vec<f32>| {
+        let mut writer = black_box(&mut output[..]).transform(halve).writer();
         for &x in source.buffer() {
             writer.push(x);
         }
         Ok(())
     };
     let check =
-        |output: &mut [f32]| source.buffer().iter().zip(output).all(|(&x, y)| halve(x) == *y);
-    bench.checked("stridewise", &mut output[..], ours, check)?;
-    bench.time("limit", |_| {
-        let first = black_box(output.as_mut_ptr());
+        |output: &mut Vec<f32>| source.buffer().iter().zip(output).all(|(&x, y)| halve(x) == *y);
+    let mut race = Race::new(bench);
+    race.checked("stridewise", &output, ours, check)?;
+    race.enter("limit", |_| {
+        let first = black_box(output.borrow_mut().as_mut_ptr());
         for (index, &x) in source.buffer().iter().enumerate() {
             // SAFETY: the output is as long as the input.
             unsafe { first.add(index).write(halve(x)) };
         }
-    })
+    });
+    race.run();
+    Ok(())
 }
 
 /// Here the "limit" is hardware division, with the rank fixed to give it every advantage.
-pub fn unravel_batch(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
+pub fn unravel_batch(case: &Case, bench: &mut Bench) -> Result<()> {
     let shape: [usize; 4] = case.shape[..].try_into()?;
     let mut rng = fastrand::Rng::with_seed(1);
     let positions: Vec<usize> = (0..4096).map(|_| rng.usize(..case.len())).collect();
-    let (mut coords, mut expected) = (vec![0; 4 * positions.len()], vec![[0; 4]; positions.len()]);
     bench.reply.bytes = size_of_val(&positions[..]);
-    bench.time("limit", |_| {
+    let by_division = |all: &mut [[usize; 4]]| {
         let shape = black_box(shape);
-        for (coords, mut position) in
-            black_box(&mut expected).iter_mut().zip(positions.iter().copied())
-        {
+        for (coords, mut position) in black_box(all).iter_mut().zip(positions.iter().copied()) {
             for axis in (1..4).rev() {
                 (position, coords[axis]) = (position / shape[axis], position % shape[axis]);
             }
             coords[0] = position;
         }
-    })?;
-    let unraveller = Unraveller::new(shape)?;
-    let ours = |_: &_, coords: &mut [usize]| {
-        Ok(black_box(&unraveller).unravel_batch(&positions, black_box(coords))?)
     };
-    bench.checked("stridewise", &mut coords[..], ours, |coords| coords == expected.as_flattened())
+    let (mut expected, unraveller) = (vec![[0; 4]; positions.len()], Unraveller::new(shape)?);
+    by_division(&mut expected);
+    let ours = |_: &_, coords: &mut Vec<usize>| {
+        Ok(black_box(&unraveller).unravel_batch(&positions, black_box(&mut coords[..]))?)
+    };
+    let coords = RefCell::new(vec![0; 4 * positions.len()]);
+    let mut race = Race::new(bench);
+    race.checked("stridewise", coords, ours, |coords| coords == expected.as_flattened())?;
+    race.enter("limit", |_| by_division(&mut expected));
+    race.run();
+    Ok(())
 }
 
 /// A checksum of the sums of many small TADs over the trailing axes.
-pub fn tads(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
+pub fn tads(case: &Case, bench: &mut Bench) -> Result<()> {
     let source = Source::<i32>::new(case, 1)?;
     let tad_len: usize = case.axes().iter().map(|&axis| case.shape[axis]).product();
     bench.reply.bytes = case.len() * 4;
     let ours =
         || Ok(source.view()?.tads(&case.axes)?.map(|tad| tad.iter().fold(0, add)).fold(0, mix));
-    race(bench, ours, || {
+    compare(bench, ours, || {
         source.buffer().chunks(black_box(tad_len)).map(|tad| tad.iter().fold(0, add)).fold(0, mix)
     })
 }

@@ -1,5 +1,7 @@
 //! Sums of two inputs, one of them transposed or broadcast.
 
+use std::cell::RefCell;
+
 use anyhow::Result;
 use ndarray::Zip;
 use stridewise::prelude::*;
@@ -10,10 +12,11 @@ use crate::{
     case::Case,
     data::{Source, Target, Value},
     peers::*,
+    race::Race,
 };
 
 /// `add_transposed` and `add_last_axis`.
-pub fn add<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
+pub fn add<T: Value>(case: &Case, bench: &mut Bench) -> Result<()> {
     let (transposed, rank) = (case.op == "add_transposed", case.shape.len());
     let (axes, stored) = if transposed {
         let axes = case.axes();
@@ -29,8 +32,8 @@ pub fn add<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
     let z = Source::<T>::new(&Case { shape: stored, steps: vec![], pad: 0, ..case.clone() }, 2)?;
     let (x_view, z_view) = (x.view()?, z.view()?.permute(&axes)?);
     let spread = z_view.broadcast_to(&case.shape)?;
-    let (mut target, dense) =
-        (Target::<T>::new(case, &case.shape), Layout::row_major(&case.shape)?);
+    let target = RefCell::new(Target::<T>::new(case, &case.shape));
+    let dense = Layout::row_major(&case.shape)?;
     let check = |target: &mut Target<T>| {
         target.holds(x_view.iter().zip(spread.iter()).map(|(&x, &z)| x.add(z)))
     };
@@ -45,47 +48,51 @@ pub fn add<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
         (setting.apply(&x), z).map_into(target.view()?, sum)?;
         Ok(())
     };
-    bench.checked("stridewise", &mut target, ours, check)?;
+    let mut race = Race::new(bench);
+    race.checked("stridewise", &target, ours, check)?;
     if case.planned {
         let planned = |setting: &Setting, target: &mut Target<T>| {
             let inputs = (x.view()?, z.view()?.permute(&axes)?);
             plan.run(inputs, target.view()?, sum, setting.threads())?;
             Ok(())
         };
-        bench.checked("planned", &mut target, planned, check)?;
+        race.checked("planned", &target, planned, check)?;
     }
     if transposed && x.is_dense() {
-        bench.time("limit", |setting| {
-            setting.in_pieces(case.len() * size_of::<T>(), target.buffer(), |start, piece| {
-                let all = piece.iter_mut().zip(&x.buffer()[start..]).zip(&z.buffer()[start..]);
-                limits::vectorised(
-                    #[inline(always)]
-                    || all.for_each(|((out, &x), &z)| *out = x.add(z)),
-                );
-            });
-        })?;
-    } else {
-        let read = size_of_val(x.touched()) + if transposed { size_of_val(z.buffer()) } else { 0 };
-        limits::memcpy_of(bench, read, &x, target.buffer())?;
+        race.enter("limit", |setting| {
+            setting.in_pieces(
+                case.len() * size_of::<T>(),
+                target.borrow_mut().buffer(),
+                |start, piece| {
+                    let all = piece.iter_mut().zip(&x.buffer()[start..]).zip(&z.buffer()[start..]);
+                    limits::vectorised(
+                        #[inline(always)]
+                        || all.for_each(|((out, &x), &z)| *out = x.add(z)),
+                    );
+                },
+            );
+        });
     }
-    if !bench.wants_peers() {
-        return Ok(());
+    let read = size_of_val(x.touched()) + if transposed { size_of_val(z.buffer()) } else { 0 };
+    limits::copy(&mut race, read, &x, &target)?;
+    if race.wants_peers() {
+        with_rank!(rank, [2 3 4], D => race.checked("ndarray", &target, |_, target| {
+            let z = ndarray_view::<T, D>(&z)?.permuted_axes(dim::<D>(axes.iter().copied()));
+            let all = Zip::from(ndarray_target::<T, D>(target)?).and(ndarray_view::<T, D>(&x)?);
+            all.and_broadcast(z).for_each(|out, &x, &z| *out = x.add(z));
+            Ok(())
+        }, check))?;
+        #[cfg(feature = "peers")]
+        {
+            let strided = |_: &_, target: &mut Target<T>| {
+                let z = strided_view(&z)?.permute(&axes)?.broadcast(&case.shape)?;
+                let (mut out, serial) =
+                    (strided_target(target, &dense)?, strided_basic::Exec::serial());
+                Ok(strided_basic::zip_map2_into(&mut out, &strided_view(&x)?, &z, T::add, serial)?)
+            };
+            race.checked("strided-rs", &target, strided, check)?;
+        }
     }
-    with_rank!(rank, [2 3 4], D => bench.checked("ndarray", &mut target, |_, target| {
-        let z = ndarray_view::<T, D>(&z)?.permuted_axes(dim::<D>(axes.iter().copied()));
-        let all = Zip::from(ndarray_target::<T, D>(target)?).and(ndarray_view::<T, D>(&x)?);
-        all.and_broadcast(z).for_each(|out, &x, &z| *out = x.add(z));
-        Ok(())
-    }, check))?;
-    #[cfg(feature = "peers")]
-    {
-        let strided = |_: &_, target: &mut Target<T>| {
-            let z = strided_view(&z)?.permute(&axes)?.broadcast(&case.shape)?;
-            let (mut out, serial) =
-                (strided_target(target, &dense)?, strided_basic::Exec::serial());
-            Ok(strided_basic::zip_map2_into(&mut out, &strided_view(&x)?, &z, T::add, serial)?)
-        };
-        bench.checked("strided-rs", &mut target, strided, check)?;
-    }
+    race.run();
     Ok(())
 }

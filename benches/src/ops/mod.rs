@@ -7,6 +7,7 @@ mod map;
 mod moves;
 mod reduce;
 mod scan;
+mod small;
 mod sort;
 
 use anyhow::{Result, bail};
@@ -15,7 +16,7 @@ use half::{bf16, f16};
 
 use crate::{bench::Bench, case::Case};
 
-pub fn run(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
+pub fn run(case: &Case, bench: &mut Bench) -> Result<()> {
     let (op, dtype) = (case.op.as_str(), case.dtype.as_str());
     macro_rules! for_types {
         ($($module:ident::$function:ident: $($type:ident)*),*) => {
@@ -58,6 +59,7 @@ pub fn run(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
         ("accessor", "i32") => layers::accessor(case, bench),
         ("transform_output", "i32") => layers::transform_output(case, bench),
         ("unravel_batch", _) => layers::unravel_batch(case, bench),
+        (_, "f32") if op.starts_with("small_") => small::run(&op["small_".len()..], case, bench),
         ("tads", "i32") => layers::tads(case, bench),
         _ => bail!("there is no benchmark of {op:?} for {dtype:?}"),
     }

@@ -1,22 +1,31 @@
-//! Concatenate, pad and take, beside a memcpy of their output.
+//! Concatenate, pad and take, beside a flat copy of their output.
+
+use std::cell::RefCell;
 
 use anyhow::Result;
 use stridewise::prelude::*;
 
+use super::limits;
 use crate::{
     bench::{Bench, Setting},
     case::Case,
     data::{Source, Target, Value},
+    race::Race,
 };
 
 /// Checks `ours` against `expected` at every index of the output, then times it and the limit.
 fn compare<T: Value>(
-    bench: &mut Bench<'_>,
+    bench: &mut Bench,
+    source: &Source<T>,
     mut target: Target<T>,
     ours: impl FnMut(&Setting, &mut Target<T>) -> Result<()>,
     expected: impl Fn(&mut [usize]) -> T,
 ) -> Result<()> {
-    bench.checked("stridewise", &mut target, ours, |target| {
+    let bytes = size_of_val(target.buffer());
+    bench.reply.bytes = bytes;
+    let target = RefCell::new(target);
+    let mut race = Race::new(bench);
+    race.checked("stridewise", &target, ours, |target| {
         let (found, shape) = target.parts();
         let mut coords = shape.to_vec();
         found.iter().enumerate().all(|(mut position, &found)| {
@@ -26,14 +35,9 @@ fn compare<T: Value>(
             found == expected(&mut coords)
         })
     })?;
-    let written: &mut [u8] = bytemuck::cast_slice_mut(target.buffer());
-    let read = written.to_vec();
-    bench.reply.bytes = read.len();
-    bench.time("limit", |setting| {
-        setting.in_pieces(read.len(), written, |start, piece| {
-            piece.copy_from_slice(&read[start..][..piece.len()])
-        });
-    })
+    limits::copy(&mut race, bytes, source, &target)?;
+    race.run();
+    Ok(())
 }
 
 fn element<T: Copy>(view: &View<'_, T>, coords: &[usize]) -> T {
@@ -41,7 +45,7 @@ fn element<T: Copy>(view: &View<'_, T>, coords: &[usize]) -> T {
 }
 
 /// Two inputs of the case's shape, along its axis.
-pub fn concatenate<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
+pub fn concatenate<T: Value>(case: &Case, bench: &mut Bench) -> Result<()> {
     let (left, right) = (Source::<T>::new(case, 1)?, Source::<T>::new(case, 2)?);
     let (views, axis, mut shape) =
         ([left.view()?, right.view()?], case.axes()[0], case.shape.clone());
@@ -61,7 +65,7 @@ pub fn concatenate<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
         concatenate_into(axis, &[setting.apply(&left), setting.apply(&right)], target.view()?)?;
         Ok(())
     };
-    compare(bench, Target::new(case, &shape), ours, |coords| {
+    compare(bench, &left, Target::new(case, &shape), ours, |coords| {
         let input = coords[axis] / case.shape[axis];
         coords[axis] %= case.shape[axis];
         element(&views[input], coords)
@@ -69,7 +73,7 @@ pub fn concatenate<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
 }
 
 /// Three elements on both sides of each of the case's axes: zeroes, or a reflection.
-pub fn pad<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
+pub fn pad<T: Value>(case: &Case, bench: &mut Bench) -> Result<()> {
     const BORDER: usize = 3;
     let (source, axes) = (Source::<T>::new(case, 1)?, case.axes());
     let reflects = case.op == "pad_reflect";
@@ -92,7 +96,7 @@ pub fn pad<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
         Ok(())
     };
     let view = source.view()?;
-    compare(bench, Target::new(case, &shape), ours, |coords| {
+    compare(bench, &source, Target::new(case, &shape), ours, |coords| {
         let mut inside = true;
         for &axis in &axes {
             let last = case.shape[axis] - 1;
@@ -104,7 +108,7 @@ pub fn pad<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
 }
 
 /// Every slice across the case's axis, in a random order, so that none is read twice.
-pub fn take<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
+pub fn take<T: Value>(case: &Case, bench: &mut Bench) -> Result<()> {
     let (source, axis) = (Source::<T>::new(case, 1)?, case.axes()[0]);
     let mut order: Vec<i64> = (0..case.shape[axis] as i64).collect();
     fastrand::Rng::with_seed(1).shuffle(&mut order);
@@ -124,7 +128,7 @@ pub fn take<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
         Ok(())
     };
     let view = source.view()?;
-    compare(bench, Target::new(case, &case.shape), ours, |coords| {
+    compare(bench, &source, Target::new(case, &case.shape), ours, |coords| {
         coords[axis] = order[coords[axis]] as usize;
         element(&view, coords)
     })

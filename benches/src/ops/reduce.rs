@@ -1,4 +1,6 @@
-//! Reductions, against one read of the input.
+//! Reductions, against a read of the input and a fill of the results.
+
+use std::{cell::RefCell, rc::Rc};
 
 use anyhow::Result;
 use ndarray::{ArrayD, Axis, NdFloat, RemoveAxis};
@@ -11,6 +13,7 @@ use crate::{
     case::Case,
     data::{Source, Target, Value},
     peers::*,
+    race::Race,
 };
 
 /// The right results, each from its TAD in `f64`.
@@ -32,7 +35,7 @@ fn expected<T: Value>(case: &Case, source: &Source<T>) -> Result<Vec<f64>> {
     Ok(source.view()?.tads(case.axes())?.map(result).collect())
 }
 
-fn agree<U: Number>(found: &[U], expected: &[f64], tolerance: f64) -> bool {
+pub fn agree<U: Number>(found: &[U], expected: &[f64], tolerance: f64) -> bool {
     let near = |(found, expected): (&U, &f64)| {
         (found.cast::<f64>() - expected).abs() <= tolerance * expected.abs().max(1e-3)
     };
@@ -40,7 +43,23 @@ fn agree<U: Number>(found: &[U], expected: &[f64], tolerance: f64) -> bool {
 }
 
 /// `sum`, `var`, `max` and `argmax`.
-pub fn reduce<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
+pub fn reduce<T: Value>(case: &Case, bench: &mut Bench) -> Result<()> {
+    compare::<T>(case, bench, |_, _, _, _| Ok(()))
+}
+
+/// [`reduce`], and the Rust peers, whose reductions keep the element type.
+pub fn reduce_floats<T: Value + NdFloat + FromPrimitive>(
+    case: &Case,
+    bench: &mut Bench,
+) -> Result<()> {
+    compare::<T>(case, bench, enter_peers)
+}
+
+fn compare<T: Value>(
+    case: &Case,
+    bench: &mut Bench,
+    enter_peers: impl for<'a> Fn(&mut Race<'a>, &'a Case, &'a Source<T>, &[f64]) -> Result<()>,
+) -> Result<()> {
     let (source, axes) = (Source::<T>::new(case, 1)?, case.axes());
     let kept = (0..case.shape.len()).filter(|axis| !axes.contains(axis));
     let shape: Vec<usize> = kept.map(|axis| case.shape[axis]).collect();
@@ -49,69 +68,72 @@ pub fn reduce<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
         ReducePlan::for_machine(&source.layout, &axes, &dense, size_of::<T>(), bench.machine())?;
     (bench.reply.plan, bench.reply.bytes) = (plan.to_string(), case.len() * size_of::<T>());
 
-    macro_rules! time {
+    let mut race = Race::new(bench);
+    macro_rules! enter {
         ($result:ty, $method:ident($($ddof:literal)?), $operation:expr) => {{
             let ours = |setting: &Setting, target: &mut Target<$result>| {
                 setting.apply(&source.view()?).$method(&axes, $($ddof,)? target.view()?)?;
                 Ok(())
             };
             let check = |target: &mut Target<$result>| agree(target.buffer(), &expected, 1e-5);
-            let mut target = Target::new(case, &shape);
-            bench.checked("stridewise", &mut target, ours, check)?;
+            let target = Rc::new(RefCell::new(Target::new(case, &shape)));
+            race.checked("stridewise", target.clone(), ours, check)?;
             if case.planned {
                 let planned = |setting: &Setting, target: &mut Target<$result>| {
                     let (input, threads) = (source.view()?, setting.threads());
                     plan.run::<T, $result, _>($operation, input, target.view()?, threads)?;
                     Ok(())
                 };
-                bench.checked("planned", &mut target, planned, check)?;
+                race.checked("planned", target, planned, check)?;
             }
+            limits::read(&mut race, &source, expected.len() * size_of::<$result>())?;
         }};
     }
     match case.op.as_str() {
-        "sum" => time!(T::Sum, sum_into(), ops::Sum),
-        "var" => time!(T::Real, variance_into(0), ops::Variance::new(0)),
-        "max" => time!(T, max_into(), ops::Max),
-        _ => time!(u32, argmax_into(), ops::ArgMax),
+        "sum" => enter!(T::Sum, sum_into(), ops::Sum),
+        "var" => enter!(T::Real, variance_into(0), ops::Variance::new(0)),
+        "max" => enter!(T, max_into(), ops::Max),
+        _ => enter!(usize, argmax_into(), ops::ArgMax),
     }
-    limits::read(bench, &source)
+    if race.wants_peers() {
+        enter_peers(&mut race, case, &source, &expected)?;
+    }
+    race.run();
+    Ok(())
 }
 
-/// [`reduce`], and the Rust peers, whose reductions keep the element type.
-pub fn reduce_floats<T: Value + NdFloat + FromPrimitive>(
-    case: &Case,
-    bench: &mut Bench<'_>,
+fn enter_peers<'a, T: Value + NdFloat + FromPrimitive>(
+    race: &mut Race<'a>,
+    case: &'a Case,
+    source: &'a Source<T>,
+    expected: &[f64],
 ) -> Result<()> {
-    reduce::<T>(case, bench)?;
-    if !bench.wants_peers() {
-        return Ok(());
-    }
-    let (source, mut axes) = (Source::<T>::new(case, 1)?, case.axes());
+    let mut axes = case.axes();
     axes.sort_unstable();
-    let expected = expected(case, &source)?;
     // The peers' sums drift along a slow axis.
-    let check = |found: &mut Vec<T>| agree(found, &expected, 0.05);
+    let check = |found: &mut Vec<T>| agree(found, expected, 0.05);
     with_rank!(case.shape.len(), [2 4], D => {
-        let theirs = |_: &_, found: &mut Vec<T>| {
-            let result = by_ndarray(&case.op, ndarray_view::<T, D>(&source)?, &axes);
+        let axes = axes.clone();
+        let theirs = move |_: &_, found: &mut Vec<T>| {
+            let result = by_ndarray(&case.op, ndarray_view::<T, D>(source)?, &axes);
             *found = match result.is_standard_layout() {
                 true => result.into_raw_vec_and_offset().0,
                 false => result.iter().copied().collect(),
             };
             Ok(())
         };
-        bench.checked("ndarray", &mut vec![], theirs, check)?;
+        race.checked("ndarray", RefCell::new(vec![]), theirs, check)?;
     });
     #[cfg(feature = "peers")]
     if let ("sum", &[axis]) = (case.op.as_str(), &axes[..]) {
         let serial = strided_basic::Exec::serial;
-        let view = strided_view(&source)?;
-        let sum = |_: &_| {
+        let view = strided_view(source)?;
+        let sum = move || {
             strided_basic::reduce_axis(&view, axis, |x| x, <T as Value>::add, T::zero(), serial())
         };
-        let total: f64 = sum(&())?.data().iter().map(|value| value.cast::<f64>()).sum();
+        let total: f64 = sum()?.data().iter().map(|value| value.cast::<f64>()).sum();
         anyhow::ensure!(agree(&[total], &[expected.iter().sum()], 0.05), "strided-rs is wrong");
-        bench.time("strided-rs", |_| sum(&()))?;
+        race.enter("strided-rs", move |_| sum());
     }
     Ok(())
 }

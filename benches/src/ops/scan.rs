@@ -1,4 +1,6 @@
-//! Cumulative sums, against a memcpy.
+//! Cumulative sums, against a flat copy.
+
+use std::cell::RefCell;
 
 use anyhow::Result;
 use ndarray::{Axis, NdFloat};
@@ -10,6 +12,7 @@ use crate::{
     case::Case,
     data::{Source, Target, Value},
     peers::*,
+    race::Race,
 };
 
 fn is_cumsum<T: Value, U: Number>(
@@ -27,9 +30,23 @@ fn is_cumsum<T: Value, U: Number>(
     })
 }
 
-pub fn cumsum<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
+pub fn cumsum<T: Value>(case: &Case, bench: &mut Bench) -> Result<()> {
+    compare::<T>(case, bench, |_, _, _| Ok(()))
+}
+
+/// [`cumsum`], and ndarray, whose sums keep the element type.
+pub fn cumsum_floats<T: Value + NdFloat>(case: &Case, bench: &mut Bench) -> Result<()> {
+    compare::<T>(case, bench, enter_ndarray)
+}
+
+fn compare<T: Value>(
+    case: &Case,
+    bench: &mut Bench,
+    enter_peers: impl for<'a> Fn(&mut Race<'a>, &Case, &'a Source<T>) -> Result<()>,
+) -> Result<()> {
     let (source, axis) = (Source::<T>::new(case, 1)?, case.axes()[0]);
-    let (mut target, dense) = (Target::new(case, &case.shape), Layout::row_major(&case.shape)?);
+    let target = RefCell::new(Target::new(case, &case.shape));
+    let dense = Layout::row_major(&case.shape)?;
     let (mode, width) = (ScanMode::Inclusive, size_of::<T>());
     let plan = ScanPlan::for_machine(&source.layout, axis, mode, &dense, width, bench.machine())?;
     (bench.reply.plan, bench.reply.bytes) = (plan.to_string(), case.len() * width);
@@ -38,29 +55,33 @@ pub fn cumsum<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
         Ok(())
     };
     let check = |target: &mut Target<T::Sum>| is_cumsum(&source, axis, target, 2e-6);
-    bench.checked("stridewise", &mut target, ours, check)?;
+    let mut race = Race::new(bench);
+    race.checked("stridewise", &target, ours, check)?;
     if case.planned {
         let planned = |setting: &Setting, target: &mut Target<T::Sum>| {
             plan.run::<T, T::Sum, _>(ops::Sum, source.view()?, target.view()?, setting.threads())?;
             Ok(())
         };
-        bench.checked("planned", &mut target, planned, check)?;
+        race.checked("planned", &target, planned, check)?;
     }
-    limits::memcpy(bench, &source, target.buffer())
+    limits::copy(&mut race, size_of_val(source.touched()), &source, &target)?;
+    if race.wants_peers() {
+        enter_peers(&mut race, case, &source)?;
+    }
+    race.run();
+    Ok(())
 }
 
-/// [`cumsum`], and ndarray, whose sums keep the element type.
-pub fn cumsum_floats<T: Value + NdFloat>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
-    cumsum::<T>(case, bench)?;
-    if !bench.wants_peers() {
-        return Ok(());
-    }
-    let (source, axis) = (Source::<T>::new(case, 1)?, case.axes()[0]);
-    let mut target = Target::<T>::new(case, &case.shape);
-    with_rank!(case.shape.len(), [2 3], D => bench.checked("ndarray", &mut target, |_, target| {
+fn enter_ndarray<'a, T: Value + NdFloat>(
+    race: &mut Race<'a>,
+    case: &Case,
+    source: &'a Source<T>,
+) -> Result<()> {
+    let (axis, target) = (case.axes()[0], RefCell::new(Target::<T>::new(case, &case.shape)));
+    with_rank!(case.shape.len(), [2 3], D => race.checked("ndarray", target, move |_, target| {
         let mut sums = ndarray_target::<T, D>(target)?;
-        sums.assign(&ndarray_view::<T, D>(&source)?);
+        sums.assign(&ndarray_view::<T, D>(source)?);
         sums.accumulate_axis_inplace(Axis(axis), |&before, sum| *sum += before);
         Ok(())
-    }, |it| is_cumsum(&source, axis, it, 0.6)))
+    }, |it| is_cumsum(source, axis, it, 0.6)))
 }

@@ -1,6 +1,7 @@
-//! Sorts and selections. Only top-k has a limit: one read of the input.
+//! Sorts and selections. Only top-k has a limit: a read of the input and a fill of the
+//! results.
 
-use std::cmp::Ordering;
+use std::{cell::RefCell, cmp::Ordering, rc::Rc};
 
 use anyhow::Result;
 use ndarray::{Axis, IxDyn};
@@ -12,6 +13,7 @@ use crate::{
     case::Case,
     data::{Source, Target, Value},
     peers::*,
+    race::Race,
 };
 
 /// The lists hold no negative zero or NaN, so this is the kernels' order.
@@ -35,20 +37,22 @@ fn sorted<T: Number>(lane: &[T]) -> Vec<T> {
 }
 
 /// `sort`, `argsort`, `median`, and `top` followed by a number.
-pub fn sort<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
+pub fn sort<T: Value>(case: &Case, bench: &mut Bench) -> Result<()> {
     let (source, axis) = (Source::<T>::new(case, 1)?, case.axes()[0]);
     let plan = SortPlan::for_machine(&source.layout, axis, size_of::<T>(), bench.machine());
     (bench.reply.plan, bench.reply.bytes) = (plan?.to_string(), case.len() * size_of::<T>());
     let shape = |extent| [&case.shape[..axis], &[extent], &case.shape[axis + 1..]].concat();
+    let mut race = Race::new(bench);
     match case.op.as_str() {
-        "sort" => values(case, bench, &source),
+        "sort" => values(case, &mut race, &source),
         "argsort" => {
             let ours = |setting: &Setting, target: &mut Target<usize>| {
                 let view = source.view()?;
                 setting.apply(&view).argsort_into(axis, SortOrder::Ascending, target.view()?)?;
                 Ok(())
             };
-            bench.checked("stridewise", &mut Target::new(case, &case.shape), ours, |target| {
+            let target = RefCell::new(Target::new(case, &case.shape));
+            race.checked("stridewise", target, ours, |target| {
                 let right =
                     |lane: &[T], found: &[_]| stable_order(lane, SortOrder::Ascending) == found;
                 target.all_lanes(&source, axis, right)
@@ -59,7 +63,8 @@ pub fn sort<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
                 setting.apply(&source.view()?).median_into(axis, target.buffer())?;
                 Ok(())
             };
-            bench.checked("stridewise", &mut Target::new(case, &shape(1)), ours, |target| {
+            let target = RefCell::new(Target::new(case, &shape(1)));
+            race.checked("stridewise", target, ours, |target| {
                 target.all_lanes(&source, axis, |lane, found| {
                     let (lane, last) = (sorted(lane), lane.len() - 1);
                     let sum = lane[last / 2].cast::<f64>() + lane[last.div_ceil(2)].cast::<f64>();
@@ -69,39 +74,45 @@ pub fn sort<T: Value>(case: &Case, bench: &mut Bench<'_>) -> Result<()> {
         }
         top => {
             let k = top["top".len()..].parse()?;
-            let mut targets = (Target::<T>::new(case, &shape(k)), Target::new(case, &shape(k)));
-            let ours = |setting: &Setting, (values, indices): &mut (Target<T>, Target<usize>)| {
-                let view = source.view()?;
-                setting.apply(&view).top_k_into(axis, k, values.view()?, indices.view()?)?;
-                Ok(())
-            };
-            bench.checked("stridewise", &mut targets, ours, |(_, indices)| {
-                indices.all_lanes(&source, axis, |lane, found| {
+            let source = &source;
+            let targets = (Target::<T>::new(case, &shape(k)), Target::new(case, &shape(k)));
+            let ours =
+                move |setting: &Setting, (values, indices): &mut (Target<T>, Target<usize>)| {
+                    let view = source.view()?;
+                    setting.apply(&view).top_k_into(axis, k, values.view()?, indices.view()?)?;
+                    Ok(())
+                };
+            race.checked("stridewise", RefCell::new(targets), ours, |(_, indices)| {
+                indices.all_lanes(source, axis, |lane, found| {
                     stable_order(lane, SortOrder::Descending)[..k] == *found
                 })
             })?;
-            limits::read(bench, &source)
+            let results: usize = shape(k).iter().product();
+            limits::read(&mut race, source, results * (size_of::<T>() + size_of::<usize>()))
         }
-    }
+    }?;
+    race.run();
+    Ok(())
 }
 
-fn values<T: Value>(case: &Case, bench: &mut Bench<'_>, source: &Source<T>) -> Result<()> {
-    let (axis, mut target) = (case.axes()[0], Target::<T>::new(case, &case.shape));
+fn values<'a, T: Value>(case: &Case, race: &mut Race<'a>, source: &'a Source<T>) -> Result<()> {
+    let (axis, target) =
+        (case.axes()[0], Rc::new(RefCell::new(Target::<T>::new(case, &case.shape))));
     let check = |target: &mut Target<T>| {
         target.all_lanes(source, axis, |lane, found| {
             bytemuck::cast_slice::<T, u8>(&sorted(lane)) == bytemuck::cast_slice::<T, u8>(found)
         })
     };
-    let ours = |setting: &Setting, target: &mut Target<T>| {
+    let ours = move |setting: &Setting, target: &mut Target<T>| {
         setting.apply(&source.view()?).sort_into(axis, SortOrder::Ascending, target.view()?)?;
         Ok(())
     };
-    bench.checked("stridewise", &mut target, ours, check)?;
-    if !bench.wants_peers() {
+    race.checked("stridewise", target.clone(), ours, check)?;
+    if !race.wants_peers() {
         return Ok(());
     }
     // ndarray has no sort, so its users go through a scratch lane.
-    let theirs = |_: &_, target: &mut Target<T>| {
+    let theirs = move |_: &_, target: &mut Target<T>| {
         let (input, mut scratch) = (ndarray_view::<T, IxDyn>(source)?, vec![]);
         let mut output = ndarray_target::<T, IxDyn>(target)?;
         ndarray::Zip::from(input.lanes(Axis(axis))).and(output.lanes_mut(Axis(axis))).for_each(
@@ -114,5 +125,5 @@ fn values<T: Value>(case: &Case, bench: &mut Bench<'_>, source: &Source<T>) -> R
         );
         Ok(())
     };
-    bench.checked("ndarray", &mut target, theirs, check)
+    race.checked("ndarray", target, theirs, check)
 }

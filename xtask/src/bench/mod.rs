@@ -1,6 +1,7 @@
 //! `cargo xtask bench`
 
 mod chart;
+mod costs;
 mod report;
 mod sweep;
 mod table;
@@ -10,7 +11,7 @@ use std::{fs, num::NonZeroUsize, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use table::Row;
+use table::{Row, SMALL};
 use worker::Worker;
 use xshell::{Shell, cmd};
 
@@ -20,7 +21,7 @@ use crate::root;
 pub struct Options {
     /// Run only the cases whose name contains this, or whose family is this
     filter: Option<String>,
-    /// A case list [default: suite.json and layers.json of benches/cases]
+    /// A case list [default: suite.json, layers.json and small.json of benches/cases]
     #[arg(long, value_name = "FILE")]
     suite: Vec<PathBuf>,
     /// The number of threads [default: 1, then all]
@@ -35,7 +36,7 @@ pub struct Options {
     /// Add strided-rs and rten, and NumPy and PyTorch if $PYTHON (or python3) has them
     #[arg(long)]
     peers: bool,
-    /// Take a few plain timings in place of criterion's, and skip the peers unless asked
+    /// Take fewer turns, and skip the peers unless asked
     #[arg(long)]
     quick: bool,
     /// Measure a random sample of problems, and show the distribution and the worst
@@ -47,9 +48,12 @@ pub struct Options {
     /// The sweep's number of problems
     #[arg(long, value_name = "N", default_value_t = 300)]
     count: usize,
-    /// Measure every list beside every peer, and rewrite the figures and the chart in docs/
+    /// Measure every list beside every peer, and the costs, and rewrite docs/figures.md and the chart
     #[arg(long, conflicts_with_all = ["filter", "suite", "threads", "json", "quick", "sweep"])]
     report: bool,
+    /// Measure only what a user's program pays in build time, size and debug speed
+    #[arg(long, exclusive = true)]
+    costs: bool,
 }
 
 impl Options {
@@ -61,14 +65,15 @@ impl Options {
 /// How a list is timed.
 #[derive(Clone, Copy)]
 struct Timing {
-    criterion: bool,
+    /// How many samples each contender gets.
+    turns: usize,
     peers: bool,
 }
 
 impl Timing {
-    const FULL: Timing = Timing { criterion: true, peers: true };
-    const SURVEY: Timing = Timing { criterion: false, peers: true };
-    const QUICK: Timing = Timing { criterion: false, peers: false };
+    const FULL: Timing = Timing { turns: 11, peers: true };
+    const SURVEY: Timing = Timing { turns: 5, peers: true };
+    const QUICK: Timing = Timing { turns: 5, peers: false };
 }
 
 /// The workers, and what they are told each time.
@@ -76,7 +81,6 @@ struct Session<'o> {
     options: &'o Options,
     rust: Worker,
     python: Option<Worker>,
-    scratch: PathBuf,
     processor: String,
     machine: String,
 }
@@ -104,24 +108,16 @@ impl<'o> Session<'o> {
             None
         };
         let rust = Worker::start(rust, scratch.join("rust.log"))?;
-        Ok(Session {
-            options,
-            rust,
-            python,
-            scratch,
-            processor: String::new(),
-            machine: String::new(),
-        })
+        Ok(Session { options, rust, python, processor: String::new(), machine: String::new() })
     }
 
     fn measure(
         &mut self,
         case: &Value,
         threads: usize,
-        Timing { criterion, peers }: Timing,
+        Timing { turns, peers }: Timing,
     ) -> Result<Row> {
-        let criterion = criterion.then(|| self.scratch.join("criterion"));
-        let request = json!({"case": case, "threads": threads, "simd": self.options.simd, "criterion": criterion, "peers": peers});
+        let request = json!({"case": case, "threads": threads, "simd": self.options.simd, "turns": turns, "peers": peers});
         let mut reply = self.rust.ask(&request)?;
         if let Some(python) = self.python.as_mut().filter(|_| peers) {
             reply.times.extend(python.ask(&request)?.times);
@@ -150,11 +146,12 @@ impl<'o> Session<'o> {
         );
         let mut rows = vec![];
         for case in cases {
-            // The layers' own loops have no threads.
-            for &threads in
-                &thread_counts[..if case["family"] == "layers" { 1 } else { thread_counts.len() }]
-            {
-                let row = self.measure(case, threads, timing)?;
+            // The layers' own loops and the small calls have no threads.
+            let is_serial = case["family"] == "layers" || case["family"] == SMALL;
+            for &threads in if is_serial { &thread_counts[..1] } else { thread_counts } {
+                // The report compares with the peers only on one thread.
+                let wanted = timing.peers && (threads == 1 || !self.options.report);
+                let row = self.measure(case, threads, Timing { peers: wanted, ..timing })?;
                 println!("{}", row.line(peers));
                 rows.push(row);
             }
@@ -175,7 +172,7 @@ fn own_list(name: &str) -> PathBuf {
 
 fn selected_cases(options: &Options) -> Result<Vec<Value>> {
     let lists = if options.suite.is_empty() {
-        ["suite", "layers"].map(own_list).into()
+        ["suite", "layers", "small"].map(own_list).into()
     } else {
         options.suite.clone()
     };
@@ -203,10 +200,14 @@ fn thread_counts(options: &Options) -> Result<Vec<usize>> {
 }
 
 pub fn run(shell: &Shell, options: &Options) -> Result<()> {
+    if options.costs {
+        print!("{}", costs::measure(shell)?);
+        return Ok(());
+    }
     let cases = selected_cases(options)?;
     let (mut session, thread_counts) = (Session::start(shell, options)?, thread_counts(options)?);
     if options.report {
-        return report::write(&mut session, &thread_counts);
+        return report::write(shell, session, &thread_counts);
     }
     let timing = match options {
         Options { quick: true, peers: false, .. } => Timing::QUICK,

@@ -1,54 +1,89 @@
-//! Rewriting the measured part of docs/performance.md, and the chart.
+//! Writing docs/figures.md and the chart.
 
 use std::fs;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use xshell::Shell;
 
 use super::{
-    Session, Timing, chart, load, own_list, sweep,
+    Session, Timing, chart, costs, load, own_list, sweep,
     table::{self, LIMIT, OURS, Row, duration, ratio},
 };
 use crate::root;
 
-/// Everything after this line of the page is generated.
-const MARKER: &str = "<!-- The rest is written by `cargo xtask bench --report`. -->\n";
+const PREFACE: &str = "# Figures\n\n\
+    Written by `cargo xtask bench --report`. [Performance](performance.md) gives the method. A ratio\n\
+    is our time over the other's, so below 1 we are faster.\n";
 
-const LISTS: [(&str, &str); 5] = [
+/// The lists that get a line for each case.
+const LISTS: [(&str, &str); 6] = [
     ("suite", "The suite"),
+    ("cliffs", "Awkward shapes"),
     ("layers", "The layers"),
     ("types", "Other element types"),
     ("sorts", "Sorts"),
     ("moves", "Moves"),
 ];
 
-pub fn write(session: &mut Session<'_>, thread_counts: &[usize]) -> Result<()> {
-    let page = root().join("docs/performance.md");
-    let old = fs::read_to_string(&page)?;
-    let (method, _) = old.split_once(MARKER).context("docs/performance.md has lost its marker")?;
+pub fn write(shell: &Shell, mut session: Session<'_>, thread_counts: &[usize]) -> Result<()> {
     let mut text = String::new();
     for (list, title) in LISTS {
         let timing = if list == "suite" { Timing::FULL } else { Timing::SURVEY };
         let rows = session.tabulate(&load(own_list(list))?, thread_counts, timing)?;
-        text += &format!("\n### {title} (`{list}.json`)\n\n{}", markdown(&rows));
+        text += &format!("\n## {title} (`{list}.json`)\n\n{}", markdown(&rows));
         if list == "suite" {
             let single: Vec<&Row> = rows.iter().filter(|row| row.threads == 1).collect();
             chart::draw(&single, &root().join("docs/performance.svg"))?;
         }
     }
-    let rows = session.tabulate(&load(own_list("ttc57"))?, &[1], Timing::QUICK)?;
-    text += &format!("\n### Transpositions (`ttc57.json`)\n\n{}", means(&rows));
-    let rows = session.tabulate(&load(own_list("scaling"))?, &[1], Timing::QUICK)?;
-    text += &format!("\n### Ten times the size (`scaling.json`)\n\n{}", growth(&rows));
     session.python = None;
+    let rows = session.tabulate(&load(own_list("small"))?, &[1], Timing::FULL)?;
+    text += &format!("\n## Small calls (`small.json`)\n\n{}", small_calls(&rows));
+    let rows = session.tabulate(&load(own_list("ttc57"))?, &[1], Timing::QUICK)?;
+    text += &format!("\n## Transpositions (`ttc57.json`)\n\n{}", means(&rows));
+    let rows = session.tabulate(&load(own_list("scaling"))?, &[1], Timing::QUICK)?;
+    text += &format!("\n## Ten times the size (`scaling.json`)\n\n{}", growth(&rows));
     let (seed, count) = (session.options.seed, session.options.count);
     let rows = session.tabulate(&sweep::cases(seed, count), &[1], Timing::SURVEY)?;
     text += &format!(
-        "\n### The sweep ({count} problems, seed {seed})\n\n{}",
+        "\n## The sweep ({count} problems, seed {seed})\n\n{}",
         sweep::distribution(&rows)
     );
     println!("{}", sweep::worst(&rows));
-    let machine = format!("{}; {}.", session.processor, session.machine);
-    Ok(fs::write(&page, format!("{method}{MARKER}\n## Figures\n\n{machine}\n{text}"))?)
+
+    // Written now, so that a failed build below does not lose the timings.
+    let page = root().join("docs/figures.md");
+    let text = format!("{PREFACE}\n{}; {}.\n{text}", session.processor, session.machine);
+    fs::write(&page, &text)?;
+    // The worker gives its memory back for the builds.
+    drop(session);
+    let costs = costs::measure(shell)?;
+    println!("{costs}");
+    Ok(fs::write(&page, format!("{text}\n## What a user's program pays\n\n{costs}"))?)
+}
+
+/// A line for each call, and a column for each shape. Every call has the same shapes, in order.
+fn small_calls(rows: &[Row]) -> String {
+    let calls = Vec::from_iter(rows.chunk_by(|a, b| a.text("op") == b.text("op")));
+    let cells = |rows: &[Row], cell: &dyn Fn(&Row) -> String| {
+        rows.iter().map(|row| format!(" {} |", cell(row))).collect::<String>()
+    };
+    let shape = |row: &Row| format!("{} x {}", row.case["shape"][0], row.case["shape"][1]);
+    let figures = |row: &Row| {
+        let time = duration(row.seconds(OURS).unwrap_or(f64::NAN));
+        format!("{} ({time})", ratio(row.over("ndarray")))
+    };
+    let line = |rows: &&[Row]| {
+        let call = rows[0].text("op").trim_start_matches("small_");
+        format!("| `{call}` |{}\n", cells(rows, &figures))
+    };
+    let first = calls.first().copied().unwrap_or_default();
+    let head = format!(
+        "| / ndarray (time) |{}\n|---|{}\n",
+        cells(first, &shape),
+        "--:|".repeat(first.len())
+    );
+    format!("{head}{}\n{}", calls.iter().map(line).collect::<String>(), means(rows))
 }
 
 fn means(rows: &[Row]) -> String {

@@ -7,6 +7,9 @@ pub const OURS: &str = "stridewise";
 pub const PLANNED: &str = "planned";
 pub const LIMIT: &str = "limit";
 
+/// The family of the small calls. They measure set-up, so they have ndarray in place of a limit.
+pub const SMALL: &str = "small";
+
 pub struct Row {
     pub case: Value,
     pub threads: usize,
@@ -73,22 +76,23 @@ impl Row {
     }
 }
 
-/// The geometric mean of time over the limit, for each family and thread count.
+/// The geometric mean of time over the limit, or over ndarray's, for each family and thread count.
 pub fn summary(rows: &[Row]) -> String {
     let mut groups: Vec<(usize, &str)> =
         rows.iter().map(|row| (row.threads, row.text("family"))).collect();
     groups.sort_unstable();
     groups.dedup();
     let line = |(threads, family): (usize, &str)| {
+        let (who, whose) =
+            if family == SMALL { ("ndarray", "ndarray") } else { (LIMIT, "the limit") };
         // A tiny case measures set-up, which no limit has.
-        let rows = rows.iter().filter(|row| {
-            (row.threads, row.text("family")) == (threads, family) && row.bytes > 4096
-        });
-        let ratios: Vec<f64> = rows.filter_map(|row| row.over(LIMIT)).collect();
+        let counts = |row: &&Row| family == SMALL || row.bytes > 4096;
+        let rows = rows.iter().filter(|row| (row.threads, row.text("family")) == (threads, family));
+        let ratios: Vec<f64> = rows.filter(counts).filter_map(|row| row.over(who)).collect();
         let (mean, worst) =
             (geometric_mean(ratios.iter().copied())?, ratios.iter().copied().fold(0.0, f64::max));
         Some(format!(
-            "{family}, {threads} thread(s): {mean:.2} x the limit over {} cases, at worst {worst:.2}\n",
+            "{family}, {threads} thread(s): {mean:.2} x {whose} over {} cases, at worst {worst:.2}\n",
             ratios.len()
         ))
     };

@@ -25,7 +25,7 @@ pub struct Worker {
 }
 
 impl Worker {
-    /// Criterion's chatter goes to `log`, which is shown only if the worker fails.
+    /// Its errors go to `log`, which is shown only if the worker fails.
     pub fn start(command: impl Into<Command>, log: std::path::PathBuf) -> Result<Worker> {
         let mut command = command.into();
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(std::fs::File::create(&log)?);
