@@ -48,6 +48,16 @@ impl<T> Tensor<T> {
         Ok(Tensor { layout: row_major_of(data.len(), shape.as_ref())?, data })
     }
 
+    /// Assembles a tensor without a check.
+    ///
+    /// # Safety
+    /// `layout` is [`Layout::row_major`] of a shape with as many elements as `data` has.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub unsafe fn from_parts(data: Vec<T>, layout: Layout) -> Self {
+        Tensor { data, layout }
+    }
+
     /// A tensor with `value` everywhere.
     pub fn full(shape: impl AsRef<[usize]>, value: T) -> Result<Self>
     where

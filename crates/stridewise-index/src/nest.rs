@@ -50,8 +50,9 @@ impl<const N: usize> Loop<N> {
     }
 
     /// Takes in the loop around this one, if together they are one loop.
+    #[doc(hidden)]
     #[inline(always)]
-    pub(crate) fn absorb(&mut self, outer: Self) -> bool {
+    pub fn absorb(&mut self, outer: Self) -> bool {
         match (self.extent, outer.extent) {
             (_, 1) => {}
             (1, _) => *self = outer,

@@ -3,6 +3,8 @@ use stridewise_index::IndexError;
 use stridewise_layout::LayoutError;
 use stridewise_output::OutputError;
 
+pub(crate) type Result<T, E = KernelError> = std::result::Result<T, E>;
+
 /// Why a kernel refused its operands. Nothing has been written.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]

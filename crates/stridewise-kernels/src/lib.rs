@@ -1,48 +1,43 @@
 #![doc = include_str!("../README.md")]
 
+mod api;
 mod arch;
-mod copy;
-mod engine;
 mod error;
-mod ext;
-mod lanes;
+mod leaves;
 mod machine;
-mod map;
 mod mover;
-mod moves;
 mod number;
-mod operand;
 pub mod ops;
-mod reduce;
-mod scan;
-mod sort;
-mod strips;
-mod threads;
+mod plan;
+mod run;
 mod tuning;
 
-#[doc(no_inline)]
-pub use bytemuck::NoUninit;
-pub use copy::CopyPlan;
-pub use error::KernelError;
-pub use ext::Kernels;
-pub use lanes::LanePlan;
-pub use machine::{Machine, SimdLevel};
-pub use map::{Inputs, MapPlan};
-pub use moves::{
+pub use api::{
     concatenate::{ConcatenatePlan, concatenate, concatenate_into, stack, stack_into},
-    pad::{PadMode, PadPlan},
+    copy::CopyPlan,
+    kernels::Kernels,
+    lanes::LanePlan,
+    map::Inputs,
+    map_plan::MapPlan,
+    operand::{Configured, Input, InputMut},
+    pad::PadPlan,
+    reduce::{KeepDims, ReduceAxes, ReducePlan},
+    reductions::{Reduction, ReductionInto},
+    scan::{Scan, ScanInto, ScanPlan},
     scatter::ScatterPlan,
+    sort::SortPlan,
+    sorting::SortOrder,
     take::TakePlan,
 };
+pub use arch::{SimdLevel, set_huge_page_advice};
+#[doc(no_inline)]
+pub use bytemuck::NoUninit;
+pub use error::KernelError;
+pub use machine::Machine;
 pub use number::{Integer, Number, NumberOutput, Truth};
-pub use operand::{Configured, Input, InputMut};
-pub use reduce::{KeepDims, ReduceAxes, ReducePlan, Reduction, ReductionInto};
-pub use scan::{Scan, ScanInto, ScanMode, ScanPlan};
-pub use sort::{SortOrder, SortPlan};
+pub use plan::{pad::PadMode, scan::ScanMode};
+pub use run::threads::Threads;
 #[doc(no_inline)]
 pub use stridewise_access::{Layout, Tensor, View, ViewMut};
 #[doc(no_inline)]
 pub use stridewise_output::Output;
-pub use threads::Threads;
-
-type Result<T, E = KernelError> = std::result::Result<T, E>;

@@ -1,53 +1,13 @@
 //! What a plan may know about the processor.
 
-use std::{fmt, str::FromStr, sync::LazyLock};
+use std::{fmt, sync::LazyLock};
 
-use crate::{KernelError, arch};
-
-/// An instruction set for the inner loops. It changes their speed, never their results.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum SimdLevel {
-    /// Whatever every processor of the compilation target has.
-    Portable,
-    /// 64-bit Arm.
-    Neon,
-    /// x86-64-v3.
-    Avx2,
-    /// AVX-512 as of Ice Lake and Zen 4.
-    Avx512,
-}
+use crate::arch::{self, Isa, SimdLevel};
 
 impl SimdLevel {
-    const ALL: [SimdLevel; 4] = [Self::Portable, Self::Neon, Self::Avx2, Self::Avx512];
-
     /// The levels that this processor can run, slowest first.
     pub fn available() -> impl Iterator<Item = SimdLevel> {
-        Self::ALL.into_iter().filter(|&level| arch::Isa::new(level).level() == level)
-    }
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Portable => "portable",
-            Self::Neon => "neon",
-            Self::Avx2 => "avx2",
-            Self::Avx512 => "avx512",
-        }
-    }
-}
-
-impl fmt::Display for SimdLevel {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for SimdLevel {
-    type Err = KernelError;
-
-    fn from_str(name: &str) -> Result<Self, KernelError> {
-        let level = Self::ALL.into_iter().find(|level| level.name() == name);
-        level.ok_or_else(|| KernelError::UnknownSimdLevel { name: name.into() })
+        Self::ALL.into_iter().filter(|&level| Isa::new(level).level() == level)
     }
 }
 
@@ -69,7 +29,7 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// This processor, detected once. Off x86-64 the cache sizes are typical ones.
+    /// This processor, detected once. A cache whose size the system does not tell gets a typical one.
     #[inline]
     pub fn host() -> Machine {
         static HOST: LazyLock<Machine> = LazyLock::new(|| Machine {
@@ -95,6 +55,11 @@ impl Machine {
     /// The SIMD level.
     pub fn simd(&self) -> SimdLevel {
         self.simd
+    }
+
+    #[inline]
+    pub(crate) fn isa(&self) -> Isa {
+        Isa::new(self.simd)
     }
 }
 

@@ -13,65 +13,15 @@
 //! | [`Reduce`] | yours | an error | |
 //! | [`Accumulate`] | the input's type | | only |
 
-macro_rules! operations {
-    ($($(#[$doc:meta])* $name:ident $({ $ddof:ident })?;)*) => {$(
-        operations!(@one $(#[$doc])* $name $($ddof)?);
-    )*};
-    (@one $(#[$doc:meta])* $name:ident) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-        pub struct $name;
-    };
-    (@one $(#[$doc:meta])* $name:ident $ddof:ident) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
-        pub struct $name {
-            /// The divisor is the count less this: 0 for a population, 1 for a sample. If that
-            /// leaves nothing, the result is NaN.
-            pub $ddof: usize,
-        }
-
-        impl $name {
-            /// With the given [`ddof`](Self::ddof). The default is 0.
-            pub const fn new($ddof: usize) -> Self {
-                Self { $ddof }
-            }
-        }
-    };
-}
-
-operations! {
-    /// The sum. Integers widen to 64 bits, then wrap; floats are carried in `f64`.
-    Sum;
-    /// The product. Integers widen to 64 bits, then wrap; floats are carried in `f64`.
-    Product;
-    /// The mean. It never wraps.
-    Mean;
-    /// The variance, in one pass that survives a large mean. Deviations are squared in
-    /// [`Number::Real`](crate::Number::Real), so for `f32` they should lie between 1e-19 and 1e18.
-    Variance { ddof };
-    /// The square root of the variance.
-    StdDev { ddof };
-    /// The mean and the variance, in one pass.
-    MeanVariance { ddof };
-    /// The sum of the magnitudes.
-    Norm1;
-    /// The square root of the sum of the squares, which are carried in `f64`.
-    Norm2;
-    /// The least value. NaN propagates, and -0 is below +0.
-    Min;
-    /// The greatest value. NaN propagates, and -0 is below +0.
-    Max;
-    /// The index along one axis of the first NaN, or else of the first least value.
-    ArgMin;
-    /// The index along one axis of the first NaN, or else of the first greatest value.
-    ArgMax;
-    /// Whether any value is true or not zero.
-    Any;
-    /// Whether every value is true or not zero.
-    All;
-}
+pub use crate::leaves::reduce::{
+    extreme::{Max, Min},
+    norm::{Norm1, Norm2},
+    position::{ArgMax, ArgMin},
+    product::Product,
+    sum::{Mean, Sum},
+    truth::{All, Any},
+    variance::{MeanVariance, StdDev, Variance},
+};
 
 /// A reduction of your own, with the same traversal and threads as the built-in ones.
 #[derive(Clone, Copy, Debug)]

@@ -1,9 +1,5 @@
-//! Every tuning constant, with its reason. None of them changes a result.
-
-use crate::Machine;
-
-/// The cache line of every x86 and most Arm processors.
-pub(crate) const LINE: usize = 64;
+//! Every constant that is chosen for speed, with its reason. None of them changes a result: those
+//! that do are in `plan/order.rs`, or beside their leaf.
 
 /// Addresses this far apart share an L1 set.
 pub(crate) const PAGE: usize = 4096;
@@ -19,6 +15,15 @@ pub(crate) const TINY_LEN: usize = 128;
 
 /// The same, where the lines of that many elements stay in the cache.
 pub(crate) const SMALL_LEN: usize = 512;
+
+/// Up to this size, rows that are long enough for vectors need no plan either.
+pub(crate) const CACHED_BYTES: usize = 128 << 10;
+
+/// What plain loops gather of each input at a time, on the stack.
+pub(crate) const GATHER_BYTES: usize = 1024;
+
+/// The scratch that a thread keeps for its next kernel. All but long lanes need less.
+pub(crate) const KEPT_SCRATCH_BYTES: usize = 4 << 20;
 
 /// The staged inputs of one batch: with its source lines, that fits the smallest L1 cache in use.
 pub(crate) const BATCH_BYTES: usize = 16 << 10;
@@ -61,16 +66,17 @@ pub(crate) const STREAM_PIECE_BYTES: usize = 2048;
 
 /// Short pieces leave together once they make this much: enough to pay for the call, and little
 /// enough that the next ones' prefetches are still under way.
-pub(crate) const SPOOL_BYTES: usize = 2048;
+pub(crate) const FLUSH_BYTES: usize = 2048;
 
 /// Short rows are joined at least this much at a time, to pay for a call for each of their pieces.
 pub(crate) const BAND_BYTES: usize = 8192;
 
 /// Values converted by one call of a hardware routine.
+#[cfg(feature = "half")]
 pub(crate) const BULK_LEN: usize = 256;
 
-/// The accumulators of one strip of lanes: they stay in L1 while the input streams past.
-pub(crate) const STRIP_BYTES: usize = 16 << 10;
+/// The carries of one batch of a scan: they stay in L1 while the input streams past.
+pub(crate) const CARRY_BYTES: usize = 16 << 10;
 
 /// The elements of a contiguous lane that are scanned before they are written.
 pub(crate) const SCAN_TILE_LEN: usize = 1024;
@@ -78,8 +84,8 @@ pub(crate) const SCAN_TILE_LEN: usize = 1024;
 /// How far ahead a loop that works hard on each line asks for its input.
 pub(crate) const PREFETCH_DISTANCE: usize = 8192;
 
-/// The input behind one strip of a reduction's results: enough to pay for finding and writing it.
-pub(crate) const STRIP_INPUT_BYTES: usize = 128 << 10;
+/// How far ahead each of several streams is asked for. Further, they crowd each other out of L1.
+pub(crate) const STREAM_AHEAD_BYTES: usize = 512;
 
 /// A tile of whole lanes: half of a small L2, since it is read and written.
 pub(crate) const LANE_TILE_BYTES: usize = 128 << 10;
@@ -102,38 +108,3 @@ pub(crate) const FILTER_CHUNKS: [usize; 2] = [16, 128];
 
 /// Parts for each thread: enough to even out a slow core, few enough to keep runs long.
 pub(crate) const PARTS_PER_THREAD: usize = 4;
-
-impl Machine {
-    /// The input bytes in one column of a tile: enough to pay for the TLB miss that starts it, and
-    /// few enough that a small L2 keeps the prefetched tile.
-    pub(crate) fn input_run_bytes(&self) -> usize {
-        if self.l2_bytes < 1 << 20 { 512 } else { 1024 }
-    }
-
-    /// Whether inputs of this size are worth prefetching a tile ahead.
-    pub(crate) fn prefetches(&self, bytes: usize) -> bool {
-        bytes > self.l2_bytes
-    }
-
-    /// Whether an output of this size should bypass the cache. Its inputs need room too, and a
-    /// server's L3 is shared with many other cores, so only a part of it counts.
-    pub(crate) fn streams(&self, bytes: usize) -> bool {
-        bytes > (self.l3_bytes / 4).min(8 << 20).max(self.l2_bytes)
-    }
-
-    /// The same for an output that is written out of order. Nothing hides its misses, so it must
-    /// be surer to stay in the cache.
-    pub(crate) fn streams_scattered(&self, bytes: usize) -> bool {
-        bytes > self.l2_bytes && self.streams(bytes.saturating_mul(2))
-    }
-
-    /// The same for an output whose input is larger, and will have evicted it by the end.
-    pub(crate) fn streams_beside(&self, bytes: usize, input_bytes: usize) -> bool {
-        bytes > self.l2_bytes && self.streams(bytes.max(bytes.midpoint(input_bytes)))
-    }
-
-    /// How many threads can pay for their wake-up, tens of microseconds, on this much traffic.
-    pub(crate) fn useful_threads(&self, bytes: usize) -> usize {
-        bytes / self.l2_bytes.saturating_mul(2).max(1)
-    }
-}

@@ -6,6 +6,7 @@ extern crate alloc;
 pub mod adaptors;
 mod error;
 mod fill;
+mod fresh;
 mod locate;
 mod memory;
 mod output;
@@ -25,6 +26,7 @@ pub use writer::Writer;
 #[doc(hidden)]
 pub mod plumbing {
     pub use crate::{
+        fresh::Fresh,
         memory::Memory,
         output::Destination,
         sink::{Sink, Store},

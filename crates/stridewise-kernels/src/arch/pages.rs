@@ -1,12 +1,26 @@
 //! Advice to the operating system.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
+static ADVISES: AtomicBool = AtomicBool::new(true);
+
+/// Sets, for the whole process, whether results and scratch of 4 MiB or more are advised to use
+/// huge pages. It is on by default, and only Linux takes such advice.
+///
+/// The advice makes fresh memory much quicker to fill. But it stays on those addresses after the
+/// `Vec` is gone, so an allocator that reuses them for small objects may hold more memory.
+pub fn set_huge_page_advice(enabled: bool) {
+    ADVISES.store(enabled, Ordering::Relaxed);
+}
+
 /// Asks for huge pages behind fresh memory, which then takes 512 times fewer faults to fill.
 #[cfg(all(target_os = "linux", not(miri)))]
+#[inline]
 pub(crate) fn advise_huge_pages<T>(memory: &mut [T]) {
     const HUGE_PAGE: usize = 2 << 20;
     let (start, bytes) = (memory.as_mut_ptr().cast::<u8>(), size_of_val(memory));
     let skip = start.addr().wrapping_neg() % HUGE_PAGE;
-    if bytes >= 2 * HUGE_PAGE {
+    if bytes >= 2 * HUGE_PAGE && ADVISES.load(Ordering::Relaxed) {
         let len = (bytes - skip) / HUGE_PAGE * HUGE_PAGE;
         // SAFETY: the range is inside the slice, and this advice changes no contents. If it is
         // refused, the pages are just small.

@@ -2,11 +2,16 @@
 
 use std::{arch::x86_64::*, mem::transmute};
 
-use fearless_simd::{Avx2, Avx512, Level, Simd, SimdBase, SimdInto, Sse2};
-use raw_cpuid::{CacheType, CpuId};
+use fearless_simd::{Avx2, Avx512, Level, SimdBase, SimdInto, Sse2};
 
-use super::{Blocks, Job, Narrow, Vectors, by_compressing};
-use crate::SimdLevel;
+use super::{
+    blocks::{Blocks, Narrow},
+    level::SimdLevel,
+    vectors::{Vectors, by_compressing},
+};
+
+/// Whether the target has stores that bypass the cache.
+pub(crate) const HAS_STREAMING_STORES: bool = true;
 
 /// Whether [`SimdLevel::Portable`] has a byte shuffle.
 pub(crate) const PORTABLE_SHUFFLES: bool = false;
@@ -18,6 +23,39 @@ pub enum Isa {
     Avx2(Avx2),
     Avx512(Avx512, Avx2),
 }
+
+/// Evaluates `$work` with `$simd` as the token of an [`Isa`], compiled once for each instruction
+/// set. Whatever it calls in its loops must be `#[inline(always)]`. AVX-512 runs as AVX2 unless
+/// `widest` is asked for: elsewhere it would add only code.
+macro_rules! with_simd {
+    ($isa:expr, widest, |$simd:ident| $work:expr) => {
+        match $isa {
+            $crate::arch::Isa::Avx512($simd, _) => fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $work,
+            ),
+            narrower => $crate::arch::with_simd!(narrower, |$simd| $work),
+        }
+    };
+    ($isa:expr, |$simd:ident| $work:expr) => {
+        match $isa {
+            $crate::arch::Isa::Sse2($simd) => fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $work,
+            ),
+            $crate::arch::Isa::Avx2($simd) | $crate::arch::Isa::Avx512(_, $simd) => {
+                fearless_simd::Simd::vectorize(
+                    $simd,
+                    #[inline(always)]
+                    || $work,
+                )
+            }
+        }
+    };
+}
+pub(crate) use with_simd;
 
 impl Isa {
     /// `wanted` if the processor has it, or else the baseline.
@@ -39,48 +77,27 @@ impl Isa {
         }
     }
 
-    /// # Safety
-    /// The job's duties.
-    #[inline(always)]
-    pub(crate) unsafe fn run<J: Job>(self, job: J) -> J::Output {
-        // SAFETY: the caller's duty.
-        unsafe {
-            match self {
-                Isa::Avx512(simd, _) => simd.vectorize(
-                    #[inline(always)]
-                    || job.run(simd),
-                ),
-                _ => self.run_narrower(job),
-            }
-        }
-    }
-
-    /// Like [`run`](Self::run), for jobs to which AVX-512 would add only code.
-    ///
-    /// # Safety
-    /// The job's duties.
-    #[inline(always)]
-    pub(crate) unsafe fn run_narrower<J: Job>(self, job: J) -> J::Output {
-        // SAFETY: the caller's duty.
-        unsafe {
-            match self {
-                Isa::Sse2(simd) => simd.vectorize(
-                    #[inline(always)]
-                    || job.run(simd),
-                ),
-                Isa::Avx2(simd) | Isa::Avx512(_, simd) => simd.vectorize(
-                    #[inline(always)]
-                    || job.run(simd),
-                ),
-            }
-        }
-    }
-
     /// Calls `work`, compiled for this instruction set if it is marked `#[inline(always)]`.
     // Not through `vectorize`: only as a parameter of the outermost function does the slice tell
     // the compiler that its stores cannot change what `work` has captured.
     #[inline(always)]
     pub fn on_slice<T>(self, places: &mut [T], work: impl FnOnce(&mut [T])) {
+        /// # Safety
+        /// The processor has these features.
+        #[target_feature(enable = "avx512bw,avx512dq,avx512vl,bmi1,bmi2,lzcnt,movbe,popcnt")]
+        fn avx512<T>(places: &mut [T], work: impl FnOnce(&mut [T])) {
+            work(places);
+        }
+        match self {
+            // SAFETY: the token proves Ice Lake's features, which include these.
+            Isa::Avx512(..) => unsafe { avx512(places, work) },
+            _ => self.on_slice_narrower(places, work),
+        }
+    }
+
+    /// Like [`on_slice`](Self::on_slice), for work to which AVX-512 would add only code.
+    #[inline(always)]
+    pub fn on_slice_narrower<T>(self, places: &mut [T], work: impl FnOnce(&mut [T])) {
         #[inline(never)]
         fn sse2<T>(places: &mut [T], work: impl FnOnce(&mut [T])) {
             work(places);
@@ -91,36 +108,12 @@ impl Isa {
         fn avx2<T>(places: &mut [T], work: impl FnOnce(&mut [T])) {
             work(places);
         }
-        /// # Safety
-        /// The processor has these features.
-        #[target_feature(enable = "avx512bw,avx512dq,avx512vl,bmi1,bmi2,lzcnt,movbe,popcnt")]
-        fn avx512<T>(places: &mut [T], work: impl FnOnce(&mut [T])) {
-            work(places);
-        }
         match self {
             Isa::Sse2(_) => sse2(places, work),
-            // SAFETY: the token proves x86-64-v3, which has these features.
-            Isa::Avx2(_) => unsafe { avx2(places, work) },
-            // SAFETY: the token proves Ice Lake's features, which include these.
-            Isa::Avx512(..) => unsafe { avx512(places, work) },
+            // SAFETY: either token proves x86-64-v3, which has these features.
+            Isa::Avx2(_) | Isa::Avx512(..) => unsafe { avx2(places, work) },
         }
     }
-}
-
-/// The size of the data cache at `level`.
-pub(crate) fn cache_bytes(level: u8) -> Option<usize> {
-    if cfg!(miri) {
-        return None;
-    }
-    let mut caches = CpuId::new().get_cache_parameters()?;
-    let cache =
-        caches.find(|it| it.level() == level && it.cache_type() != CacheType::Instruction)?;
-    Some(
-        cache.associativity()
-            * cache.physical_line_partitions()
-            * cache.coherency_line_size()
-            * cache.sets(),
-    )
 }
 
 /// Starts to load a line into L2. The address may be anything.

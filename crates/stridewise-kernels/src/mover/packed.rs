@@ -2,7 +2,12 @@
 
 use std::{mem::MaybeUninit, ops::Range};
 
-use super::{Grid, Piece, Steps, scalar, transpose};
+use super::{
+    piece::Piece,
+    scalar,
+    steps::{Grid, Steps},
+    transpose,
+};
 use crate::{
     arch::Isa,
     tuning::{PACKED_COLUMN_BYTES, PACKED_COLUMNS},

@@ -1,10 +1,7 @@
 //! Transposing elements of 3, 5, 6 or 7 bytes, such as pixels, by padding them in registers.
 
-use super::{Grid, Piece, scalar, transpose::transposed};
-use crate::{
-    SimdLevel,
-    arch::{Blocks, Isa, Job, PORTABLE_SHUFFLES, Vectors},
-};
+use super::{piece::Piece, scalar, steps::Grid, transpose::transposed};
+use crate::arch::{Blocks, Isa, Job, PORTABLE_SHUFFLES, SimdLevel, Vectors};
 
 /// A block covers some elements and runs into at most this many more.
 const OVERRUN: usize = 2;

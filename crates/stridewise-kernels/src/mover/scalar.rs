@@ -2,10 +2,13 @@
 
 use std::{mem::MaybeUninit, ptr};
 
-use super::{Grid, Piece, Steps};
+use super::{
+    piece::Piece,
+    steps::{Grid, Steps},
+};
 use crate::{
-    arch::{Isa, Job, Vectors},
-    tuning::{LINE, PAGE},
+    arch::{Isa, Job, LINE, Vectors},
+    tuning::PAGE,
 };
 
 /// A shorter line does not reach its vector loop.

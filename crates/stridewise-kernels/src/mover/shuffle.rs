@@ -4,17 +4,14 @@
 //! the OR of one shuffle of each source block, with the same indices for every such group. One
 //! loop serves all widths and directions, where unpack sequences would need one each.
 
-use super::{Grid, Piece, scalar};
-use crate::{
-    SimdLevel,
-    arch::{Blocks, Isa, Job, PORTABLE_SHUFFLES, Vectors},
-};
+use super::{piece::Piece, scalar, steps::Grid};
+use crate::arch::{Blocks, Isa, Job, PORTABLE_SHUFFLES, SimdLevel, Vectors};
 
 /// The work grows with the square of this, and beyond it scalar moves are as fast.
 const MOST_BLOCKS: usize = 8;
 
 /// Where one side's blocks lie for a group of columns, from its first column.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 struct Side {
     blocks: [isize; MOST_BLOCKS],
     step: isize,
@@ -58,6 +55,7 @@ impl Side {
     }
 }
 
+#[derive(Clone, Debug)]
 pub(super) struct Shuffle {
     from: Side,
     to: Side,

@@ -1,18 +1,92 @@
 //! Where the rows or the columns of a tile lie.
 
-use std::mem::MaybeUninit;
-
-use stridewise_index::Loop;
+use std::cell::RefCell;
 
 use crate::tuning::TABLE_LEN;
 
-/// Room for the offsets of a side that spans several axes.
-pub(crate) struct Table([MaybeUninit<isize>; TABLE_LEN]);
+thread_local! {
+    /// Dropped tables, kept so that planning allocates nothing once a thread is warm.
+    static SPARE_TABLES: RefCell<Vec<Vec<isize>>> = const { RefCell::new(Vec::new()) };
+}
+
+#[derive(Debug)]
+struct Table(Vec<isize>);
 
 impl Table {
+    fn new() -> Table {
+        let spare = SPARE_TABLES.try_with(|spare| spare.borrow_mut().pop());
+        Table(spare.ok().flatten().unwrap_or_else(|| Vec::with_capacity(TABLE_LEN)))
+    }
+
+    fn copy_of(offsets: &[isize]) -> Table {
+        let mut table = Table::new();
+        table.0.extend_from_slice(offsets);
+        table
+    }
+}
+
+impl Clone for Table {
+    fn clone(&self) -> Table {
+        Table::copy_of(&self.0)
+    }
+}
+
+impl Drop for Table {
+    fn drop(&mut self) {
+        const MOST_SPARE: usize = 32;
+        self.0.clear();
+        // While its thread ends there is nowhere to keep it.
+        _ = SPARE_TABLES.try_with(|spare| match spare.borrow_mut() {
+            mut spare if spare.len() < MOST_SPARE => spare.push(std::mem::take(&mut self.0)),
+            _ => {}
+        });
+    }
+}
+
+/// The offsets along one side of a tile, as a plan keeps them.
+#[derive(Clone, Debug)]
+pub(crate) struct Spacing {
+    step: isize,
+    stretch: usize,
+    table: Option<Table>,
+}
+
+impl Spacing {
+    /// The offsets over pairs of an extent and a stride, fastest first. Unless those merge, there
+    /// is an entry for each position, so there must be at most [`TABLE_LEN`].
+    pub fn of(axes: &mut dyn Iterator<Item = (usize, isize)>) -> Spacing {
+        let Some((mut stretch, step)) = axes.next() else { return Steps::even(0).into() };
+        let mut table: Option<Table> = None;
+        for (extent, stride) in axes {
+            if table.is_none() && stride == step.wrapping_mul(stretch as isize) {
+                stretch *= extent;
+                continue;
+            }
+            let Table(offsets) = table.get_or_insert_with(Table::new);
+            if offsets.is_empty() {
+                offsets.extend((0..stretch).map(|at| step.wrapping_mul(at as isize)));
+            }
+            let len = offsets.len();
+            offsets.resize(len * extent, 0);
+            (len..len * extent).for_each(|at| offsets[at] = offsets[at - len].wrapping_add(stride));
+        }
+        Spacing { step, stretch: if table.is_some() { stretch } else { usize::MAX }, table }
+    }
+
     #[inline(always)]
-    pub const fn new() -> Table {
-        Table([const { MaybeUninit::uninit() }; TABLE_LEN])
+    pub fn steps(&self) -> Steps<'_> {
+        Steps {
+            step: self.step,
+            stretch: self.stretch,
+            table: self.table.as_ref().map(|it| &it.0[..]),
+        }
+    }
+}
+
+impl From<Steps<'_>> for Spacing {
+    #[inline]
+    fn from(Steps { step, stretch, table }: Steps<'_>) -> Spacing {
+        Spacing { step, stretch, table: table.map(Table::copy_of) }
     }
 }
 
@@ -26,50 +100,10 @@ pub(crate) struct Steps<'t> {
     table: Option<&'t [isize]>,
 }
 
-impl<'t> Steps<'t> {
+impl Steps<'_> {
     #[inline(always)]
     pub const fn even(step: isize) -> Steps<'static> {
         Steps { step, stretch: usize::MAX, table: None }
-    }
-
-    /// One operand's offsets over `loops`, fastest first. Several loops must fit a table.
-    #[inline]
-    pub fn over<const N: usize>(
-        loops: &[Loop<N>],
-        operand: usize,
-        width: usize,
-        table: &'t mut Table,
-    ) -> Self {
-        let in_bytes =
-            |each: &Loop<N>| (each.extent, each.strides[operand].wrapping_mul(width as isize));
-        Self::of(loops.iter().map(in_bytes), table)
-    }
-
-    /// The offsets over pairs of an extent and a byte stride, fastest first.
-    #[inline]
-    pub fn of(axes: impl Iterator<Item = (usize, isize)> + Clone, table: &'t mut Table) -> Self {
-        let mut rest = axes.clone().peekable();
-        let Some((mut stretch, step)) = rest.next() else { return Steps::even(0) };
-        while let Some((extent, _)) =
-            rest.next_if(|axis| axis.1 == step.wrapping_mul(stretch as isize))
-        {
-            stretch *= extent;
-        }
-        if rest.peek().is_none() {
-            return Steps::even(step);
-        }
-        table.0[0].write(0);
-        let mut len = 1;
-        for (extent, stride) in axes {
-            for index in len..len * extent {
-                // SAFETY: the entries below `index` have been written.
-                let before = unsafe { table.0[index - len].assume_init() };
-                table.0[index].write(before.wrapping_add(stride));
-            }
-            len *= extent;
-        }
-        // SAFETY: the first `len` entries have been written.
-        Steps { step, stretch, table: Some(unsafe { table.0[..len].assume_init_ref() }) }
     }
 
     /// The step, if it holds along the whole side.
@@ -112,6 +146,11 @@ pub(crate) struct Grid<'t> {
 }
 
 impl Grid<'_> {
+    #[inline(always)]
+    pub fn of([rows, columns]: &[Spacing; 2]) -> Grid<'_> {
+        Grid { rows: rows.steps(), columns: columns.steps() }
+    }
+
     /// Rows of `columns` elements, one after another.
     #[inline(always)]
     pub fn dense(columns: usize, width: usize) -> Grid<'static> {

@@ -2,10 +2,10 @@
 
 use std::mem::MaybeUninit;
 
-use super::{Grid, Piece, scalar};
+use super::{piece::Piece, scalar, steps::Grid};
 use crate::{
-    arch::{Blocks, Isa, Job, Narrow, Vectors},
-    tuning::{CROWDED_PITCH, LINE},
+    arch::{Blocks, Isa, Job, LINE, Narrow, Vectors},
+    tuning::CROWDED_PITCH,
 };
 
 /// Whether a tile holds at least one square of 16 by 16 bytes' worth of elements.

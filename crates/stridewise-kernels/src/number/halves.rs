@@ -5,7 +5,7 @@
 
 use half::{bf16, f16};
 
-use super::{Number, Primitive, float_keys};
+use super::traits::{Kind, Number, Primitive};
 
 /// `value` as an `f32` from which a narrower float rounds correctly.
 #[inline(always)]
@@ -65,21 +65,18 @@ macro_rules! from_wider {
 }
 
 macro_rules! halves {
-    ($($type:ty: $widen:ident, $is_f16:literal;)*) => {$(
+    ($($type:ty: $widen:ident, $kind:expr;)*) => {$(
         impl Number for $type {
             type Sum = f32;
             type Real = f32;
         }
 
         impl Primitive for $type {
-            type Partial = f32;
-type Exact = f32;
-type Deviation = f32;
             type Total = f64;
-            type Unbounded = f64;
-            const IS_F16: bool = $is_f16;
+            const KIND: Kind = $kind;
+            const INFINITY_BITS: u64 = Self::INFINITY.to_bits() as u64;
+            const IS_F16: bool = matches!($kind, Kind::F16);
 
-            float_keys!(u16, i16);
             from_wider!(from_u128: u128, from_i128: i128, from_u64: u64, from_i64: i64, from_f32: f32, from_f64: f64);
 
             #[inline(always)]
@@ -95,15 +92,11 @@ type Deviation = f32;
             fn minus(self, other: Self) -> Self {
                 self - other
             }
-            #[inline(always)]
-            fn magnitude(self) -> Self {
-                Self::from_bits(self.to_bits() & 0x7FFF)
-            }
         }
     )*};
 }
 
 halves! {
-    f16: widen_f16, true;
-    bf16: widen_bf16, false;
+    f16: widen_f16, Kind::F16;
+    bf16: widen_bf16, Kind::Bf16;
 }

@@ -1,6 +1,6 @@
 //! Rust's own numbers.
 
-use super::{Integer, Key, Number, Primitive, float_keys};
+use super::traits::{Integer, Kind, Number, Primitive};
 
 macro_rules! from_integers {
     () => {
@@ -42,7 +42,7 @@ macro_rules! saturating {
 }
 
 macro_rules! integers {
-    ($($type:ty: key $key:ty, partial $partial:ty, exact $exact:ty, deviation $deviation:ty, total $total:ty, unbounded $unbounded:ty, $from:ident;)*) => {$(
+    ($($type:ty: $kind:expr, $total:ty, $from:ident;)*) => {$(
         impl Integer for $type {}
 
         impl Number for $type {
@@ -51,13 +51,9 @@ macro_rules! integers {
         }
 
         impl Primitive for $type {
-            type Partial = $partial;
-            type Exact = $exact;
-            type Deviation = $deviation;
             type Total = $total;
-            type Unbounded = $unbounded;
-            type Key = $key;
-            const IS_FLOAT: bool = false;
+            const KIND: Kind = $kind;
+            const INFINITY_BITS: u64 = 0;
 
             from_integers!();
             saturating!(from_f32: f32);
@@ -83,71 +79,37 @@ macro_rules! integers {
             fn minus(self, other: Self) -> Self {
                 self.wrapping_sub(other)
             }
-            #[inline(always)]
-            fn magnitude(self) -> Self {
-                self.abs_diff(0) as Self
-            }
-            #[inline(always)]
-            fn to_key(self, _: bool) -> $key {
-                (self ^ Self::MIN) as $key
-            }
-            #[inline(always)]
-            fn from_key(key: $key, _: bool) -> Self {
-                key as Self ^ Self::MIN
-            }
-            #[inline(always)]
-            fn to_rank(self, _: bool) -> $key {
-                self.to_key(true)
-            }
         }
     )*};
 }
-
-#[cfg(target_pointer_width = "64")]
-type Word = u64;
-#[cfg(not(target_pointer_width = "64"))]
-type Word = u32;
 
 integers! {
-    u8: key u8, partial u16, exact u16, deviation f32, total u64, unbounded f64, from_u64;
-    u16: key u16, partial u32, exact u32, deviation f64, total u64, unbounded f64, from_u64;
-    u32: key u32, partial u64, exact u64, deviation f64, total u64, unbounded f64, from_u64;
-    u64: key u64, partial u64, exact u128, deviation f64, total u64, unbounded u128, from_u64;
-    usize: key Word, partial u64, exact u128, deviation f64, total u64, unbounded u128, from_u64;
-    u128: key u128, partial u128, exact f64, deviation f64, total u128, unbounded f64, from_u128;
-    i8: key u8, partial i16, exact i16, deviation f32, total i64, unbounded f64, from_i64;
-    i16: key u16, partial i32, exact i32, deviation f64, total i64, unbounded f64, from_i64;
-    i32: key u32, partial i64, exact i64, deviation f64, total i64, unbounded f64, from_i64;
-    i64: key u64, partial i64, exact i128, deviation f64, total i64, unbounded i128, from_i64;
-    isize: key Word, partial i64, exact i128, deviation f64, total i64, unbounded i128, from_i64;
-    i128: key u128, partial i128, exact f64, deviation f64, total i128, unbounded f64, from_i128;
+    u8: Kind::U8, u64, from_u64;
+    u16: Kind::U16, u64, from_u64;
+    u32: Kind::U32, u64, from_u64;
+    u64: Kind::U64, u64, from_u64;
+    usize: if usize::BITS == 64 { Kind::U64 } else { Kind::U32 }, u64, from_u64;
+    u128: Kind::U128, u128, from_u128;
+    i8: Kind::I8, i64, from_i64;
+    i16: Kind::I16, i64, from_i64;
+    i32: Kind::I32, i64, from_i64;
+    i64: Kind::I64, i64, from_i64;
+    isize: if isize::BITS == 64 { Kind::I64 } else { Kind::I32 }, i64, from_i64;
+    i128: Kind::I128, i128, from_i128;
 }
-
-macro_rules! keys {
-    ($($key:ty),*) => {$(
-        impl Key for $key {
-            const MAX: Self = <$key>::MAX;
-        }
-    )*};
-}
-
-keys!(u8, u16, u32, u64, u128);
 
 macro_rules! floats {
-    ($($type:ty: $bits:ty, $signed:ty, $from:ident;)*) => {$(
+    ($($type:ty: $kind:expr, $from:ident;)*) => {$(
         impl Number for $type {
             type Sum = $type;
             type Real = $type;
         }
 
         impl Primitive for $type {
-            type Partial = $type;
-            type Exact = $type;
-            type Deviation = $type;
             type Total = f64;
-            type Unbounded = f64;
+            const KIND: Kind = $kind;
+            const INFINITY_BITS: u64 = Self::INFINITY.to_bits() as u64;
 
-            float_keys!($bits, $signed);
             from_integers!();
 
             #[inline(always)]
@@ -174,15 +136,11 @@ macro_rules! floats {
             fn minus(self, other: Self) -> Self {
                 self - other
             }
-            #[inline(always)]
-            fn magnitude(self) -> Self {
-                self.abs()
-            }
         }
     )*};
 }
 
 floats! {
-    f32: u32, i32, from_f32;
-    f64: u64, i64, from_f64;
+    f32: Kind::F32, from_f32;
+    f64: Kind::F64, from_f64;
 }

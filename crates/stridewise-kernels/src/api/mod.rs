@@ -1,0 +1,19 @@
+//! The public methods and plans. They check their operands, erase their types and call a driver, so
+//! a user's crate compiles little else.
+
+pub(crate) mod concatenate;
+pub(crate) mod copy;
+pub(crate) mod kernels;
+pub(crate) mod lanes;
+pub(crate) mod map;
+pub(crate) mod map_plan;
+pub(crate) mod operand;
+pub(crate) mod pad;
+pub(crate) mod reduce;
+pub(crate) mod reductions;
+pub(crate) mod scan;
+pub(crate) mod scatter;
+pub(crate) mod sort;
+pub(crate) mod sorting;
+pub(crate) mod take;
+mod target;

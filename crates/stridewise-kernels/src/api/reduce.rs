@@ -1,0 +1,155 @@
+//! Reducing over any set of axes.
+
+use std::fmt;
+
+use stridewise_access::AsView;
+use stridewise_layout::{
+    Axes, IntoAxes, Layout,
+    plumbing::{PerAxis, per_axis},
+};
+use stridewise_output::{Output, plumbing::Sink};
+
+use super::{
+    operand::{Expected, Input},
+    reductions::{ReductionInto, Task},
+    target::{Done, Target, planned_sink},
+};
+use crate::{
+    error::Result,
+    machine::Machine,
+    plan::checks::check_shape,
+    run::{reduce::Route, threads::Threads},
+};
+
+mod sealed {
+    use super::*;
+
+    pub trait AxisChoice {
+        /// The axes, and whether they stay in the result.
+        fn choose(self, rank: usize) -> Result<(Axes, bool)>;
+    }
+}
+
+/// Marks reduced axes that stay in the result, with extent 1, so that it broadcasts against the
+/// input: `view.sum(KeepDims([0, 2]))`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct KeepDims<A>(pub A);
+
+/// The axes to reduce: any [`IntoAxes`], alone or in [`KeepDims`].
+pub trait ReduceAxes: sealed::AxisChoice {}
+
+impl<A: sealed::AxisChoice> ReduceAxes for A {}
+
+impl<A: IntoAxes> sealed::AxisChoice for A {
+    #[inline(always)]
+    fn choose(self, rank: usize) -> Result<(Axes, bool)> {
+        Ok((Axes::new(self, rank)?, false))
+    }
+}
+
+impl<A: IntoAxes> sealed::AxisChoice for KeepDims<A> {
+    #[inline(always)]
+    fn choose(self, rank: usize) -> Result<(Axes, bool)> {
+        Ok((Axes::new(self.0, rank)?, true))
+    }
+}
+
+#[inline(always)]
+fn result_shape(shape: &[usize], axes: Axes, keeps_dims: bool) -> PerAxis<usize> {
+    if keeps_dims {
+        return per_axis(shape.len(), |axis| if axes.contains(axis) { 1 } else { shape[axis] });
+    }
+    let mut kept = PerAxis::new();
+    kept.extend((0..shape.len()).filter(|&axis| !axes.contains(axis)).map(|axis| shape[axis]));
+    kept
+}
+
+#[inline(always)]
+pub(super) fn reduce<I: Input, V, D: Target<V, Sink: Sync>>(
+    input: &I,
+    operation: &impl ReductionInto<I::Element, V>,
+    axes: impl ReduceAxes,
+    target: D,
+) -> Result<Done<D, V>> {
+    let source = &input.erased();
+    let (axes, keeps_dims) = axes.choose(source.layout.rank())?;
+    let sink = target.sink(&result_shape(source.layout.shape(), axes, keeps_dims))?;
+    // SAFETY: the source is the input's, and the sink has the shape of its results, all of which are
+    // then written.
+    unsafe {
+        operation.run(&Task { source, axes, route: None }, &sink)?;
+        Ok(sink.finish())
+    }
+}
+
+/// A reduction over some axes, planned once and run with any operation of [`ops`](crate::ops).
+///
+/// ```
+/// use stridewise_kernels::{Layout, ReducePlan, Threads, View, ops};
+///
+/// let rows = View::row_major(&[1_u8, 5, 3, 9, 4, 2], [2, 3])?;
+/// let plan = ReducePlan::new(rows.layout(), 1, &Layout::row_major([2])?, 1)?;
+/// let (mut means, mut best) = ([0.0_f32; 2], [0_u8; 2]);
+/// plan.run(ops::Mean, &rows, &mut means, Threads::ONE)?;
+/// plan.run(ops::ArgMax, &rows, &mut best, Threads::ONE)?;
+/// assert_eq!((means, best), ([3.0, 5.0], [1, 0]));
+/// # Ok::<(), stridewise_kernels::KernelError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct ReducePlan {
+    input: Expected,
+    output: Layout,
+    axes: Axes,
+    route: Route,
+}
+
+impl ReducePlan {
+    /// Plans for this processor and input elements of `width` bytes.
+    pub fn new(
+        input: &Layout,
+        axes: impl ReduceAxes,
+        output: &Layout,
+        width: usize,
+    ) -> Result<Self> {
+        Self::for_machine(input, axes, output, width, Machine::host())
+    }
+
+    /// Plans for a given machine.
+    pub fn for_machine(
+        input: &Layout,
+        axes: impl ReduceAxes,
+        output: &Layout,
+        width: usize,
+        machine: Machine,
+    ) -> Result<Self> {
+        let (axes, keeps_dims) = axes.choose(input.rank())?;
+        let expected = Expected::new(input, width, machine)?;
+        check_shape(output, &result_shape(input.shape(), axes, keeps_dims))?;
+        let route = Route::new(input, axes, output, width, machine);
+        Ok(ReducePlan { input: expected, output: output.clone(), axes, route })
+    }
+
+    /// Reduces `input` into `output`, which must have the planned shapes and strides.
+    pub fn run<T, V, O: Output<V, Sink: Sync>>(
+        &self,
+        operation: impl ReductionInto<T, V>,
+        input: impl AsView<Element = T>,
+        output: O,
+        threads: Threads<'_>,
+    ) -> Result<O::Done> {
+        let source = &self.input.admit(input.erased(), threads)?;
+        let sink = planned_sink(output, &self.output)?;
+        // SAFETY: both operands suit the plan, and every result is then written.
+        unsafe {
+            operation.run(&Task { source, axes: self.axes, route: Some(&self.route) }, &sink)?;
+            Ok(sink.finish())
+        }
+    }
+}
+
+/// One line, for people. It is not a stable format.
+impl fmt::Display for ReducePlan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "reduction of {}-byte elements: {}", self.input.width, self.route)
+    }
+}

@@ -1,0 +1,256 @@
+//! The checks and the outlets of each sort, for its three forms.
+
+use std::{borrow::Cow, marker::PhantomData};
+
+use bytemuck::NoUninit;
+use stridewise_access::ViewMut;
+use stridewise_layout::{Axis, Shape};
+use stridewise_output::{Output, plumbing::Sink};
+
+use super::{
+    operand::{Configured, Expected, Input, source_of},
+    reductions::check_index_type,
+    target::{Done, Target},
+};
+use crate::{
+    error::{KernelError, Result},
+    leaves::sort::SORTERS,
+    number::{Integer, Number, of_kind},
+    plan::{checks::with_extent, sort::SortLanes},
+    run::{
+        address::Source,
+        outlet::Outlet,
+        scratch::Locker,
+        sort::{self, Sort, index_bytes},
+        threads::Threads,
+        typed::{casting, unchanged},
+    },
+};
+
+/// The direction of a sort. Any NaN counts as greater than every number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum SortOrder {
+    /// The least first.
+    #[default]
+    Ascending,
+    /// The greatest first.
+    Descending,
+}
+
+/// What a [`SortPlan`](crate::SortPlan) holds.
+#[derive(Clone, Debug)]
+pub(super) struct Kept {
+    pub input: Expected,
+    pub lanes: SortLanes,
+    pub locker: Locker,
+}
+
+/// Which lanes are sorted.
+#[derive(Clone, Copy)]
+pub(super) enum Along<'a> {
+    Axis(usize),
+    Plan(&'a Kept),
+}
+
+/// A view with the lanes that were planned for it.
+struct Checked<'c> {
+    source: Source<'c>,
+    lanes: Cow<'c, SortLanes>,
+    locker: Option<&'c Locker>,
+}
+
+impl<'c> Checked<'c> {
+    fn new(source: Source<'c>, along: Along<'c>) -> Result<Self> {
+        Ok(match along {
+            Along::Axis(axis) => {
+                let lanes = SortLanes::new(source.layout, axis, source.width, source.machine());
+                Checked { source, lanes: Cow::Owned(lanes), locker: None }
+            }
+            Along::Plan(kept) => {
+                let source = kept.input.admit(source, source.threads)?;
+                Checked { source, lanes: Cow::Borrowed(&kept.lanes), locker: Some(&kept.locker) }
+            }
+        })
+    }
+
+    /// With the sorter of `T`.
+    #[inline]
+    fn of<T: Number>(&self, order: SortOrder) -> Sort<'_> {
+        let (sorter, descending) =
+            (const { of_kind::<T, _>(SORTERS) }, order == SortOrder::Descending);
+        Sort { source: &self.source, lanes: &self.lanes, sorter, descending, locker: self.locker }
+    }
+
+    /// The input's shape with another extent along the axis, or without the axis.
+    fn shape(&self, extent: Option<usize>) -> Shape {
+        let (shape, axis) = (self.source.layout.shape(), self.lanes.axis);
+        match extent {
+            Some(extent) => with_extent(shape, axis, extent),
+            None => shape[..axis].iter().chain(&shape[axis + 1..]).copied().collect(),
+        }
+    }
+
+    fn check_quantiles(&self, qs: &[f64]) -> Result<()> {
+        if let Some(q) = qs.iter().find(|q| !(0.0..=1.0).contains(*q)) {
+            return Err(KernelError::QuantileOutOfRange { q: q.to_string() });
+        }
+        if self.lanes.len == 0 {
+            let (axes, shape) = (vec![self.lanes.axis], self.source.layout.shape().to_vec());
+            return Err(KernelError::EmptyReduction { operation: "a quantile", axes, shape });
+        }
+        Ok(())
+    }
+}
+
+/// A shared view of `T`, ready to be sorted.
+pub(super) struct Sorting<'s, T>(Checked<'s>, PhantomData<T>);
+
+impl<'s, T> Sorting<'s, T> {
+    pub fn new(input: &'s impl Input<Element = T>, axis: impl Axis) -> Result<Self> {
+        let source = input.erased();
+        Ok(Sorting(
+            Checked::new(source, Along::Axis(axis.resolve(source.layout.rank())?))?,
+            PhantomData,
+        ))
+    }
+
+    pub fn planned(
+        input: &'s impl Input<Element = T>,
+        kept: &'s Kept,
+        threads: Threads<'s>,
+    ) -> Result<Self> {
+        Ok(Sorting(Checked::new(input.erased().on(threads, None), Along::Plan(kept))?, PhantomData))
+    }
+}
+
+impl<T: Number> Sorting<'_, T> {
+    pub fn sort<D: Target<T, Sink: Sync>>(
+        &self,
+        order: SortOrder,
+        target: D,
+    ) -> Result<Done<D, T>> {
+        let sink = target.sink(self.0.source.layout.shape())?;
+        // SAFETY: the sink has the source's shape and type, and every position is then written.
+        unsafe {
+            unchanged(&sink, |outlet| sort::sort(self.0.of::<T>(order), outlet, false))?;
+            Ok(sink.finish())
+        }
+    }
+
+    /// Calls `work` with an outlet for the indices that a sort of these lanes gives.
+    fn with_indices<S: Sink<Value: Integer> + Sync>(
+        &self,
+        sink: &S,
+        work: &dyn Fn(&Outlet<'_>) -> Result<()>,
+    ) -> Result<()> {
+        check_index_type::<S::Value>(self.0.lanes.len)?;
+        if const { size_of::<T>() <= 2 } && index_bytes(size_of::<T>(), self.0.lanes.len) == 4 {
+            casting::<i32, _, _>(sink, work)
+        } else {
+            casting::<i64, _, _>(sink, work)
+        }
+    }
+
+    pub fn argsort<I: Integer, D: Target<I, Sink: Sync>>(
+        &self,
+        order: SortOrder,
+        target: D,
+    ) -> Result<Done<D, I>> {
+        let sink = target.sink(self.0.source.layout.shape())?;
+        // SAFETY: the sink has the source's shape, and every position is then written.
+        unsafe {
+            self.with_indices(&sink, &|indices| sort::rank(self.0.of::<T>(order), indices, None))?;
+            Ok(sink.finish())
+        }
+    }
+
+    pub fn top_k<I: Integer, V: Target<T, Sink: Sync>, D: Target<I, Sink: Sync>>(
+        &self,
+        k: usize,
+        order: SortOrder,
+        values: V,
+        indices: D,
+    ) -> Result<(Done<V, T>, Done<D, I>)> {
+        if k > self.0.lanes.len {
+            return Err(KernelError::KTooLarge { k, extent: self.0.lanes.len });
+        }
+        let shape = self.0.shape(Some(k));
+        let (values, indices) = (values.sink(&shape)?, indices.sink(&shape)?);
+        // SAFETY: both sinks have that shape, and every position is then written.
+        unsafe {
+            self.with_indices(&indices, &|indices| {
+                unchanged(&values, |values| {
+                    sort::rank(self.0.of::<T>(order), indices, Some(values))
+                })
+            })?;
+            Ok((values.finish(), indices.finish()))
+        }
+    }
+
+    pub fn select_nth<D: Target<T, Sink: Sync>>(&self, n: usize, target: D) -> Result<Done<D, T>> {
+        if n >= self.0.lanes.len {
+            return Err(KernelError::NthOutOfRange { n, extent: self.0.lanes.len });
+        }
+        let sink = target.sink(&self.0.shape(None))?;
+        // SAFETY: `n` is on the axis, which the sink lacks, and every position is then written.
+        unsafe {
+            unchanged(&sink, |outlet| {
+                sort::select(self.0.of::<T>(SortOrder::Ascending), n, outlet)
+            })?;
+            Ok(sink.finish())
+        }
+    }
+
+    /// Without `keeps_axis`, there is one quantile.
+    pub fn quantiles<U: Number, D: Target<U, Sink: Sync>>(
+        &self,
+        qs: &[f64],
+        keeps_axis: bool,
+        target: D,
+    ) -> Result<Done<D, U>> {
+        assert!(keeps_axis || qs.len() == 1);
+        self.0.check_quantiles(qs)?;
+        let sink = target.sink(&self.0.shape(keeps_axis.then_some(qs.len())))?;
+        // SAFETY: the sink has a position for each quantile of each lane, and all are then written.
+        unsafe {
+            casting::<f64, _, _>(&sink, |outlet| {
+                sort::quantiles(self.0.of::<T>(SortOrder::Ascending), qs, outlet)
+            })?;
+            Ok(sink.finish())
+        }
+    }
+}
+
+pub(super) fn sort_in_place<T: Number>(
+    target: Configured<'_, ViewMut<'_, T>>,
+    along: Along<'_>,
+    order: SortOrder,
+) -> Result<()> {
+    let sink = Output::<T>::into_sink(target.view);
+    // SAFETY: the source and the outlet are one mutable view of `T`.
+    unsafe {
+        let checked = Checked::new(source_of(&sink).on(target.threads, target.machine), along)?;
+        unchanged(&sink, |outlet| sort::sort(checked.of::<T>(order), outlet, true))
+    }
+}
+
+pub(super) fn sort_with_values<T: Number, V: NoUninit + Send + Sync>(
+    keys: Configured<'_, ViewMut<'_, T>>,
+    along: Along<'_>,
+    order: SortOrder,
+    values: ViewMut<'_, V>,
+) -> Result<()> {
+    let (sink, values) = (Output::<T>::into_sink(keys.view), Output::<V>::into_sink(values));
+    // SAFETY: the sink is a mutable view's.
+    let checked = Checked::new(unsafe { source_of(&sink) }.on(keys.threads, keys.machine), along)?;
+    if sink.layout().shape() != values.layout().shape() {
+        let [keys, values] = [sink.layout(), values.layout()].map(|layout| layout.shape().to_vec());
+        return Err(KernelError::KeyShapeMismatch { keys, values });
+    }
+    // SAFETY: both are mutable views of one shape, each its own source and outlet.
+    unchanged(&sink, |keys| {
+        unchanged(&values, |carried| unsafe {
+            sort::sort_by_keys(checked.of::<T>(order), &source_of(&values), [keys, carried])
+        })
+    })
+}

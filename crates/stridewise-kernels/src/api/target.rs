@@ -1,0 +1,53 @@
+//! Where results go. It is all that differs between a kernel's three forms.
+
+use stridewise_layout::Layout;
+use stridewise_output::{
+    Output,
+    plumbing::{Fresh, Sink},
+};
+
+use crate::{arch::advise_huge_pages, error::Result, plan::checks::check_planned};
+
+pub(super) trait Target<V> {
+    type Sink: Sink<Value = V>;
+
+    /// A sink of the given shape.
+    fn sink(self, shape: &[usize]) -> Result<Self::Sink>;
+}
+
+/// What the user gets back.
+pub(super) type Done<D, V> = <<D as Target<V>>::Sink as Sink>::Done;
+
+/// A new tensor.
+pub(super) struct New;
+
+impl<V> Target<V> for New {
+    type Sink = Fresh<V>;
+
+    #[inline(always)]
+    fn sink(self, shape: &[usize]) -> Result<Fresh<V>> {
+        Ok(Fresh::new(shape, advise_huge_pages)?)
+    }
+}
+
+/// The user's output.
+pub(super) struct Given<O>(pub O);
+
+impl<V, O: Output<V>> Target<V> for Given<O> {
+    type Sink = O::Sink;
+
+    #[inline(always)]
+    fn sink(self, shape: &[usize]) -> Result<O::Sink> {
+        let mut sink = self.0.into_sink();
+        sink.conform(shape)?;
+        Ok(sink)
+    }
+}
+
+/// An output as a sink with the layout that a plan was made for.
+#[inline]
+pub(super) fn planned_sink<V, O: Output<V>>(output: O, planned: &Layout) -> Result<O::Sink> {
+    let sink = Given(output).sink(planned.shape())?;
+    check_planned("output", planned, sink.layout())?;
+    Ok(sink)
+}

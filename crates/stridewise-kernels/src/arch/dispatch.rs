@@ -1,0 +1,62 @@
+//! Running code that is written once and compiled for each instruction set.
+
+use super::{
+    Isa, prefetch,
+    vectors::{LINE, Vectors},
+    with_simd,
+};
+
+/// Starts to load the lines of some bytes, which need not exist.
+#[inline(always)]
+pub(crate) fn prefetch_bytes(first: *const u8, bytes: usize) {
+    let skew = first.addr() % LINE;
+    for line in 0..(skew + bytes).div_ceil(LINE) {
+        prefetch(first.wrapping_add(line * LINE));
+    }
+}
+
+/// Work on raw memory. `run` must be `#[inline(always)]`, as must whatever it calls in its loops.
+pub(crate) trait Job {
+    type Output;
+
+    /// # Safety
+    /// Each implementor lists its duties.
+    unsafe fn run<S: Vectors>(self, simd: S) -> Self::Output;
+}
+
+impl Isa {
+    /// # Safety
+    /// The job's duties.
+    #[inline(always)]
+    pub(crate) unsafe fn run<J: Job>(self, job: J) -> J::Output {
+        // SAFETY: the caller meets the job's duties.
+        unsafe { with_simd!(self, widest, |simd| job.run(simd)) }
+    }
+
+    /// Like [`run`](Self::run), for jobs to which AVX-512 would add only code.
+    ///
+    /// # Safety
+    /// The job's duties.
+    #[inline(always)]
+    pub(crate) unsafe fn run_narrower<J: Job>(self, job: J) -> J::Output {
+        // SAFETY: the caller meets the job's duties.
+        unsafe { with_simd!(self, |simd| job.run(simd)) }
+    }
+
+    /// Calls `visit` on each place in a loop compiled for this instruction set.
+    #[inline(always)]
+    pub(crate) fn visit<T>(self, places: &mut [T], mut visit: impl FnMut(usize, &mut T)) {
+        self.on_slice(
+            places,
+            #[inline(always)]
+            move |places| {
+                // By index: `iter_mut` would hide the trip count from the vectoriser for
+                // zero-sized types.
+                #[allow(clippy::needless_range_loop)]
+                for index in 0..places.len() {
+                    visit(index, &mut places[index]);
+                }
+            },
+        );
+    }
+}

@@ -1,0 +1,37 @@
+//! What a token for an instruction set can do.
+
+use fearless_simd::{SimdBase, SimdMask};
+
+use super::blocks::Blocks;
+
+/// The cache line of every x86 and most Arm processors.
+pub(crate) const LINE: usize = 64;
+
+/// A token that proves an instruction set, with what `fearless_simd` lacks.
+pub(crate) trait Vectors: fearless_simd::Simd {
+    /// The widest vector whose shuffles stay inside 16-byte blocks.
+    type Wide: Blocks;
+    /// Whether [`Blocks::pick`] is worth compiling.
+    const SHUFFLES: bool = true;
+
+    fn wide(self) -> Self::Wide;
+
+    /// Stores a line without reading it or keeping it in the cache.
+    ///
+    /// # Safety
+    /// `to` is an aligned line that may be written. This thread calls `fence` before anything
+    /// else touches it.
+    unsafe fn stream(self, to: *mut u8, line: [u8; 64]);
+
+    /// The slots whose bits are set in `chosen`, and then the others, each lot in any order.
+    #[inline(always)]
+    fn chosen_first<V: SimdBase<Self, ByteVector = Self::u8s>>(self, vector: V, chosen: u64) -> V {
+        by_compressing(self, vector, chosen)
+    }
+}
+
+#[inline(always)]
+pub(super) fn by_compressing<S: Vectors, V: SimdBase<S>>(simd: S, vector: V, chosen: u64) -> V {
+    let chosen = V::Mask::from_bitmask(simd, chosen);
+    vector.compress_merge(chosen, vector.compress(!chosen).reverse())
+}

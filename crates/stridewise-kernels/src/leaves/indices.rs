@@ -1,0 +1,83 @@
+//! The only code that knows an index's type: checking indices, and turning them into offsets.
+
+use crate::{
+    arch::{Isa, with_simd},
+    mover::Tile,
+    number::{Number, PerKind, per_kind},
+};
+
+/// Where the entries of a run are, before their indices move them along the picked axis.
+#[derive(Clone, Copy)]
+pub(crate) struct Entries {
+    pub first: isize,
+    pub step: isize,
+    /// Of the picked axis.
+    pub extent: usize,
+    pub stride: isize,
+}
+
+/// A tile of indices is one row, or one column.
+pub(crate) struct IndexLeaf {
+    /// The place of the first index that is out of range for an extent, and its text.
+    pub first_outside: fn(Isa, &Tile<'_>, usize) -> Option<(usize, String)>,
+    /// Writes the offset that each index picks. They are in range.
+    pub offsets: fn(Isa, &Tile<'_>, Entries, &mut [isize]),
+}
+
+/// Floats are never asked for.
+pub(crate) const INDEX_LEAVES: PerKind<IndexLeaf> = per_kind!(IndexLeaf, |I| leaf::<I>());
+
+const fn leaf<I: Number>() -> IndexLeaf {
+    match I::IS_FLOAT {
+        true => IndexLeaf { first_outside: first_outside::<i64>, offsets: offsets::<i64> },
+        false => IndexLeaf { first_outside: first_outside::<I>, offsets: offsets::<I> },
+    }
+}
+
+fn first_outside<I: Number>(isa: Isa, tile: &Tile<'_>, extent: usize) -> Option<(usize, String)> {
+    // Casts from floats saturate, which gives the type's own limits.
+    let least = f64::NEG_INFINITY.cast::<I>().cast::<i128>().max(-(extent as i128)).cast::<I>();
+    let most =
+        f64::INFINITY.cast::<I>().cast::<u128>().min(extent.saturating_sub(1) as u128).cast::<I>();
+    let is_outside = move |index: I| (index < least) | (index > most) | (extent == 0);
+    let rows = tile.of::<I>();
+    let any_in = |row: &[I]| match row.len() {
+        ..16 => true,
+        _ => with_simd!(isa, |_simd| row.iter().fold(false, |any, &index| any | is_outside(index))),
+    };
+    (0..rows.count()).filter(|&row| any_in(rows.row(row))).find_map(|row| {
+        let column = rows.row(row).iter().position(|&index| is_outside(index))?;
+        Some((row + column, format!("{:?}", rows.row(row)[column])))
+    })
+}
+
+fn offsets<I: Number>(
+    isa: Isa,
+    tile: &Tile<'_>,
+    Entries { first, step, extent, stride }: Entries,
+    offsets: &mut [isize],
+) {
+    let rows = tile.of::<I>();
+    let place = move |index: I| match index.cast::<isize>() {
+        index if index < 0 => index.wrapping_add(extent as isize),
+        index => index,
+    };
+    let mut start = first;
+    if rows.len() < 16 {
+        for (at, offset) in offsets.iter_mut().enumerate() {
+            let index = if rows.count() == 1 { rows.row(0)[at] } else { rows.row(at)[0] };
+            *offset = start.wrapping_add(place(index).wrapping_mul(stride));
+            start = start.wrapping_add(step);
+        }
+        return;
+    }
+    with_simd!(isa, |_simd| for (offset, &index) in offsets.iter_mut().zip(rows.row(0)) {
+        // Vectors are slow to multiply 64-bit integers.
+        *offset = start.wrapping_add(if stride == 1 {
+            place(index)
+        } else {
+            place(index).wrapping_mul(stride)
+        });
+        start = start.wrapping_add(step);
+    });
+}

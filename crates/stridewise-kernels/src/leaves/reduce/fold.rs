@@ -1,0 +1,120 @@
+//! A reduction one value at a time, and the plain loops that follow from that.
+
+use bytemuck::{Pod, cast_slice_mut};
+
+use crate::{arch::Isa, mover::Tile};
+
+/// How values become a total.
+pub(super) trait Fold: Sync {
+    type Value: Pod;
+    type Total: Pod;
+
+    /// The total of one value, which is at `index` in its lane.
+    fn lift(&self, value: Self::Value, index: usize) -> Self::Total;
+
+    /// The total of the values of both.
+    fn combine(&self, a: Self::Total, b: Self::Total) -> Self::Total;
+
+    /// The total if each index were greater by `distance`.
+    #[inline(always)]
+    fn later(&self, total: Self::Total, _distance: usize) -> Self::Total {
+        total
+    }
+}
+
+/// Where a tile's totals go.
+pub(crate) struct Pass<'p> {
+    pub isa: Isa,
+    /// One for each lane of the tile.
+    pub totals: &'p mut [u8],
+    /// Whether the tile starts its lanes, so that the totals are to be overwritten.
+    pub fresh: bool,
+    /// The index in its lane of the first value, and from one row to the next if lanes are columns.
+    pub first: usize,
+    pub step: usize,
+    /// [`Reducer::spare_bytes`](super::Reducer::spare_bytes), from the start of a line.
+    pub spare: &'p mut [u8],
+}
+
+/// Totals that belong together: each block of `count × period` has `count` for each of `period`
+/// results.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Groups {
+    pub count: usize,
+    pub period: usize,
+    /// What the indices of each group lack, beside those of the one before.
+    pub lag: usize,
+}
+
+/// A [`Fold`] with its types erased.
+pub(super) trait TileFold: Sync {
+    /// Folds each column of the tile into its total.
+    fn across(&self, tile: &Tile<'_>, pass: Pass<'_>);
+
+    /// Folds each row of the tile into its total.
+    fn along(&self, tile: &Tile<'_>, pass: Pass<'_>);
+
+    /// Leaves one total for each result, at the front.
+    fn join(&self, totals: &mut [u8], groups: Groups);
+}
+
+/// A fold with no vector code.
+pub(super) struct Plain<F>(pub F);
+
+impl<F: Fold> TileFold for Plain<F> {
+    fn across(&self, tile: &Tile<'_>, pass: Pass<'_>) {
+        across(&self.0, tile, pass);
+    }
+
+    fn along(&self, tile: &Tile<'_>, pass: Pass<'_>) {
+        along(&self.0, tile, pass);
+    }
+
+    fn join(&self, totals: &mut [u8], groups: Groups) {
+        join(&self.0, totals, groups);
+    }
+}
+
+/// Replaces a total, or adds to it.
+#[inline(always)]
+pub(super) fn absorb<F: Fold>(fold: &F, total: &mut F::Total, fresh: bool, more: F::Total) {
+    *total = if fresh { more } else { fold.combine(*total, more) };
+}
+
+#[inline(never)]
+pub(super) fn across<F: Fold>(fold: &F, tile: &Tile<'_>, pass: Pass<'_>) {
+    let (rows, totals) = (tile.of::<F::Value>(), cast_slice_mut::<u8, F::Total>(pass.totals));
+    for row in 0..rows.count() {
+        let (index, fresh) = (pass.first + row * pass.step, pass.fresh && row == 0);
+        for (total, &value) in totals.iter_mut().zip(rows.row(row)) {
+            absorb(fold, total, fresh, fold.lift(value, index));
+        }
+    }
+}
+
+#[inline(never)]
+pub(super) fn along<F: Fold>(fold: &F, tile: &Tile<'_>, pass: Pass<'_>) {
+    let (rows, totals) = (tile.of::<F::Value>(), cast_slice_mut::<u8, F::Total>(pass.totals));
+    for (row, total) in totals.iter_mut().enumerate() {
+        let values = rows.row(row);
+        let mut sum = fold.lift(values[0], pass.first);
+        for (&value, index) in values[1..].iter().zip(pass.first + 1..) {
+            sum = fold.combine(sum, fold.lift(value, index));
+        }
+        absorb(fold, total, pass.fresh, sum);
+    }
+}
+
+pub(super) fn join<F: Fold>(fold: &F, totals: &mut [u8], Groups { count, period, lag }: Groups) {
+    let totals = cast_slice_mut::<u8, F::Total>(totals);
+    for block in 0..totals.len() / (count * period) {
+        for lane in 0..period {
+            let first = block * count * period + lane;
+            let mut sum = totals[first];
+            for group in 1..count {
+                sum = fold.combine(sum, fold.later(totals[first + group * period], group * lag));
+            }
+            totals[block * period + lane] = sum;
+        }
+    }
+}

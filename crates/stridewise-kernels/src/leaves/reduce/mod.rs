@@ -1,0 +1,22 @@
+//! The built-in reductions, a file for each kind.
+//!
+//! Their constants are not tuning: they fix the order of arithmetic, and so the last bits.
+
+mod cells;
+pub(crate) mod extreme;
+mod fold;
+mod moments;
+pub(crate) mod norm;
+pub(crate) mod position;
+pub(crate) mod product;
+mod reducer;
+mod rescue;
+pub(crate) mod sum;
+pub(crate) mod truth;
+pub(crate) mod variance;
+mod vector;
+mod wide_variance;
+
+pub(crate) use fold::{Groups, Pass};
+pub(crate) use reducer::{BuiltIn, Divisor, NumberReduction, Reducer};
+pub(crate) use rescue::{has_doubts, retry_for};

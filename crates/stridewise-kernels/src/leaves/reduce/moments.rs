@@ -1,0 +1,130 @@
+//! The mean and the squared deviations of a lane, in one pass.
+//!
+//! A part holds deviations from a pivot near its values. Those are small whatever the mean, so a
+//! narrow type will do. Parts are merged in `f64`.
+
+use std::marker::PhantomData;
+
+use fearless_simd::{Select, Simd, SimdBase, SimdFloat};
+
+use super::{
+    cells::{FloatCell, load_as},
+    fold::Fold,
+    vector::{Span, VectorFold},
+};
+use crate::number::Number;
+
+/// A count, a mean, and the sum of the squared deviations from it.
+pub(super) type Moments = [f64; 3];
+
+/// From `count` deviations from `pivot`: their sum and that of their squares.
+#[inline(always)]
+pub(super) fn about(pivot: f64, sum: f64, squares: f64, count: usize) -> Moments {
+    // Scaling the squares up, rather than the sum down, leaves exactly 0 for equal values.
+    let (count, share) = (count as f64, 1.0 / count as f64);
+    [count, pivot + sum * share, (squares * count - sum * sum) * share]
+}
+
+/// Chan's update.
+#[inline(always)]
+pub(super) fn merged(
+    [count, mean, squares]: Moments,
+    [more, other_mean, other_squares]: Moments,
+) -> Moments {
+    let distance = other_mean - mean;
+    let shift = distance * (more / (count + more));
+    // An infinite mean is no distance from anything, but it stays infinite.
+    let mean = if distance.is_finite() { mean + shift } else { mean + other_mean };
+    [count + more, mean, squares + other_squares + distance * shift * count]
+}
+
+/// Finds the moments of `T`s, with deviations of type `F`.
+pub(super) struct Deviations<T, F> {
+    /// Adding this to a pivot and taking it off again rounds it.
+    rounding: f32,
+    types: PhantomData<(T, F)>,
+}
+
+impl<T, F> Deviations<T, F> {
+    pub const OF_FLOATS: Self = Deviations { rounding: 0.0, types: PhantomData };
+    /// With a whole pivot, `f32` is exact for a part of bytes.
+    pub const OF_BYTES: Self = Deviations { rounding: (3 << 22) as f32, types: PhantomData };
+}
+
+impl<T: Number, F: Sync> Fold for Deviations<T, F> {
+    type Value = T;
+    type Total = Moments;
+
+    #[inline(always)]
+    fn lift(&self, value: T, _: usize) -> Moments {
+        // Times 0, so that a value which is not finite has no variance.
+        [1.0, value.cast(), (value.cast::<f64>() * 0.0).abs()]
+    }
+
+    #[inline(always)]
+    fn combine(&self, a: Moments, b: Moments) -> Moments {
+        merged(a, b)
+    }
+}
+
+/// The part is the pivots, the sums of the deviations, and those of their squares.
+impl<T: Number, F: FloatCell> VectorFold<3> for Deviations<T, F> {
+    type Cell = F;
+    type Vector<S: Simd> = F::Floats<S>;
+    const DEPTH: usize = 32;
+
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S, values: &[T]) -> F::Floats<S> {
+        load_as(simd, values)
+    }
+
+    /// The pivot is the mean of an eighth of the values. So the squares about it are at most nine
+    /// times those about the true mean, and little is lost in subtracting the difference.
+    #[inline(always)]
+    fn start<S: Simd>(
+        &self,
+        simd: S,
+        sample: impl Fn(usize) -> F::Floats<S>,
+        one_lane: bool,
+    ) -> [F::Floats<S>; 3] {
+        let zeros = F::Floats::splat(simd, F::zeroed());
+        let mut pivots = ((sample(0) + sample(1)) + (sample(2) + sample(3))) * F::from_f32(0.25);
+        if one_lane {
+            let share = F::from_f64(1.0 / F::Floats::<S>::LEN as f64);
+            pivots = SimdBase::splat(simd, pivots.reduce_sum().times(share));
+        }
+        let rounding = F::from_f32(self.rounding);
+        [pivots.is_finite().select(pivots + rounding - rounding, zeros), zeros, zeros]
+    }
+
+    #[inline(always)]
+    fn step<S: Simd>(
+        &self,
+        [pivots, sums, squares]: [F::Floats<S>; 3],
+        values: F::Floats<S>,
+        _: usize,
+    ) -> [F::Floats<S>; 3] {
+        let deviations = values - pivots;
+        [pivots, sums + deviations, squares + deviations * deviations]
+    }
+
+    #[inline(always)]
+    fn neutral<S: Simd>(&self, _: S, [pivots, ..]: [F::Floats<S>; 3]) -> Option<F::Floats<S>> {
+        Some(pivots)
+    }
+
+    #[inline(always)]
+    fn widen(&self, [pivot, sum, squares]: [F; 3], span: Span) -> Moments {
+        about(pivot.cast(), sum.cast(), squares.cast(), span.count)
+    }
+
+    #[inline(always)]
+    fn widen_all<S: Simd>(
+        &self,
+        [pivots, sums, squares]: [F::Floats<S>; 3],
+        count: usize,
+        _: impl Fn(usize) -> usize,
+    ) -> Moments {
+        about(pivots[0].cast(), sums.reduce_sum().cast(), squares.reduce_sum().cast(), count)
+    }
+}

@@ -1,0 +1,164 @@
+//! The sum of the magnitudes, and the root of the sum of the squares.
+
+use std::marker::PhantomData;
+
+use fearless_simd::{Simd, SimdBase};
+
+use super::{
+    cells::Cell,
+    fold::Fold,
+    reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
+    rescue::{Rescale, SHIFT, TOO_SMALL, least_mean_square, scaling},
+    vector::{Span, VectorFold, Vectorised},
+};
+use crate::{
+    leaves::{load::Loader, scaled::two_to},
+    number::{Kind, Number, PerKind, per_kind},
+};
+
+/// The sum of the magnitudes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Norm1;
+
+impl BuiltIn for Norm1 {
+    const NAME: &'static str = "norm1";
+    const LEAVES: PerKind<Reducer> = per_kind!(Reducer, |T| norm1::<T>().with_empty(&0.0));
+}
+
+impl NumberReduction for Norm1 {
+    type Exact<T: Number> = f64;
+    type Result<T: Number> = T::Real;
+}
+
+/// The square root of the sum of the squares.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Norm2;
+
+impl BuiltIn for Norm2 {
+    const NAME: &'static str = "norm2";
+    const LEAVES: PerKind<Reducer> = per_kind!(Reducer, |T| norm2::<T>().with_empty(&0.0));
+}
+
+impl NumberReduction for Norm2 {
+    type Exact<T: Number> = f64;
+    type Result<T: Number> = T::Real;
+}
+
+const fn norm1<T: Number>() -> Reducer {
+    const DOWN: Reducer = powers::<f64, f64, false>().loading(scaling::<{ -SHIFT }>());
+    let wide = const { &[powers::<T, f64, false>()] };
+    match T::KIND {
+        Kind::F64 => wide[0].retrying(const { &[DOWN.finishing(&Rescale)] }),
+        _ if T::IS_FLOAT => powers::<T, f32, false>().retrying(wide),
+        _ => wide[0],
+    }
+}
+
+const fn norm2<T: Number>() -> Reducer {
+    const SQUARES: Reducer = powers::<f64, f64, true>();
+    const SCALED: &[Reducer] = &[
+        SQUARES
+            .loading(scaling::<{ -SHIFT }>())
+            .finishing(&Root { least: 0.0, scale: two_to(SHIFT) }),
+        SQUARES.loading(scaling::<SHIFT>()).finishing(&Root { least: 0.0, scale: two_to(-SHIFT) }),
+    ];
+    let wide = const { &[powers::<T, f64, true>().finishing(&Root { least: 0.0, scale: 1.0 })] };
+    let doubting = const { &Root { least: least_mean_square::<T::Real>(), scale: 1.0 } };
+    match T::KIND {
+        Kind::F64 => SQUARES.finishing(doubting).retrying(SCALED),
+        _ if T::IS_FLOAT => powers::<T, f32, true>().finishing(doubting).retrying(wide),
+        _ => wide[0],
+    }
+}
+
+const fn powers<T: Number, F: Cell, const SQUARED: bool>() -> Reducer {
+    Reducer::vectors(const { &Vectorised(Powers::<F, SQUARED>(PhantomData)) })
+        .loading(Loader::casting::<T, F>())
+}
+
+/// Adds the magnitudes of floats, or their squares.
+struct Powers<F, const SQUARED: bool>(PhantomData<F>);
+
+impl<F: Cell, const SQUARED: bool> Fold for Powers<F, SQUARED> {
+    type Value = F;
+    type Total = f64;
+
+    #[inline(always)]
+    fn lift(&self, value: F, _: usize) -> f64 {
+        let value = value.cast::<f64>();
+        if SQUARED { value * value } else { value.abs() }
+    }
+
+    #[inline(always)]
+    fn combine(&self, a: f64, b: f64) -> f64 {
+        a + b
+    }
+}
+
+impl<F: Cell, const SQUARED: bool> VectorFold<1> for Powers<F, SQUARED> {
+    type Cell = F;
+    type Vector<S: Simd> = F::Vector<S>;
+    const DEPTH: usize = 24;
+
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S, values: &[F]) -> F::Vector<S> {
+        let values = F::Vector::from_slice(simd, values);
+        if SQUARED { values * values } else { values.abs() }
+    }
+
+    #[inline(always)]
+    fn start<S: Simd>(
+        &self,
+        simd: S,
+        _: impl Fn(usize) -> F::Vector<S>,
+        _: bool,
+    ) -> [F::Vector<S>; 1] {
+        [SimdBase::splat(simd, F::zeroed())]
+    }
+
+    #[inline(always)]
+    fn step<S: Simd>(
+        &self,
+        [sums]: [F::Vector<S>; 1],
+        powers: F::Vector<S>,
+        _: usize,
+    ) -> [F::Vector<S>; 1] {
+        [sums + powers]
+    }
+
+    #[inline(always)]
+    fn neutral<S: Simd>(&self, simd: S, _: [F::Vector<S>; 1]) -> Option<F::Vector<S>> {
+        Some(SimdBase::splat(simd, F::zeroed()))
+    }
+
+    #[inline(always)]
+    fn widen(&self, [sum]: [F; 1], _: Span) -> f64 {
+        sum.cast()
+    }
+
+    #[inline(always)]
+    fn widen_all<S: Simd>(
+        &self,
+        [sums]: [F::Vector<S>; 1],
+        _: usize,
+        _: impl Fn(usize) -> usize,
+    ) -> f64 {
+        sums.reduce_sum().cast()
+    }
+}
+
+struct Root {
+    /// A mean square below this is in doubt.
+    least: f64,
+    scale: f64,
+}
+
+impl Finish for Root {
+    type Total = f64;
+    type Result = f64;
+
+    #[inline(always)]
+    fn finish(&self, squares: f64, Divisor { count, .. }: Divisor) -> f64 {
+        if squares < self.least * count as f64 { TOO_SMALL } else { squares.sqrt() * self.scale }
+    }
+}

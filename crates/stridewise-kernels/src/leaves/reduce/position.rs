@@ -1,0 +1,268 @@
+//! Where the least or the greatest value is.
+//!
+//! A part holds each slot's best value and the number of the vector that it came in. Both have the
+//! values' width, so narrow values are compared in full vectors.
+
+use std::marker::PhantomData;
+
+use bytemuck::Zeroable;
+use fearless_simd::{Bytes, ExtractToken, Select, Simd, SimdBase, SimdFloat, SimdMask};
+
+use super::{
+    cells::{FloatCell, IntCell},
+    fold::{Fold, Plain},
+    reducer::{BuiltIn, Divisor, Finish, Reducer},
+    vector::{Span, VectorFold, Vectorised},
+};
+use crate::{
+    leaves::load::Loader,
+    number::{Coding, Key, Kind, Number, PerKind, per_kind},
+};
+
+/// The index along one axis of the first NaN, or else of the first least value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ArgMin;
+
+impl BuiltIn for ArgMin {
+    const NAME: &'static str = "argmin";
+    const LEAVES: PerKind<Reducer> = per_kind!(Reducer, |T| position::<T, false>());
+    const INDEXED: bool = true;
+}
+
+/// The index along one axis of the first NaN, or else of the first greatest value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ArgMax;
+
+impl BuiltIn for ArgMax {
+    const NAME: &'static str = "argmax";
+    const LEAVES: PerKind<Reducer> = per_kind!(Reducer, |T| position::<T, true>());
+    const INDEXED: bool = true;
+}
+
+/// Gives `usize`s.
+const fn position<T: Number, const GREATEST: bool>() -> Reducer {
+    let fold = match (T::KIND, size_of::<T>()) {
+        (Kind::F64, _) => floats::<f64, GREATEST>(),
+        _ if T::IS_FLOAT => floats::<f32, GREATEST>().loading(Loader::casting::<T, f32>()),
+        (_, 1) => integers::<T, i8, GREATEST>(),
+        (_, 2) => integers::<T, i16, GREATEST>(),
+        (_, 4) => integers::<T, i32, GREATEST>(),
+        (_, 8) => integers::<T, i64, GREATEST>(),
+        _ => {
+            let fold = const {
+                &Plain(Integers::<i128, i128>(Coding::extreme::<T>(GREATEST), PhantomData))
+            };
+            return Reducer::plain(fold).finishing(&Index::<i128>(PhantomData));
+        }
+    };
+    fold.finishing(&Index::<i64>(PhantomData))
+}
+
+const fn integers<T: Number, K: IntCell, const GREATEST: bool>() -> Reducer {
+    Reducer::vectors(
+        const { &Vectorised(Integers::<K, i64>(Coding::extreme::<T>(GREATEST), PhantomData)) },
+    )
+}
+
+const fn floats<F: FloatCell, const GREATEST: bool>() -> Reducer {
+    Reducer::vectors(const { &Vectorised(Floats::<F> { negates: !GREATEST, float: PhantomData }) })
+}
+
+/// Of two ranks with their indices, the greater, or the earlier of equal ones.
+#[inline(always)]
+fn better<A: Key>([rank, index]: [A; 2], [other, other_index]: [A; 2]) -> [A; 2] {
+    let wins = (other > rank) | ((other == rank) & (other_index < index));
+    [rank.max(other), if wins { other_index } else { index }]
+}
+
+/// The index of the value in vector `number` of a span.
+#[inline(always)]
+fn index_in(span: Span, number: impl Number) -> i64 {
+    // A step is at most a few thousand, and narrow products are the quick ones.
+    (span.first as i64).wrapping_add(number.cast::<i32>().wrapping_mul(span.step as i32).into())
+}
+
+/// The least index among the slots in `chosen`, given the number of each slot's vector.
+#[inline(always)]
+fn first_chosen<S: Simd, V: SimdBase<S, Element: Key>>(
+    chosen: V::Mask,
+    numbers: V,
+    start: impl Fn(usize) -> usize,
+) -> i64 {
+    let numbers = chosen.select(numbers, V::splat(numbers.token(), Key::MAX));
+    let number = numbers.reduce_min();
+    let slot = (numbers.simd_eq(number) & chosen).to_bitmask().trailing_zeros();
+    (start(number.cast()) + slot as usize) as i64
+}
+
+/// For integers whose bits are a `K`. Totals are a rank and an index of type `A`.
+struct Integers<K, A>(Coding, PhantomData<(K, A)>);
+
+impl<K: Key, A: Key> Fold for Integers<K, A> {
+    type Value = K;
+    type Total = [A; 2];
+
+    #[inline(always)]
+    fn lift(&self, bits: K, index: usize) -> [A; 2] {
+        [(bits ^ self.0.keys::<K>().flip).cast(), index.cast()]
+    }
+
+    #[inline(always)]
+    fn combine(&self, a: [A; 2], b: [A; 2]) -> [A; 2] {
+        better(a, b)
+    }
+
+    #[inline(always)]
+    fn later(&self, [rank, index]: [A; 2], distance: usize) -> [A; 2] {
+        [rank, index.plus(distance.cast())]
+    }
+}
+
+impl<K: IntCell> VectorFold<2> for Integers<K, i64> {
+    type Cell = K;
+    type Vector<S: Simd> = K::Ints<S>;
+    /// An `i8` holds the number of each.
+    const DEPTH: usize = 128;
+
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S, values: &[K]) -> K::Ints<S> {
+        K::Ints::from_slice(simd, values) ^ self.0.keys::<K>().flip
+    }
+
+    #[inline(always)]
+    fn start<S: Simd>(&self, simd: S, _: impl Fn(usize) -> K::Ints<S>, _: bool) -> [K::Ints<S>; 2] {
+        [SimdBase::splat(simd, K::MIN), SimdBase::splat(simd, K::zeroed())]
+    }
+
+    #[inline(always)]
+    fn step<S: Simd>(
+        &self,
+        [best, numbers]: [K::Ints<S>; 2],
+        ranks: K::Ints<S>,
+        number: usize,
+    ) -> [K::Ints<S>; 2] {
+        let number = K::Ints::splat(best.token(), number.cast());
+        [best.max(ranks), ranks.simd_gt(best).select(number, numbers)]
+    }
+
+    #[inline(always)]
+    fn widen(&self, [best, number]: [K; 2], span: Span) -> [i64; 2] {
+        [best.cast(), index_in(span, number)]
+    }
+
+    #[inline(always)]
+    fn widen_all<S: Simd>(
+        &self,
+        [best, numbers]: [K::Ints<S>; 2],
+        _: usize,
+        start: impl Fn(usize) -> usize,
+    ) -> [i64; 2] {
+        let rank = best.reduce_max();
+        [rank.cast(), first_chosen(best.simd_eq(rank), numbers, start)]
+    }
+}
+
+/// Finds the greatest of some floats, or of their negations.
+struct Floats<F> {
+    negates: bool,
+    float: PhantomData<F>,
+}
+
+type Bits<F, S> = <<F as FloatCell>::Key as IntCell>::Ints<S>;
+
+impl<F: FloatCell> Floats<F> {
+    #[inline(always)]
+    fn sign(&self) -> F::Key {
+        if self.negates { Key::MIN } else { Zeroable::zeroed() }
+    }
+
+    #[inline(always)]
+    fn rank(bits: F::Key) -> F::Key {
+        const { Coding::extreme::<F>(true) }.keys().rank(bits)
+    }
+}
+
+impl<F: FloatCell> Fold for Floats<F> {
+    type Value = F::Key;
+    type Total = [i64; 2];
+
+    #[inline(always)]
+    fn lift(&self, bits: F::Key, index: usize) -> [i64; 2] {
+        [Self::rank(bits ^ self.sign()).cast(), index as i64]
+    }
+
+    #[inline(always)]
+    fn combine(&self, a: [i64; 2], b: [i64; 2]) -> [i64; 2] {
+        better(a, b)
+    }
+
+    #[inline(always)]
+    fn later(&self, [rank, index]: [i64; 2], distance: usize) -> [i64; 2] {
+        [rank, index + distance as i64]
+    }
+}
+
+impl<F: FloatCell> VectorFold<2> for Floats<F> {
+    type Cell = F::Key;
+    type Vector<S: Simd> = Bits<F, S>;
+    const DEPTH: usize = 256;
+
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S, values: &[F::Key]) -> Bits<F, S> {
+        Bits::<F, S>::from_slice(simd, values) ^ self.sign()
+    }
+
+    #[inline(always)]
+    fn start<S: Simd>(&self, simd: S, _: impl Fn(usize) -> Bits<F, S>, _: bool) -> [Bits<F, S>; 2] {
+        let worst = F::Floats::splat(simd, f32::NEG_INFINITY.cast());
+        [worst.bitcast(), SimdBase::splat(simd, Zeroable::zeroed())]
+    }
+
+    /// A NaN beats every number, and nothing beats a NaN.
+    #[inline(always)]
+    fn step<S: Simd>(
+        &self,
+        [best, numbers]: [Bits<F, S>; 2],
+        values: Bits<F, S>,
+        number: usize,
+    ) -> [Bits<F, S>; 2] {
+        let number = Bits::<F, S>::splat(best.token(), number.cast());
+        let (best, values): (F::Floats<S>, F::Floats<S>) = (best.bitcast(), values.bitcast());
+        let stays = values.simd_le(best) | best.is_nan();
+        let numbers: F::Floats<S> = stays.select(numbers.bitcast(), number.bitcast());
+        [stays.select(best, values).bitcast(), numbers.bitcast()]
+    }
+
+    #[inline(always)]
+    fn widen(&self, [best, number]: [F::Key; 2], span: Span) -> [i64; 2] {
+        [Self::rank(best).cast(), index_in(span, number)]
+    }
+
+    #[inline(always)]
+    fn widen_all<S: Simd>(
+        &self,
+        [best, numbers]: [Bits<F, S>; 2],
+        _: usize,
+        start: impl Fn(usize) -> usize,
+    ) -> [i64; 2] {
+        let ranks = Bits::<F, S>::from_fn(
+            best.token(),
+            #[inline(always)]
+            |slot| Self::rank(best[slot]),
+        );
+        let rank = ranks.reduce_max();
+        [rank.cast(), first_chosen(ranks.simd_eq(rank), numbers, start)]
+    }
+}
+
+struct Index<A>(PhantomData<A>);
+
+impl<A: Key> Finish for Index<A> {
+    type Total = [A; 2];
+    type Result = usize;
+
+    #[inline(always)]
+    fn finish(&self, [_, index]: [A; 2], _: Divisor) -> usize {
+        index.cast()
+    }
+}

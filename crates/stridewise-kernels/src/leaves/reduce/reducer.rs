@@ -1,0 +1,199 @@
+//! A built-in reduction of one type, as the table that the driver runs.
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+
+use super::{
+    fold::{Fold, Groups, Pass, Plain, TileFold},
+    vector::{PART_BYTES, VectorFold, Vectorised},
+};
+use crate::{
+    arch::{Isa, LINE, with_simd},
+    leaves::load::Loader,
+    mover::Tile,
+    number::{Number, PerKind},
+};
+
+/// What a loader converts at a time.
+const LOADED_BYTES: usize = 32 << 10;
+
+/// The rows of that, if lanes are columns: enough to pay for widening their parts.
+const LOADED_ROWS: usize = 16;
+
+/// A reduction of [`ops`](crate::ops) whose leaves are compiled in this crate.
+pub trait BuiltIn {
+    const NAME: &'static str;
+    const LEAVES: PerKind<Reducer>;
+    /// Whether it needs each value's index, and so one axis, walked forwards.
+    const INDEXED: bool = false;
+
+    /// See [`Variance::ddof`](crate::ops::Variance::ddof).
+    fn ddof(&self) -> usize {
+        0
+    }
+}
+
+/// One that makes a number of numbers.
+pub trait NumberReduction: BuiltIn {
+    /// What its leaf for `T` gives.
+    type Exact<T: Number>: Number;
+    /// What it allocates.
+    type Result<T: Number>: Number;
+}
+
+/// The values in each result, and the degrees of freedom that a variance takes off that.
+#[derive(Clone, Copy)]
+pub(crate) struct Divisor {
+    pub count: usize,
+    pub ddof: usize,
+}
+
+/// How a total becomes a result.
+pub(super) trait Finish: Sync {
+    type Total: Pod;
+    type Result: Pod;
+
+    fn finish(&self, total: Self::Total, divisor: Divisor) -> Self::Result;
+}
+
+/// A [`Finish`] with its types erased.
+trait TileFinish: Sync {
+    fn finish_all(&self, isa: Isa, totals: &[u8], results: &mut [u8], divisor: Divisor);
+}
+
+impl<F: Finish> TileFinish for F {
+    fn finish_all(&self, isa: Isa, totals: &[u8], results: &mut [u8], divisor: Divisor) {
+        let pairs = cast_slice_mut(results).iter_mut().zip(cast_slice(totals));
+        with_simd!(isa, |_simd| for (result, &total) in pairs {
+            *result = self.finish(total, divisor);
+        });
+    }
+}
+
+/// Values go through the loader, if any, to the fold. Totals go through the finish, if any.
+#[derive(Clone, Copy)]
+pub struct Reducer {
+    loader: Option<Loader>,
+    fold: &'static dyn TileFold,
+    finish: Option<&'static dyn TileFinish>,
+    pub(crate) total_bytes: usize,
+    pub(crate) result_bytes: usize,
+    /// The result of no values, if there is one.
+    pub(crate) empty: Option<&'static [u8]>,
+    /// The reducers that redo the results which this one leaves in doubt. See `rescue.rs`.
+    pub(crate) retries: &'static [Reducer],
+}
+
+impl std::fmt::Debug for Reducer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Reducer").finish_non_exhaustive()
+    }
+}
+
+impl Reducer {
+    const fn new<F: Fold>(fold: &'static dyn TileFold) -> Reducer {
+        let bytes = size_of::<F::Total>();
+        Reducer {
+            loader: None,
+            fold,
+            finish: None,
+            total_bytes: bytes,
+            result_bytes: bytes,
+            empty: None,
+            retries: &[],
+        }
+    }
+
+    pub(super) const fn plain<F: Fold>(fold: &'static Plain<F>) -> Reducer {
+        Reducer::new::<F>(fold)
+    }
+
+    pub(super) const fn vectors<F: VectorFold<K>, const K: usize>(
+        fold: &'static Vectorised<F, K>,
+    ) -> Reducer {
+        Reducer::new::<F>(fold)
+    }
+
+    pub(super) const fn loading(self, loader: Option<Loader>) -> Reducer {
+        Reducer { loader, ..self }
+    }
+
+    pub(super) const fn finishing<F: Finish>(self, finish: &'static F) -> Reducer {
+        assert!(size_of::<F::Total>() == self.total_bytes);
+        Reducer { finish: Some(finish), result_bytes: size_of::<F::Result>(), ..self }
+    }
+
+    pub(super) const fn with_empty<R: bytemuck::NoUninit>(self, result: &'static R) -> Reducer {
+        assert!(size_of::<R>() == self.result_bytes);
+        Reducer { empty: Some(bytemuck::must_cast_slice(std::slice::from_ref(result))), ..self }
+    }
+
+    pub(super) const fn retrying(self, retries: &'static [Reducer]) -> Reducer {
+        Reducer { retries, ..self }
+    }
+
+    /// What a [`Pass`] over up to `columns` needs, with or without a retry.
+    #[inline]
+    pub(crate) const fn spare_bytes(columns: usize) -> usize {
+        LOADED_BYTES + (columns * PART_BYTES).next_multiple_of(LINE) + 2 * LINE
+    }
+
+    /// Folds each column of the tile into its total, or else each row.
+    #[inline]
+    pub(crate) fn absorb(&self, tile: &Tile<'_>, across: bool, pass: Pass<'_>) {
+        match &self.loader {
+            Some(loader) => self.absorb_loaded(loader, tile, across, pass),
+            None if across => self.fold.across(tile, pass),
+            None => self.fold.along(tile, pass),
+        }
+    }
+
+    fn absorb_loaded(&self, loader: &Loader, tile: &Tile<'_>, across: bool, pass: Pass<'_>) {
+        let (room, spare) = pass.spare.split_at_mut(LOADED_BYTES);
+        let most = LOADED_BYTES / loader.width;
+        let breadth = tile.len().min(most / if across { LOADED_ROWS } else { 4 });
+        let height = most / breadth / 4 * 4;
+        for top in (0..tile.rows()).step_by(height) {
+            for left in (0..tile.len()).step_by(breadth) {
+                let rows = top..tile.rows().min(top + height);
+                let columns = left..tile.len().min(left + breadth);
+                let loaded = loader.load(pass.isa, &tile.part(rows.clone(), columns.clone()), room);
+                let (lanes, done) = if across { (columns, top) } else { (rows, left) };
+                let piece = Pass {
+                    totals: &mut pass.totals[lanes.start * self.total_bytes..]
+                        [..lanes.len() * self.total_bytes],
+                    fresh: pass.fresh && done == 0,
+                    first: pass.first + done * pass.step,
+                    spare: &mut *spare,
+                    ..pass
+                };
+                if across {
+                    self.fold.across(&loaded, piece)
+                } else {
+                    self.fold.along(&loaded, piece)
+                }
+            }
+        }
+    }
+
+    /// Leaves one total for each result, at the front.
+    pub(crate) fn join(&self, totals: &mut [u8], groups: Groups) {
+        self.fold.join(totals, groups);
+    }
+
+    /// The results of some totals: either those themselves, or the start of `room`.
+    #[inline]
+    pub(crate) fn finish<'r>(
+        &self,
+        isa: Isa,
+        totals: &'r mut [u8],
+        room: &'r mut [u8],
+        lanes: usize,
+        divisor: Divisor,
+    ) -> &'r mut [u8] {
+        let totals = &mut totals[..lanes * self.total_bytes];
+        let Some(finish) = self.finish else { return totals };
+        let results = &mut room[..lanes * self.result_bytes];
+        finish.finish_all(isa, totals, results, divisor);
+        results
+    }
+}

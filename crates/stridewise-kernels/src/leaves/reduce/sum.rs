@@ -1,0 +1,206 @@
+//! Sums and means.
+
+use std::marker::PhantomData;
+
+use fearless_simd::{Simd, SimdBase};
+
+use super::{
+    cells::{Cell, load_as},
+    fold::{Fold, Plain},
+    reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
+    rescue::{Rescale, SHIFT, scaling},
+    vector::{Span, VectorFold, Vectorised},
+};
+use crate::{
+    leaves::{load::Loader, scaled::two_to},
+    number::{Kind, Number, PerKind, per_kind},
+};
+
+/// The sum. Integers widen to 64 bits, then wrap; floats are carried in `f64`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Sum;
+
+impl BuiltIn for Sum {
+    const NAME: &'static str = "sum";
+    const LEAVES: PerKind<Reducer> = per_kind!(Reducer, |T| sum::<T>());
+}
+
+impl NumberReduction for Sum {
+    type Exact<T: Number> = T::Total;
+    type Result<T: Number> = T::Sum;
+}
+
+/// The mean. It never wraps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Mean;
+
+impl BuiltIn for Mean {
+    const NAME: &'static str = "mean";
+    const LEAVES: PerKind<Reducer> = per_kind!(Reducer, |T| mean::<T>().with_empty(&f64::NAN));
+}
+
+impl NumberReduction for Mean {
+    type Exact<T: Number> = f64;
+    type Result<T: Number> = T::Real;
+}
+
+const fn sum<T: Number>() -> Reducer {
+    let fast = adding::<T>();
+    match T::KIND {
+        Kind::U128 | Kind::I128 => fast.with_empty(&0_i128),
+        _ if !T::IS_FLOAT => fast.with_empty(&0_i64),
+        Kind::F64 => fast.with_empty(&0.0).retrying(const { &[scaled_down().finishing(&Rescale)] }),
+        _ => fast.with_empty(&0.0).retrying(const { &[in_f64::<T>()] }),
+    }
+}
+
+const fn mean<T: Number>() -> Reducer {
+    let careful = const { &[in_f64::<T>().finishing(&Divide::<f64>::EXACT)] };
+    match T::KIND {
+        Kind::F64 => adding::<T>().finishing(&Divide::<f64>::EXACT).retrying(SCALED_MEAN),
+        _ if T::IS_FLOAT => adding::<T>().finishing(&Divide::<f64>::EXACT).retrying(careful),
+        Kind::U128 | Kind::I128 => careful[0],
+        Kind::U64 | Kind::I64 => {
+            Reducer::plain(const { &Plain(Add::<T, i128, i128>(PhantomData)) })
+                .finishing(&Divide::<i128>::EXACT)
+        }
+        _ => {
+            let divide = const {
+                let most = (i64::MAX as u128 >> (8 * size_of::<T>() % 128)) as u64;
+                &Divide::<i64> { most, ..Divide::EXACT }
+            };
+            adding::<T>().finishing(divide).retrying(careful)
+        }
+    }
+}
+
+const SCALED_MEAN: &[Reducer] =
+    &[scaled_down().finishing(&Divide::<f64> { scale: two_to(SHIFT), ..Divide::EXACT })];
+
+/// Gives `T::Total`s.
+const fn adding<T: Number>() -> Reducer {
+    match T::KIND {
+        Kind::U8 => add::<u8, i16, i64>(),
+        Kind::I8 => add::<i8, i16, i64>(),
+        Kind::U16 => add::<u16, i32, i64>(),
+        Kind::I16 => add::<i16, i32, i64>(),
+        Kind::U32 => add::<u32, i64, i64>(),
+        Kind::I32 => add::<i32, i64, i64>(),
+        Kind::U64 | Kind::I64 => add::<i64, i64, i64>(),
+        Kind::U128 | Kind::I128 => Reducer::plain(&Plain(Add::<i128, i128, i128>(PhantomData))),
+        Kind::F64 => add::<f64, f64, f64>(),
+        #[cfg(feature = "half")]
+        Kind::Bf16 => add::<half::bf16, f32, f64>(),
+        _ => add::<f32, f32, f64>().loading(Loader::casting::<T, f32>()),
+    }
+}
+
+const fn add<T: Number, C: Cell, A: Number>() -> Reducer {
+    Reducer::vectors(const { &Vectorised(Add::<T, C, A>(PhantomData)) })
+}
+
+const fn in_f64<T: Number>() -> Reducer {
+    add::<f64, f64, f64>().loading(Loader::casting::<T, f64>())
+}
+
+const fn scaled_down() -> Reducer {
+    add::<f64, f64, f64>().loading(scaling::<{ -SHIFT }>())
+}
+
+/// Adds `T`s, a few in cells of `C` and the rest in an `A`.
+struct Add<T, C, A>(PhantomData<(T, C, A)>);
+
+impl<T: Number, C: Sync, A: Number> Fold for Add<T, C, A> {
+    type Value = T;
+    type Total = A;
+
+    #[inline(always)]
+    fn lift(&self, value: T, _: usize) -> A {
+        value.cast()
+    }
+
+    #[inline(always)]
+    fn combine(&self, a: A, b: A) -> A {
+        a.plus(b)
+    }
+}
+
+impl<T: Number, C: Cell, A: Number> VectorFold<1> for Add<T, C, A> {
+    type Cell = C;
+    type Vector<S: Simd> = C::Vector<S>;
+    /// With three more to add the slots, an `f32` rounds 26 times, which keeps within 2e-6. An
+    /// `i16` holds the sum of 128 bytes.
+    const DEPTH: usize = if C::IS_FLOAT { 24 } else { 128 };
+
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S, values: &[T]) -> C::Vector<S> {
+        load_as(simd, values)
+    }
+
+    /// -0 is the identity of addition; +0 would turn a sum of -0s positive.
+    #[inline(always)]
+    fn start<S: Simd>(
+        &self,
+        simd: S,
+        _: impl Fn(usize) -> C::Vector<S>,
+        _: bool,
+    ) -> [C::Vector<S>; 1] {
+        [SimdBase::splat(simd, C::from_f32(-0.0))]
+    }
+
+    #[inline(always)]
+    fn step<S: Simd>(
+        &self,
+        [sums]: [C::Vector<S>; 1],
+        values: C::Vector<S>,
+        _: usize,
+    ) -> [C::Vector<S>; 1] {
+        [sums + values]
+    }
+
+    #[inline(always)]
+    fn neutral<S: Simd>(&self, simd: S, _: [C::Vector<S>; 1]) -> Option<C::Vector<S>> {
+        Some(SimdBase::splat(simd, C::from_f32(-0.0)))
+    }
+
+    #[inline(always)]
+    fn widen(&self, [sum]: [C; 1], _: Span) -> A {
+        sum.cast()
+    }
+
+    #[inline(always)]
+    fn widen_all<S: Simd>(
+        &self,
+        [sums]: [C::Vector<S>; 1],
+        _: usize,
+        _: impl Fn(usize) -> usize,
+    ) -> A {
+        if size_of::<C>() > 2 {
+            return sums.reduce_sum().cast();
+        }
+        sums.as_slice().iter().fold(0_i32, |sum, cell| sum.wrapping_add(cell.cast())).cast()
+    }
+}
+
+/// Divides a sum of type `A` by its count.
+struct Divide<A> {
+    scale: f64,
+    /// A sum of more values may have wrapped.
+    most: u64,
+    sum: PhantomData<A>,
+}
+
+impl<A> Divide<A> {
+    const EXACT: Self = Divide { scale: 1.0, most: u64::MAX, sum: PhantomData };
+}
+
+impl<A: Number> Finish for Divide<A> {
+    type Total = A;
+    type Result = f64;
+
+    #[inline(always)]
+    fn finish(&self, sum: A, Divisor { count, .. }: Divisor) -> f64 {
+        let count = if count as u64 > self.most { f64::NAN } else { count as f64 };
+        sum.cast::<f64>() / count * self.scale
+    }
+}

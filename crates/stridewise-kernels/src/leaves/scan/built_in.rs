@@ -1,0 +1,254 @@
+//! The arithmetic of each built-in scan.
+
+use std::marker::PhantomData;
+
+use bytemuck::cast_slice_mut;
+
+use super::{
+    loops::Scanner,
+    prefix_sums::PrefixSums,
+    table::{PlainScanner, ScanLeaf},
+};
+use crate::{
+    arch::{Isa, with_simd},
+    leaves::{
+        load::Loader,
+        reduce::{
+            NumberReduction,
+            extreme::{Max, Min},
+            product::Product,
+            sum::Sum,
+        },
+        scaled::{Scaled, scaled, times, two_to, unscaled},
+    },
+    number::{Coding, Key, Kind, Number, PerKind, per_kind},
+};
+
+/// A reduction that also scans, with results of the same types.
+pub trait BuiltInScan: NumberReduction {
+    const SCANS: PerKind<ScanLeaf>;
+}
+
+impl BuiltInScan for Sum {
+    const SCANS: PerKind<ScanLeaf> =
+        per_kind!(ScanLeaf, |T| match <T as crate::number::Primitive>::KIND {
+            Kind::U8 => ScanLeaf::new(&Wrapping::<u8, i64, false>(PhantomData), None),
+            Kind::I32 => ScanLeaf::new(&Wrapping::<i32, i64, false>(PhantomData), None),
+            Kind::U32 => ScanLeaf::new(&Wrapping::<u32, i64, false>(PhantomData), None),
+            Kind::F64 => ScanLeaf::new(&PrefixSums::<f64>(PhantomData), None)
+                .or_else(const { &ScanLeaf::new(&TwoSums, None) }),
+            _ if is_float::<T>() =>
+                ScanLeaf::new(&PrefixSums::<f32>(PhantomData), Loader::casting::<T, f32>()),
+            _ => wrapping::<T, false>(),
+        });
+}
+
+impl BuiltInScan for Product {
+    const SCANS: PerKind<ScanLeaf> = per_kind!(ScanLeaf, |T| match is_float::<T>() {
+        // A segment's underflow would be hidden by the product before it.
+        true => ScanLeaf::new(&Products, Loader::casting::<T, f64>())
+            .in_one_piece()
+            .or_else(const { &ScanLeaf::new(&ScaledProducts, Loader::casting::<T, f64>()) }),
+        false => wrapping::<T, true>(),
+    });
+}
+
+impl BuiltInScan for Min {
+    const SCANS: PerKind<ScanLeaf> = per_kind!(ScanLeaf, |T| extremes::<T, false>());
+}
+
+impl BuiltInScan for Max {
+    const SCANS: PerKind<ScanLeaf> = per_kind!(ScanLeaf, |T| extremes::<T, true>());
+}
+
+const fn is_float<T: Number>() -> bool {
+    T::IS_FLOAT
+}
+
+const fn wrapping<T: Number, const MULTIPLIES: bool>() -> ScanLeaf {
+    match size_of::<T>() {
+        16 => ScanLeaf::new(&Wrapping::<i128, i128, MULTIPLIES>(PhantomData), None),
+        _ => ScanLeaf::new(
+            &Wrapping::<i64, i64, MULTIPLIES>(PhantomData),
+            Loader::casting::<T, i64>(),
+        ),
+    }
+}
+
+const fn extremes<T: Number, const GREATEST: bool>() -> ScanLeaf {
+    const fn of<T: Number, K: Key, const GREATEST: bool>() -> ScanLeaf {
+        ScanLeaf::new(const { &Extremes::<K>(Coding::extreme::<T>(GREATEST), PhantomData) }, None)
+    }
+    match size_of::<T>() {
+        1 => of::<T, i8, GREATEST>(),
+        2 => of::<T, i16, GREATEST>(),
+        4 => of::<T, i32, GREATEST>(),
+        8 => of::<T, i64, GREATEST>(),
+        _ => of::<T, i128, GREATEST>(),
+    }
+}
+
+/// Sums or products of integers `T`, in an `A`.
+struct Wrapping<T, A, const MULTIPLIES: bool>(PhantomData<(T, A)>);
+
+impl<T: Number, A: Number, const MULTIPLIES: bool> Scanner for Wrapping<T, A, MULTIPLIES> {
+    type Value = T;
+    type Carry = A;
+
+    #[inline(always)]
+    fn lift(&self, value: T) -> A {
+        value.cast()
+    }
+
+    #[inline(always)]
+    fn combine(&self, earlier: A, later: A) -> A {
+        if MULTIPLIES { earlier.times(later) } else { earlier.plus(later) }
+    }
+}
+
+impl<T: Number, A: Number, const MULTIPLIES: bool> PlainScanner for Wrapping<T, A, MULTIPLIES> {
+    fn identity(&self) -> A {
+        u8::from(MULTIPLIES).cast()
+    }
+}
+
+#[inline(always)]
+fn all(isa: Isa, results: &[f64], test: impl Fn(f64) -> bool) -> bool {
+    with_simd!(isa, |_simd| results.iter().fold(0, |any, &it| any | u64::from(!test(it))) == 0)
+}
+
+impl<F: Number> PlainScanner for PrefixSums<F> {
+    /// No sum of `f32`s overflows an `f64`.
+    fn finish(&self, isa: Isa, sums: &mut [f64]) -> bool {
+        size_of::<F>() < 8 || all(isa, sums, f64::is_finite)
+    }
+
+    fn identity(&self) -> f64 {
+        0.0
+    }
+}
+
+/// Packs the result of each pair at the front.
+fn pack(pairs: &mut [[f64; 2]], result: impl Fn([f64; 2]) -> f64) -> bool {
+    let numbers = cast_slice_mut::<_, f64>(pairs);
+    for at in 0..numbers.len() / 2 {
+        numbers[at] = result([numbers[2 * at], numbers[2 * at + 1]]);
+    }
+    true
+}
+
+/// Carries the sum, and a scaled one that cannot overflow for when it has.
+struct TwoSums;
+
+impl Scanner for TwoSums {
+    type Value = f64;
+    type Carry = [f64; 2];
+
+    #[inline(always)]
+    fn lift(&self, value: f64) -> [f64; 2] {
+        [value, value * two_to(-64)]
+    }
+
+    #[inline(always)]
+    fn combine(&self, earlier: [f64; 2], later: [f64; 2]) -> [f64; 2] {
+        [earlier[0] + later[0], earlier[1] + later[1]]
+    }
+}
+
+impl PlainScanner for TwoSums {
+    fn finish(&self, _: Isa, sums: &mut [[f64; 2]]) -> bool {
+        pack(sums, |[sum, scaled]| if sum.is_finite() { sum } else { scaled * two_to(64) })
+    }
+
+    fn identity(&self) -> [f64; 2] {
+        [0.0; 2]
+    }
+}
+
+/// Later factors could hide an underflow, so every product must be a normal number.
+struct Products;
+
+impl Scanner for Products {
+    type Value = f64;
+    type Carry = f64;
+
+    #[inline(always)]
+    fn lift(&self, value: f64) -> f64 {
+        value
+    }
+
+    #[inline(always)]
+    fn combine(&self, earlier: f64, later: f64) -> f64 {
+        earlier * later
+    }
+}
+
+impl PlainScanner for Products {
+    fn finish(&self, isa: Isa, products: &mut [f64]) -> bool {
+        all(isa, products, |product| (f64::MIN_POSITIVE..=f64::MAX).contains(&product.abs()))
+    }
+
+    fn identity(&self) -> f64 {
+        1.0
+    }
+}
+
+struct ScaledProducts;
+
+impl Scanner for ScaledProducts {
+    type Value = f64;
+    type Carry = Scaled;
+
+    #[inline(always)]
+    fn lift(&self, value: f64) -> Scaled {
+        scaled(value, 0.0)
+    }
+
+    #[inline(always)]
+    fn combine(&self, earlier: Scaled, later: Scaled) -> Scaled {
+        times(earlier, later)
+    }
+}
+
+impl PlainScanner for ScaledProducts {
+    fn finish(&self, _: Isa, products: &mut [Scaled]) -> bool {
+        pack(products, unscaled)
+    }
+
+    fn identity(&self) -> Scaled {
+        [1.0, 0.0]
+    }
+}
+
+/// Carries the greatest key of numbers whose bits are a `K`.
+struct Extremes<K>(Coding, PhantomData<K>);
+
+impl<K: Key> Scanner for Extremes<K> {
+    type Value = K;
+    type Carry = K;
+
+    #[inline(always)]
+    fn lift(&self, bits: K) -> K {
+        self.0.keys().key(bits)
+    }
+
+    #[inline(always)]
+    fn combine(&self, earlier: K, later: K) -> K {
+        earlier.max(later)
+    }
+}
+
+impl<K: Key> PlainScanner for Extremes<K> {
+    fn finish(&self, isa: Isa, carries: &mut [K]) -> bool {
+        let keys = self.0.keys::<K>();
+        with_simd!(isa, |_simd| for key in carries {
+            *key = keys.bits(*key);
+        });
+        true
+    }
+
+    /// An infinity, or an integer's bound: no NaN has a key below theirs.
+    fn identity(&self) -> K {
+        K::MIN
+    }
+}

@@ -1,0 +1,156 @@
+//! Scanning one tile.
+
+use std::array;
+
+use crate::{arch::Isa, mover::Rows};
+
+/// Fewer lanes than this are quicker with their carries in registers than in vectors in memory.
+const VECTOR_LANES: usize = 16;
+
+/// The arithmetic of a scan.
+pub(crate) trait Scanner: Sync {
+    type Value: Copy;
+    type Carry: Copy;
+
+    fn lift(&self, value: Self::Value) -> Self::Carry;
+
+    fn combine(&self, earlier: Self::Carry, later: Self::Carry) -> Self::Carry;
+
+    /// Scans each row of a tile.
+    #[inline(always)]
+    fn along(&self, rows: Rows<'_, Self::Value>, sweep: &mut Sweep<'_, Self::Carry>) {
+        let lanes = sweep.carries.iter_mut().zip(sweep.results.chunks_mut(sweep.pitch));
+        for (lane, (carry, results)) in lanes.enumerate() {
+            *carry = one_by_one(self, (!sweep.fresh).then_some(*carry), rows.row(lane), results);
+        }
+    }
+}
+
+/// Where a tile's results go.
+pub(crate) struct Sweep<'s, C> {
+    pub isa: Isa,
+    /// Whether the tile's lanes are its columns, or else its rows.
+    pub across: bool,
+    /// Each lane's last result, less its base. If `fresh`, there is none yet.
+    pub carries: &'s mut [C],
+    pub fresh: bool,
+    /// What came before each lane, if it was scanned apart.
+    pub bases: Option<&'s [C]>,
+    /// A row for each of the tile's, `pitch` apart.
+    pub results: &'s mut [C],
+    pub pitch: usize,
+}
+
+/// Writes a result for each of `values`, which follow `carry`, and returns the last.
+#[inline(always)]
+pub(super) fn one_by_one<S: Scanner + ?Sized>(
+    scanner: &S,
+    carry: Option<S::Carry>,
+    values: &[S::Value],
+    results: &mut [S::Carry],
+) -> S::Carry {
+    let first = scanner.lift(values[0]);
+    let mut carry = carry.map_or(first, |carry| scanner.combine(carry, first));
+    results[0] = carry;
+    for (&value, result) in values[1..].iter().zip(&mut results[1..]) {
+        carry = scanner.combine(carry, scanner.lift(value));
+        *result = carry;
+    }
+    carry
+}
+
+pub(crate) fn scan_tile<S: Scanner>(
+    scanner: &S,
+    rows: Rows<'_, S::Value>,
+    mut sweep: Sweep<'_, S::Carry>,
+) {
+    if !sweep.across {
+        scanner.along(rows, &mut sweep);
+    } else if rows.len() >= VECTOR_LANES {
+        across_many(scanner, rows, &mut sweep);
+    } else {
+        let mut lane = 0;
+        while lane < rows.len() {
+            lane += match rows.len() - lane {
+                4.. => across_few::<S, 4>(scanner, rows, &mut sweep, lane),
+                3 => across_few::<S, 3>(scanner, rows, &mut sweep, lane),
+                2 => across_few::<S, 2>(scanner, rows, &mut sweep, lane),
+                _ => across_few::<S, 1>(scanner, rows, &mut sweep, lane),
+            };
+        }
+    }
+    if let Some(bases) = sweep.bases {
+        add_bases(scanner, bases, [rows.count(), rows.len()], &mut sweep);
+    }
+}
+
+fn across_many<S: Scanner>(scanner: &S, rows: Rows<'_, S::Value>, sweep: &mut Sweep<'_, S::Carry>) {
+    let (fresh, pitch, results) = (sweep.fresh, sweep.pitch, &mut *sweep.results);
+    sweep.isa.on_slice_narrower(
+        &mut sweep.carries[..rows.len()],
+        #[inline(always)]
+        move |carries| {
+            for (row, results) in results.chunks_mut(pitch).take(rows.count()).enumerate() {
+                let starts = fresh && row == 0;
+                for ((carry, result), &value) in carries.iter_mut().zip(results).zip(rows.row(row))
+                {
+                    let value = scanner.lift(value);
+                    *carry = if starts { value } else { scanner.combine(*carry, value) };
+                    *result = *carry;
+                }
+            }
+        },
+    );
+}
+
+/// Scans `LANES` columns from `first`, and returns how many that is.
+#[inline(never)]
+fn across_few<S: Scanner, const LANES: usize>(
+    scanner: &S,
+    rows: Rows<'_, S::Value>,
+    sweep: &mut Sweep<'_, S::Carry>,
+    first: usize,
+) -> usize {
+    let kept = sweep.carries[first..].first_chunk_mut::<LANES>().expect("the lanes exist");
+    let (mut carries, mut starts) = (*kept, sweep.fresh);
+    for (row, results) in
+        sweep.results[first..].chunks_mut(sweep.pitch).take(rows.count()).enumerate()
+    {
+        let values = &rows.row(row)[first..][..LANES];
+        carries = array::from_fn(|lane| match scanner.lift(values[lane]) {
+            value if starts => value,
+            value => scanner.combine(carries[lane], value),
+        });
+        results[..LANES].copy_from_slice(&carries);
+        starts = false;
+    }
+    *kept = carries;
+    LANES
+}
+
+fn add_bases<S: Scanner>(
+    scanner: &S,
+    bases: &[S::Carry],
+    [rows, len]: [usize; 2],
+    sweep: &mut Sweep<'_, S::Carry>,
+) {
+    let (across, pitch) = (sweep.across, sweep.pitch);
+    sweep.isa.on_slice_narrower(
+        sweep.results,
+        #[inline(always)]
+        move |results| {
+            for (row, results) in results.chunks_mut(pitch).take(rows).enumerate() {
+                if across {
+                    for (result, &base) in results.iter_mut().zip(bases) {
+                        *result = scanner.combine(base, *result);
+                    }
+                } else {
+                    let base = bases[row];
+                    for result in &mut results[..len] {
+                        *result = scanner.combine(base, *result);
+                    }
+                }
+            }
+        },
+    );
+}

@@ -1,0 +1,10 @@
+//! The built-in scans, and the loops that they share with a user's.
+
+mod built_in;
+mod loops;
+mod prefix_sums;
+mod table;
+
+pub(crate) use built_in::BuiltInScan;
+pub(crate) use loops::{Scanner, Sweep, scan_tile};
+pub(crate) use table::ScanLeaf;

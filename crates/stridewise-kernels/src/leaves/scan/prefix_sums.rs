@@ -1,0 +1,61 @@
+//! Running sums of floats, eight at a time.
+//!
+//! Each round adds the last sum of a block's left half to all of its right half (Sklansky's order).
+//! So each result is the one before some block plus a sum inside that block. That keeps what people
+//! rely on when they search such sums: a value that is not negative never makes them fall, and a
+//! zero never changes them. The usual shifted additions do not.
+
+use std::marker::PhantomData;
+
+use fearless_simd::{Simd, SimdBase, f64x4};
+
+use super::loops::{Scanner, Sweep, one_by_one};
+use crate::{arch::with_simd, mover::Rows, number::Number};
+
+/// Adds floats of type `F` in `f64`.
+pub(super) struct PrefixSums<F>(pub PhantomData<F>);
+
+impl<F: Number> Scanner for PrefixSums<F> {
+    type Value = F;
+    type Carry = f64;
+
+    #[inline(always)]
+    fn lift(&self, value: F) -> f64 {
+        value.cast()
+    }
+
+    #[inline(always)]
+    fn combine(&self, earlier: f64, later: f64) -> f64 {
+        earlier + later
+    }
+
+    fn along(&self, rows: Rows<'_, F>, sweep: &mut Sweep<'_, f64>) {
+        let lanes = sweep.carries.iter_mut().zip(sweep.results.chunks_mut(sweep.pitch));
+        with_simd!(sweep.isa, |simd| for (lane, (carry, results)) in lanes.enumerate() {
+            let (blocks, rest) = rows.row(lane).as_chunks::<8>();
+            let (whole, ragged) = results.split_at_mut(8 * blocks.len());
+            // -0 is the identity of addition; +0 would turn a sum of -0s positive.
+            let mut last = f64x4::splat(simd, if sweep.fresh { -0.0 } else { *carry });
+            for (values, results) in blocks.iter().zip(whole.as_chunks_mut::<8>().0) {
+                let left = sums_of_four(simd, &values[..4]);
+                let right = sums_of_four(simd, &values[4..]) + left[3];
+                (last + left).store_slice(&mut results[..4]);
+                (last + right).store_slice(&mut results[4..]);
+                last += right[3];
+            }
+            *carry = if rest.is_empty() {
+                last[0]
+            } else {
+                one_by_one(self, Some(last[0]), rest, ragged)
+            };
+        });
+    }
+}
+
+#[inline(always)]
+fn sums_of_four<S: Simd, F: Number>(simd: S, values: &[F]) -> f64x4<S> {
+    let nothing = f64x4::splat(simd, -0.0);
+    let values = f64x4::from_fn(simd, |slot| values[slot].cast());
+    let pairs = values + nothing.slide_within_blocks::<1>(values);
+    pairs + f64x4::load_array(simd, [-0.0, -0.0, pairs[1], pairs[1]])
+}

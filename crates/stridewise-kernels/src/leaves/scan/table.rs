@@ -1,0 +1,86 @@
+//! A built-in scan of one type, as the table that the driver runs.
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+
+use super::loops::{Scanner, Sweep, scan_tile};
+use crate::{arch::Isa, leaves::load::Loader, mover::Tile};
+
+/// A [`Scanner`] whose carries may need to be turned into results, or checked.
+pub(super) trait PlainScanner: Scanner<Value: Pod, Carry: Pod> {
+    /// Leaves a result for each carry, packed at the front, and says whether all can be trusted.
+    #[inline(always)]
+    fn finish(&self, _isa: Isa, _carries: &mut [Self::Carry]) -> bool {
+        true
+    }
+
+    /// The first result of an exclusive scan, before [`finish`](Self::finish).
+    fn identity(&self) -> Self::Carry;
+}
+
+/// A [`PlainScanner`] with its types erased.
+pub(crate) trait TileScan: Sync {
+    fn scan(&self, tile: &Tile<'_>, sweep: Sweep<'_, u8>);
+
+    /// Combines each of `earlier` into the same place of `later`.
+    fn join(&self, earlier: &[u8], later: &mut [u8]);
+
+    fn fill_identity(&self, carries: &mut [u8]);
+
+    fn finish(&self, isa: Isa, carries: &mut [u8]) -> bool;
+}
+
+impl<S: PlainScanner> TileScan for S {
+    fn scan(&self, tile: &Tile<'_>, sweep: Sweep<'_, u8>) {
+        let Sweep { isa, across, carries, fresh, bases, results, pitch } = sweep;
+        let (carries, results) = (cast_slice_mut(carries), cast_slice_mut(results));
+        let sweep =
+            Sweep { isa, across, carries, fresh, bases: bases.map(cast_slice), results, pitch };
+        scan_tile(self, tile.of(), sweep);
+    }
+
+    fn join(&self, earlier: &[u8], later: &mut [u8]) {
+        for (later, &earlier) in cast_slice_mut(later).iter_mut().zip(cast_slice(earlier)) {
+            *later = self.combine(earlier, *later);
+        }
+    }
+
+    fn fill_identity(&self, carries: &mut [u8]) {
+        cast_slice_mut(carries).fill(self.identity());
+    }
+
+    fn finish(&self, isa: Isa, carries: &mut [u8]) -> bool {
+        PlainScanner::finish(self, isa, cast_slice_mut(carries))
+    }
+}
+
+/// Values go through the loader, if any, to the scan.
+#[derive(Clone, Copy)]
+pub struct ScanLeaf {
+    pub(crate) loader: Option<Loader>,
+    pub(crate) scan: &'static dyn TileScan,
+    pub(crate) carry_bytes: usize,
+    /// Redoes the whole scan if a result cannot be trusted. It never has doubts itself.
+    pub(crate) careful: Option<&'static ScanLeaf>,
+    /// Whether a lane may be scanned in segments.
+    pub(crate) splits: bool,
+}
+
+impl std::fmt::Debug for ScanLeaf {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("ScanLeaf").finish_non_exhaustive()
+    }
+}
+
+impl ScanLeaf {
+    pub(super) const fn new<S: PlainScanner>(scan: &'static S, loader: Option<Loader>) -> Self {
+        ScanLeaf { loader, scan, carry_bytes: size_of::<S::Carry>(), careful: None, splits: true }
+    }
+
+    pub(super) const fn in_one_piece(self) -> Self {
+        ScanLeaf { splits: false, ..self }
+    }
+
+    pub(super) const fn or_else(self, careful: &'static ScanLeaf) -> Self {
+        ScanLeaf { careful: Some(careful), ..self }
+    }
+}

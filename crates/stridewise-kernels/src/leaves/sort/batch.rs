@@ -1,0 +1,108 @@
+//! What a sort's leaf is told about its lanes.
+
+use std::{fmt, ops::Range, sync::Mutex};
+
+use crate::{
+    arch::{Isa, LINE, sort::panel_len},
+    number::Coding,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Strategy {
+    /// A network with one lane in each slot of a vector. A row of a tile has a value of each lane.
+    Network,
+    /// A vector quicksort of each lane. Here and below, a row of a tile is a lane.
+    Quick,
+    /// Each lane's best chunks of this length are found, and only those are searched.
+    Filter(usize),
+}
+
+impl Strategy {
+    /// The room that a leaf works in, for the first `keep` of lanes of `len`.
+    pub fn spare_bytes(self, len: usize, keep: usize, width: usize, word_bytes: usize) -> usize {
+        match self {
+            Strategy::Network => panel_len(len, word_bytes) * word_bytes,
+            Strategy::Quick => 0,
+            Strategy::Filter(chunk) => {
+                let each = width + word_bytes + size_of::<usize>();
+                len.div_ceil(chunk)
+                    .max(keep * chunk)
+                    .saturating_mul(each + width)
+                    .saturating_add(4 * LINE)
+            }
+        }
+    }
+}
+
+impl fmt::Display for Strategy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Strategy::Network => f.write_str("network"),
+            Strategy::Quick => f.write_str("quicksort"),
+            Strategy::Filter(chunk) => write!(f, "filter by {chunk}"),
+        }
+    }
+}
+
+/// The threads that may share one lane.
+pub(crate) trait Crew {
+    fn count(&self) -> usize;
+
+    /// Calls `work` on disjoint ranges that cover `0..len`.
+    fn divide(&self, len: usize, work: &(dyn Fn(Range<usize>) + Sync));
+}
+
+/// The calling thread.
+pub(super) struct Alone;
+
+impl Crew for Alone {
+    fn count(&self) -> usize {
+        1
+    }
+
+    fn divide(&self, len: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
+        work(0..len);
+    }
+}
+
+/// Calls `work` on each item, on any of the threads.
+pub(super) fn each<T: Send>(crew: &dyn Crew, items: &mut [T], work: &(dyn Fn(&mut T) + Sync)) {
+    let queue = Mutex::new(items.iter_mut());
+    let next = || queue.lock().expect("taking an item cannot panic").next();
+    let count = crew.count();
+    crew.divide(count, &|_| std::iter::from_fn(next).for_each(work));
+}
+
+/// Calls `work` on pieces of `items` that cover it, with each one's start.
+#[inline]
+pub(super) fn in_pieces<A: Send>(
+    crew: &dyn Crew,
+    items: &mut [A],
+    work: &(dyn Fn(usize, &mut [A]) + Sync),
+) {
+    let count = crew.count();
+    if count == 1 || items.is_empty() {
+        return work(0, items);
+    }
+    let len = items.len().div_ceil(count);
+    let mut pieces: Vec<_> = items.chunks_mut(len).enumerate().collect();
+    each(crew, &mut pieces, &|(number, piece)| work(*number * len, piece));
+}
+
+/// Some lanes of one length.
+#[derive(Clone, Copy)]
+pub(crate) struct Batch<'b> {
+    pub isa: Isa,
+    pub crew: &'b dyn Crew,
+    pub coding: Coding,
+    pub strategy: Strategy,
+    pub lanes: usize,
+    pub len: usize,
+    /// From one row of the words to the next.
+    pub pitch: usize,
+}
+
+/// The bits that every index of a lane fits in.
+pub(crate) fn index_bits(len: usize) -> u32 {
+    usize::BITS - len.saturating_sub(1).leading_zeros()
+}

@@ -1,0 +1,16 @@
+//! Sorting and selecting a tile of lanes.
+//!
+//! Numbers become signed words of their own size, which `arch::sort` orders. So the code is
+//! compiled once for each width, whatever the numbers are.
+
+mod batch;
+mod filter;
+mod parallel;
+mod quantiles;
+mod ranking;
+mod table;
+mod words;
+
+pub(crate) use batch::{Batch, Crew, Strategy, index_bits};
+pub(crate) use quantiles::wants_any;
+pub(crate) use table::{SORTERS, Sorter};

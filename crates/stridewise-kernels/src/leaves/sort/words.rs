@@ -1,0 +1,111 @@
+//! Ordering words, after a look at whether they are in order already.
+
+use super::{batch::Crew, parallel};
+use crate::{
+    arch::{
+        Isa,
+        sort::{self, BLOCK, Columns, Wanted, Word},
+        with_simd,
+    },
+    number::Key,
+};
+
+/// A key that can be sorted.
+pub(super) trait Sortable: Key {
+    /// Puts the `wanted` positions of a lane in order. No word ends up on the wrong side of one.
+    fn sort_unordered(isa: Isa, lane: &mut [Self], wanted: &Wanted<'_>, crew: &dyn Crew);
+
+    fn sort_unordered_columns(isa: Isa, tile: &mut [Self], columns: Columns, panel: &mut [Self]);
+}
+
+macro_rules! sortable {
+    ($($word:ty),*) => {$(
+        impl Sortable for $word {
+            fn sort_unordered(isa: Isa, lane: &mut [Self], wanted: &Wanted<'_>, crew: &dyn Crew) {
+                parallel::sort(isa, lane, wanted, crew);
+            }
+
+            fn sort_unordered_columns(isa: Isa, tile: &mut [Self], columns: Columns, panel: &mut [Self]) {
+                sort::sort_columns(isa, tile, columns, panel);
+            }
+        }
+    )*};
+}
+
+sortable!(i8, i16, i32, i64);
+
+/// No vector has slots this wide.
+impl Sortable for i128 {
+    fn sort_unordered(_: Isa, lane: &mut [i128], _: &Wanted<'_>, _: &dyn Crew) {
+        lane.sort_unstable();
+    }
+
+    fn sort_unordered_columns(_: Isa, _: &mut [i128], _: Columns, _: &mut [i128]) {
+        unreachable!("no network is planned for words wider than a vector's slot")
+    }
+}
+
+/// A word that holds a rank above an index.
+pub(super) trait Stable: Sortable + Word {}
+
+impl Stable for i32 {}
+impl Stable for i64 {}
+
+/// Whether each word is at least the one `distance` before it, and whether it is at most that.
+/// Unordered words show it in the first piece.
+#[inline(never)]
+fn trend<K: Key>(isa: Isa, words: &[K], distance: usize) -> [bool; 2] {
+    const PIECE: usize = 64;
+    let (mut falls, mut rises) = (K::zeroed(), K::zeroed());
+    with_simd!(isa, |_simd| for (earlier, later) in
+        words.chunks(PIECE).zip(words[distance..].chunks(PIECE))
+    {
+        for (earlier, later) in earlier.iter().zip(later) {
+            falls = falls | K::from_u64(u64::from(later < earlier));
+            rises = rises | K::from_u64(u64::from(later > earlier));
+        }
+        if falls & rises != K::zeroed() {
+            break;
+        }
+    });
+    [falls == K::zeroed(), rises == K::zeroed()]
+}
+
+/// See [`Sortable::sort_unordered`].
+pub(super) fn sort_lane<K: Sortable>(
+    isa: Isa,
+    lane: &mut [K],
+    wanted: &Wanted<'_>,
+    crew: &dyn Crew,
+) {
+    // A shorter lane is sorted in registers, in about the time that a look would take.
+    match if lane.len() > 16 * BLOCK { trend(isa, lane, 1) } else { [false; 2] } {
+        [true, _] => {}
+        [_, true] => lane.reverse(),
+        _ => K::sort_unordered(isa, lane, wanted, crew),
+    }
+}
+
+/// Sorts the columns of a tile. `panel` has [`panel_len`](sort::panel_len) words.
+pub(super) fn sort_columns<K: Sortable>(
+    isa: Isa,
+    tile: &mut [K],
+    columns: Columns,
+    panel: &mut [K],
+) {
+    let (pitch, len) = (columns.pitch, tile.len() / columns.pitch);
+    if len > 2 * BLOCK {
+        // The columns that hold no lane must not hide a trend.
+        tile.chunks_exact_mut(pitch).for_each(|row| row[columns.lanes..].fill(K::zeroed()));
+        match trend(isa, tile, pitch) {
+            [true, _] => return,
+            [_, true] => {
+                let (top, bottom) = tile.split_at_mut(len / 2 * pitch);
+                let pairs = top.chunks_exact_mut(pitch).zip(bottom.rchunks_exact_mut(pitch));
+                return pairs.for_each(|(upper, lower)| upper.swap_with_slice(lower));
+            }
+            _ => {}
+        }
+    }
+    K::sort_unordered_columns(isa, tile, columns, panel);
+}

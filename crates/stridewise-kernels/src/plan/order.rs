@@ -1,0 +1,58 @@
+//! The constants that fix the order of arithmetic, with those beside each leaf. Changing one
+//! changes results in their last bits, so none may depend on the machine, the threads or the output.
+
+/// A row of this many bytes fills a few vectors.
+pub(super) const VECTOR_ROW_BYTES: usize = 64;
+
+/// Any reduction of this many elements is gathered and done as one tile.
+pub(super) const TINY_REDUCTION_LEN: usize = 256;
+
+/// So is one of up to this size that is a tile where it lies, if it has at most that many results.
+pub(super) const SMALL_REDUCTION_BYTES: usize = 128 << 10;
+pub(super) const SMALL_REDUCTION_RESULTS: usize = 1024;
+
+/// Along a shorter run, adding up a vector's slots at its end costs more than turning the tile.
+pub(super) const ALONG_BYTES: usize = 512;
+
+/// The same for a contiguous run, which needs no staging.
+pub(super) const DENSE_ALONG_BYTES: usize = 64;
+
+/// Fewer results than this cannot fill a vector.
+pub(super) const ACROSS_RESULTS: usize = 16;
+
+/// Fewer rows than this do not pay for joining the totals of a woven axis.
+pub(super) const WOVEN_ROWS: usize = 8;
+
+/// A batch's share of a row: long enough to be a stream to the hardware's prefetcher, and short
+/// enough that its parts stay in L1.
+pub(super) const ROW_BYTES: usize = 8 << 10;
+
+/// The rows of a tile: whole parts of every leaf.
+pub(super) const TILE_ROWS: usize = 384;
+
+/// The rows that are staged together, and the bytes.
+pub(super) const STAGED_ROWS: usize = 96;
+pub(super) const STAGED_BYTES: usize = 16 << 10;
+
+/// Less contiguous input than this does not pay for a call of a leaf, and is staged with the next.
+pub(super) const UNSTAGED_BYTES: usize = 256;
+
+/// The room for a batch's totals, and what a plan allows for each. It is made again for a larger one.
+pub(super) const BATCH_TOTALS_BYTES: usize = 128 << 10;
+pub(crate) const USUAL_TOTAL_BYTES: usize = 32;
+
+/// The input of one segment: enough to pay for a thread's turn and for joining its totals.
+pub(super) const SEGMENT_BYTES: usize = 512 << 10;
+
+/// The room for all segments' totals.
+pub(super) const SEGMENT_TOTALS_BYTES: usize = 512 << 10;
+
+/// The batches and segments that are enough for any number of threads.
+pub(super) const MOST_SEGMENTS: usize = 256;
+
+/// A strided lane under this length is scanned across its neighbours.
+pub(super) const SCAN_ALONG_LEN: usize = 32;
+
+/// A scan's tiles are a multiple of this long, so that their size cannot move the blocks in which
+/// floats are added.
+pub(super) const SCAN_BLOCK: usize = 8;

@@ -1,0 +1,78 @@
+//! Which way a reduction's vectors lie.
+
+use stridewise_index::{Loop, LoopNest};
+
+use crate::plan::{
+    batches::is_nearer,
+    order::{ACROSS_RESULTS, ALONG_BYTES, DENSE_ALONG_BYTES, VECTOR_ROW_BYTES, WOVEN_ROWS},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Way {
+    /// Along the reduced axis. A row of a tile is part of one lane.
+    Along,
+    /// Across results. A row of a tile has one value of each lane.
+    Across,
+    /// Across a few results that alternate in memory. A row has `copies` values of each, with a
+    /// total for every one, and those are joined at the end.
+    Interleaved { copies: usize },
+    /// Across results and a short reduced axis of `count` among them, which has `period` results
+    /// inside it. That axis is joined at the end.
+    Woven { count: usize, period: usize },
+}
+
+impl Way {
+    /// The first of these that applies:
+    ///
+    /// 1. Nothing is reduced, so there is only one way.
+    /// 2. Results and a short reduced axis fill rows of memory together, and there are many rows.
+    /// 3. A few results alternate along a long run. `copies` is chosen later.
+    /// 4. There is one result, or the reduced axis is the nearer and is worth a vector.
+    /// 5. Results are the nearer, or the tile is worth turning.
+    pub(super) fn choose(reduced: &LoopNest<1>, kept: &LoopNest<1>, width: usize) -> Way {
+        let (run, neighbours) = (reduced.inner(), kept.inner());
+        let (run_bytes, row_bytes) =
+            (run.extent.saturating_mul(width), neighbours.extent.saturating_mul(width));
+        // With gaps between them, only results too few for a vector are worth staging together.
+        let alternate = neighbours.strides == [1]
+            && (run.strides == [neighbours.extent as isize]
+                || (row_bytes < VECTOR_ROW_BYTES && kept.loops().len() == 1));
+        let is_long = run_bytes >= if run.strides == [1] { DENSE_ALONG_BYTES } else { ALONG_BYTES };
+        if reduced.len() == 1 {
+            Way::Across
+        } else if let Some(woven) = woven(reduced, kept, width) {
+            woven
+        } else if alternate
+            && kept.len() > 1
+            && row_bytes <= ALONG_BYTES
+            && run_bytes.saturating_mul(neighbours.extent) >= 4 * ALONG_BYTES
+        {
+            Way::Interleaved { copies: 1 }
+        } else if kept.len() == 1
+            || (is_nearer(run.strides[0], neighbours.strides[0])
+                && (is_long || kept.len() < ACROSS_RESULTS))
+        {
+            Way::Along
+        } else {
+            Way::Across
+        }
+    }
+}
+
+fn woven(reduced: &LoopNest<1>, kept: &LoopNest<1>, width: usize) -> Option<Way> {
+    let (Loop { extent: count, strides: [step] }, inner) = (reduced.inner(), kept.inner());
+    let (period, outer) = match kept.loops() {
+        [.., outer] if step == 1 => (1, outer),
+        [.., outer, _] if inner.strides == [1] => (inner.extent, outer),
+        _ => return None,
+    };
+    let block = count.saturating_mul(period);
+    let most_bytes = if period == 1 { 2 * DENSE_ALONG_BYTES } else { 4 * ALONG_BYTES };
+    let is_woven = step == period as isize
+        && outer.strides == [block as isize]
+        && period < 128
+        && block.saturating_mul(width) < most_bytes
+        && (block * width).saturating_mul(outer.extent) >= VECTOR_ROW_BYTES
+        && reduced.len() / count >= WOVEN_ROWS;
+    is_woven.then_some(Way::Woven { count, period })
+}

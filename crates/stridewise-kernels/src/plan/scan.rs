@@ -1,0 +1,164 @@
+//! Dividing a scan into batches of lanes, segments of the axis and tiles.
+
+use std::fmt;
+
+use stridewise_index::{Loop, plumbing::stepped};
+use stridewise_layout::{Axes, Layout, plumbing::Tuple};
+
+use super::{
+    batches::{AxisOrder, Batches, is_nearer},
+    footprint::Footprint,
+    order::{MOST_SEGMENTS, SCAN_ALONG_LEN, SCAN_BLOCK, SEGMENT_BYTES},
+    placement::{Packing, Placement},
+};
+use crate::{
+    arch::LINE,
+    machine::Machine,
+    mover::{Mover, Steps},
+    tuning::{BATCH_BYTES, CARRY_BYTES, SCAN_TILE_LEN},
+};
+
+/// Which elements each result of a scan covers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum ScanMode {
+    /// Its own and those before it.
+    #[default]
+    Inclusive,
+    /// Those before it. The first result is the operation's identity.
+    Exclusive,
+    /// Its own and those after it.
+    ReverseInclusive,
+    /// Those after it. The last result is the operation's identity.
+    ReverseExclusive,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ScanRoute {
+    pub width: usize,
+    pub machine: Machine,
+    pub batches: Batches,
+    pub placement: Placement,
+    /// The elements that are scanned, from `start`: the input's, and then the output's. An
+    /// exclusive scan leaves out the last, and writes each result one place on.
+    pub axis: Loop<2>,
+    pub start: [isize; 2],
+    pub exclusive: bool,
+    /// A tile's length along the axis, and how it lies. A lane is scanned on its own if it is a
+    /// row, and otherwise with one lane in each slot of a vector.
+    pub tile_len: usize,
+    pub packing: Packing,
+    /// Brings tiles into scratch, unless they are read where they lie.
+    pub mover: Option<Mover>,
+    pub footprint: Option<Footprint>,
+    /// Pieces of the axis that are scanned apart and then offset, so that threads have something
+    /// to share when there are few lanes.
+    pub segments: usize,
+}
+
+/// Whether a scan is a few tiles where it lies, so that it needs no route. The arithmetic is the same.
+#[inline]
+pub(crate) fn is_small(input: &Layout, mode: ScanMode, output: &Layout, width: usize) -> bool {
+    mode == ScanMode::Inclusive
+        && input.len().saturating_mul(width.max(size_of::<f64>())) <= 2 * BATCH_BYTES
+        && input.is_row_major()
+        && output.is_row_major()
+}
+
+impl ScanRoute {
+    pub fn new(
+        input: &Layout,
+        axis: usize,
+        mode: ScanMode,
+        output: &Layout,
+        width: usize,
+        machine: Machine,
+    ) -> ScanRoute {
+        let extent = input.shape()[axis];
+        let is_used = extent > 1 && !input.is_empty();
+        let mut strides =
+            [input, output].map(|layout| if is_used { layout.strides()[axis] } else { 0 });
+        let mut start = [0; 2];
+        if matches!(mode, ScanMode::ReverseInclusive | ScanMode::ReverseExclusive) {
+            (start, strides) = (
+                stepped(start, strides, extent.saturating_sub(1)),
+                strides.map(isize::wrapping_neg),
+            );
+        }
+        let exclusive =
+            extent > 0 && matches!(mode, ScanMode::Exclusive | ScanMode::ReverseExclusive);
+        start[1] += strides[1] * isize::from(exclusive);
+        let order = AxisOrder::across(input, axis);
+        let (lanes, placed) = (order.nest(input, Axes::NONE), order.nest(output, Axes::NONE));
+        let axis = Loop { extent: extent - usize::from(exclusive), strides };
+
+        // These two fix the order of arithmetic, so they look at the input alone.
+        let neighbours = lanes.inner();
+        let along = lanes.len() == 1
+            || ((extent >= SCAN_ALONG_LEN || strides[0] == 1)
+                && is_nearer(strides[0], neighbours.strides[0]));
+        let has_few_lanes = if along { lanes.len() < 16 } else { lanes.len() <= 1024 };
+        let segments = (input.len().saturating_mul(width) / SEGMENT_BYTES)
+            .min(extent / 256)
+            .min((16 << 10) / lanes.len().max(1));
+        let segments = if has_few_lanes { segments.clamp(1, MOST_SEGMENTS) } else { 1 };
+
+        let (size, len) = (width.max(1), axis.extent.max(1));
+        let carry = size.max(size_of::<f64>());
+        let (room, row_bytes) =
+            ((BATCH_BYTES / carry).max(1), neighbours.extent.saturating_mul(size));
+        let agree = [neighbours.strides, placed.inner().strides] == [[1]; 2];
+        let (bounds, direct) = if along {
+            let most = if strides == [1, 1] { room / len } else { (LINE / size).max(room / len) };
+            ([1, most], strides[0] == 1)
+        } else if agree && neighbours.extent.saturating_mul(carry) > CARRY_BYTES / 2 {
+            ([1, CARRY_BYTES / 2 / carry], true)
+        } else {
+            // A few lanes that alternate in the output leave as one run.
+            let alternate = placed.inner().strides == [1]
+                && strides[1] == placed.inner().extent as isize
+                && row_bytes.saturating_mul(len) >= 4 * LINE;
+            let direct = agree && (alternate || row_bytes >= 4 * LINE);
+            let least = if alternate || direct { 1 } else { 4 * LINE / size };
+            ([least, if direct { room } else { room / len.min(16) }], direct)
+        };
+        let batches = Batches::new(lanes, bounds, width);
+        let fitting = (room / batches.lanes.max(1)).max(1);
+        let tile_len = len.min(match along {
+            true if strides == [1, 1] => SCAN_TILE_LEN.min(room).next_multiple_of(SCAN_BLOCK),
+            true => (fitting / SCAN_BLOCK).max(1) * SCAN_BLOCK,
+            false => fitting,
+        });
+        let tile_len = if along && len <= fitting { len } else { tile_len };
+        let packing = if along { Packing::Lanes(tile_len) } else { Packing::Rows(batches.lanes) };
+        let step = strides[0].wrapping_mul(width as isize);
+        let is_far = machine.prefetches(input.len().saturating_mul(2).saturating_mul(size));
+        ScanRoute {
+            mover: (!direct && !input.is_empty())
+                .then(|| packing.gather(&batches, Steps::even(step), tile_len, width, machine)),
+            footprint: is_far
+                .then(|| batches.footprint(&[(tile_len, step)], width, width))
+                .flatten(),
+            placement: Placement { lanes: placed, step: strides[1] },
+            width,
+            machine,
+            batches,
+            axis,
+            start,
+            exclusive,
+            tile_len,
+            packing,
+            segments,
+        }
+    }
+}
+
+impl fmt::Display for ScanRoute {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let way = if matches!(self.packing, Packing::Lanes(_)) { "each of" } else { "across" };
+        let (axis, lanes) = (self.axis, Tuple(self.batches.nest.loops()));
+        write!(f, "over {axis} in {} segments, {way} {lanes}", self.segments)?;
+        write!(f, "; tiles of {} lanes of {}", self.batches.lanes, self.tile_len)?;
+        self.mover.as_ref().map_or(Ok(()), |mover| write!(f, ", staged {mover}"))?;
+        f.write_str(if self.footprint.is_some() { ", prefetched" } else { "" })
+    }
+}

@@ -1,0 +1,121 @@
+//! Surrounding a view with a constant or with its own elements.
+
+use std::{iter, ops::Range};
+
+use super::{
+    address::{Address, Source},
+    elementwise,
+    outlet::Outlet,
+    plain::Operands,
+    writer::{Band, Destination, Piece, SequentialWriter, for_each_band},
+};
+use crate::{
+    error::Result,
+    plan::{
+        pad::{PadMode, PadRoute, PaddedRows, check_mode},
+        plane::Strided,
+    },
+};
+
+/// # Safety
+/// The route is for these operands, and the outlet takes the source's elements, which have no
+/// uninitialised byte. A constant is the address of another.
+pub(crate) unsafe fn pad(
+    source: &Source<'_>,
+    route: &PadRoute,
+    mode: PadMode<Address>,
+    outlet: &Outlet<'_>,
+) -> Result<()> {
+    let (&PadRoute { along, block, machine, .. }, kind) = (route, mode.map(|_| ()));
+    check_mode(source.layout.shape(), outlet.layout.shape(), kind)?;
+    let fill = |to: &Destination<'_>| {
+        if let Some(routes) = &route.tiled {
+            let strided = [
+                Strided { strides: to.outlet.layout.strides(), ..source.strided() },
+                source.strided(),
+            ];
+            let operands = Operands {
+                strided: &strided,
+                firsts: &[source.first()],
+                base: route.inside,
+                outlet: to.outlet,
+            };
+            // SAFETY: that is the input's block of the output, which the rows below leave out.
+            unsafe {
+                elementwise::run(
+                    &operands,
+                    routes.get(to.outlet.memory().is_some()),
+                    Some(machine),
+                    to.threads,
+                )
+            }?;
+        }
+        let step = if block > 1 { 1 } else { along.strides[0] };
+        to.divide(outlet.layout.len() / block, step, &|writer, entries| {
+            for_each_band(entries, along.total, |row, most, columns| {
+                let rows = route.rows(row, kind);
+                let rows = PaddedRows { count: rows.count.min(most), ..rows };
+                let parts = if route.tiled.is_some() && !rows.is_padding {
+                    let after = along.before + along.extent;
+                    [
+                        columns.start..columns.end.min(along.before),
+                        columns.start.max(after)..columns.end,
+                    ]
+                } else {
+                    [columns, 0..0]
+                };
+                for columns in parts.into_iter().filter(|columns| !columns.is_empty()) {
+                    // SAFETY: the mode was checked, and each thread has its own entries.
+                    unsafe { write_band(route, writer, source.first(), mode, &rows, columns) };
+                }
+                rows.count
+            });
+        })
+    };
+    // SAFETY: the block and the rows cover each position once.
+    unsafe { Destination { outlet, machine, threads: source.threads }.write(&fill) }
+}
+
+/// # Safety
+/// As for [`pad`], with a mode that suits the input. Nothing else writes these columns of these rows.
+unsafe fn write_band(
+    route: &PadRoute,
+    writer: &mut SequentialWriter<'_, '_>,
+    first: Address,
+    mode: PadMode<Address>,
+    rows: &PaddedRows,
+    columns: Range<usize>,
+) {
+    let (along, block, width) = (route.along, route.block, route.width);
+    let (size, row_step) = (block * width, rows.pitches[1] * width as isize);
+    let mut rest = columns.clone();
+    let pieces = iter::from_fn(move || {
+        let stretch = along.stretch(rest.clone().next()?, mode.map(|_| ()));
+        let constant = match mode {
+            PadMode::Constant(value) if rows.is_padding || stretch.is_padding => Some(value),
+            _ => None,
+        };
+        let whole = rows.is_padding && constant.is_some();
+        let count = if whole { rest.len() } else { stretch.len.min(rest.len()) };
+        rest.start += count;
+        if let Some(value) = constant {
+            let (source, count) = (value.at::<u8>(0).cast_const(), count * block);
+            return Some(Piece { source, row_step: 0, step: 0, size: width, count });
+        }
+        let offset = rows.firsts[1] + stretch.from as isize * along.strides[1];
+        let source = first.bytes(offset, width);
+        Some(match stretch.direction * along.strides[1] * width as isize {
+            step if step == size as isize => Piece::run(source, row_step, count * size),
+            step => Piece { source, row_step, step, size, count },
+        })
+    });
+    let band = Band {
+        first: rows.firsts[0] + columns.start as isize * along.strides[0],
+        pitch: rows.pitches[0],
+        rows: rows.count,
+        len: columns.len() * block,
+        pieces: 3,
+    };
+    // SAFETY: the stretches cover the columns, and stay inside the input.
+    unsafe { writer.band(band, pieces) }
+}

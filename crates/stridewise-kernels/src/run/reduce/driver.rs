@@ -1,0 +1,390 @@
+//! Running a reduction: one tile, or batches shared among threads, or segments that are then joined.
+
+use std::{convert::Infallible, fmt, ops::Range};
+
+use stridewise_index::LoopNest;
+use stridewise_layout::{Axes, Layout, plumbing::per_axis};
+
+use super::{
+    leaf::{Leaf, Step},
+    walker::Walker,
+};
+use crate::{
+    arch::Isa,
+    error::{KernelError, Result},
+    leaves::reduce::{Groups, Reducer},
+    machine::Machine,
+    mover::{Steps, Tile},
+    plan::{
+        plane::Strided,
+        reduce::{Demands, Small, Tiled, USUAL_TOTAL_BYTES},
+    },
+    run::{
+        address::Source,
+        axis::for_each_run,
+        outlet::Outlet,
+        plain,
+        prefetch::Prefetcher,
+        scratch::{Region, Scratch},
+        stores::Stores,
+        workers::{Work, Worker},
+    },
+};
+
+/// A reduction's plan, for any operation.
+#[derive(Clone, Debug)]
+pub(crate) enum Route {
+    Nothing,
+    Small(Small),
+    /// Upwards through memory; and forwards, if there is one reduced axis and that differs.
+    Tiled(Box<Tiled>, Option<Box<Tiled>>),
+}
+
+impl Route {
+    pub fn new(
+        input: &Layout,
+        axes: Axes,
+        output: &Layout,
+        width: usize,
+        machine: Machine,
+    ) -> Route {
+        let tiled = |forwards| {
+            let demands = Demands { forwards, total_bytes: USUAL_TOTAL_BYTES };
+            Box::new(Tiled::new(input, axes, output, width, demands, machine))
+        };
+        if input.is_empty() {
+            Route::Nothing
+        } else if let Some(small) = Small::of(input, axes, width) {
+            Route::Small(small)
+        } else {
+            let is_reversed = axes.len() == 1 && axes.iter().any(|axis| input.strides()[axis] < 0);
+            Route::Tiled(tiled(false), is_reversed.then(|| tiled(true)))
+        }
+    }
+}
+
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Route::Nothing => f.write_str("nothing"),
+            Route::Small(small) => small.fmt(f),
+            Route::Tiled(tiled, _) => tiled.fmt(f),
+        }
+    }
+}
+
+/// What a reduction is, besides its leaf.
+#[derive(Clone, Copy)]
+pub(crate) struct Operation<'o> {
+    pub name: &'static str,
+    /// Whether it needs each value's index.
+    pub indexed: bool,
+    pub leaf: Leaf<'o>,
+}
+
+/// Writes every result, or refuses.
+///
+/// # Safety
+/// The source holds the leaf's values, with no uninitialised byte. The outlet takes its results,
+/// and has their shape. A `planned` route is for these operands.
+pub(crate) unsafe fn reduce(
+    source: &Source<'_>,
+    axes: Axes,
+    operation: &Operation<'_>,
+    planned: Option<&Route>,
+    outlet: &Outlet<'_>,
+) -> Result<()> {
+    let (input, leaf) = (source.layout, operation.leaf);
+    if operation.indexed && axes.len() != 1 {
+        return Err(KernelError::NotOneAxis { operation: operation.name, found: axes.len() });
+    }
+    // SAFETY: the caller's duties are those of each way, and each writes every result once.
+    unsafe {
+        if input.is_empty() {
+            return of_nothing(source, axes, operation, outlet);
+        }
+        match Small::of(input, axes, source.width) {
+            Some(small) if leaf.most_total_bytes() <= 2 * USUAL_TOTAL_BYTES => {
+                as_one_tile(source, axes, small, leaf, outlet)
+            }
+            _ => in_tiles(source, axes, operation, planned, outlet),
+        }
+    }
+}
+
+/// # Safety
+/// As for [`reduce`].
+#[cold]
+unsafe fn of_nothing(
+    source: &Source<'_>,
+    axes: Axes,
+    operation: &Operation<'_>,
+    outlet: &Outlet<'_>,
+) -> Result<()> {
+    let shape = source.layout.shape();
+    if axes.iter().all(|axis| shape[axis] > 0) {
+        return Ok(());
+    }
+    let Leaf::BuiltIn(&Reducer { empty: Some(result), .. }, _) = operation.leaf else {
+        return Err(KernelError::EmptyReduction {
+            operation: operation.name,
+            axes: axes.iter().collect(),
+            shape: shape.to_vec(),
+        });
+    };
+    let (mut stores, base) = (Stores::plain(source.machine().isa()), outlet.layout.offset());
+    for [offset] in LoopNest::from(outlet.layout).offsets() {
+        // SAFETY: a built-in result is plain bytes, which may be used again.
+        unsafe { outlet.put(&mut stores, offset.wrapping_sub(base), 1, 1, &[result.as_ptr(); _]) };
+    }
+    Ok(())
+}
+
+/// # Safety
+/// As for [`reduce`], and `small` is the source's.
+#[inline(always)]
+unsafe fn as_one_tile(
+    source: &Source<'_>,
+    axes: Axes,
+    small: Small,
+    leaf: Leaf<'_>,
+    outlet: &Outlet<'_>,
+) -> Result<()> {
+    let (Small { results, count, across, pitch }, width, isa) =
+        (small, source.width, source.machine().isa());
+    let [totals, spare, first, second] = leaf.regions(results, results);
+    let regions =
+        [totals, spare, first, second, if pitch.is_some() { 0 } else { results * count * width }];
+    let scratch = Scratch::take(leaf.needs(&regions).aligned_for(width), 1)?;
+    let [totals, spare, first, second, staged] = scratch.seat(0).take();
+    let size = if across { [count, results] } else { [results, count] };
+    // SAFETY: the tile is the whole source, where it lies or as gathered, and the scratch has what
+    // the leaf asked for. The results are in logical order, as are the outlet's runs.
+    unsafe {
+        let (start, pitch) = match pitch {
+            Some(pitch) => (source.at(0), pitch),
+            None => (gather(source, axes, small, staged, isa), size[1] as isize),
+        };
+        let tile = Tile::new(start, Steps::even(pitch.wrapping_mul(width as isize)), size, width);
+        let Ok(mut values) = leaf.settle(isa, [results, count], [first, second], &mut |leaf| {
+            leaf.absorb(&tile, Step { isa, across, totals, fresh: true, first: 0, step: 1, spare });
+            Ok::<_, Infallible>(totals)
+        });
+        let stores = &mut Stores::plain(isa);
+        if let Some(step) = outlet.layout.single_step() {
+            outlet.put(stores, 0, step, results, &[values; _]);
+            return Ok(());
+        }
+        let nest = LoopNest::from(outlet.layout);
+        for_each_run(&nest, 0..results, &mut |offset, len| {
+            outlet.put(
+                stores,
+                offset.wrapping_sub(nest.bases()[0]),
+                nest.inner().strides[0],
+                len,
+                &[values; _],
+            );
+            values = values.add(len * outlet.value_bytes);
+        });
+    }
+    Ok(())
+}
+
+/// Copies the source to `room` as the tile of `small`, and returns its start.
+///
+/// # Safety
+/// The source has no uninitialised byte, and the room holds it.
+#[inline(never)]
+unsafe fn gather(
+    source: &Source<'_>,
+    axes: Axes,
+    small: Small,
+    room: Region,
+    isa: Isa,
+) -> *const u8 {
+    let from = source.strided();
+    let mut strides = per_axis(from.shape.len(), |_| 0);
+    let [mut kept, mut reduced] = if small.across { [1, small.results] } else { [small.count, 1] };
+    for (axis, stride) in strides.iter_mut().enumerate().rev() {
+        let inside = if axes.contains(axis) { &mut reduced } else { &mut kept };
+        *stride = *inside as isize;
+        *inside *= from.shape[axis];
+    }
+    // SAFETY: those strides fill the front of the room.
+    unsafe {
+        plain::copy([Strided { strides: &strides, ..from }, from], source.at(0), room.start(), isa)
+    };
+    room.start()
+}
+
+/// # Safety
+/// As for [`reduce`], and the source is not empty.
+#[inline(never)]
+unsafe fn in_tiles(
+    source: &Source<'_>,
+    axes: Axes,
+    operation: &Operation<'_>,
+    planned: Option<&Route>,
+    outlet: &Outlet<'_>,
+) -> Result<()> {
+    let (leaf, forwards) = (operation.leaf, operation.indexed);
+    // A retry's totals do not count: there is slack for them, and plans know only the usual size.
+    let total_bytes = leaf.total_bytes().max(USUAL_TOTAL_BYTES);
+    let fresh;
+    let plan = match planned {
+        Some(Route::Tiled(_, Some(plan))) if forwards => plan,
+        Some(Route::Tiled(plan, _)) if total_bytes == USUAL_TOTAL_BYTES => plan,
+        _ => {
+            let demands = Demands { forwards, total_bytes };
+            fresh = Tiled::new(
+                source.layout,
+                axes,
+                outlet.layout,
+                source.width,
+                demands,
+                source.machine(),
+            );
+            &fresh
+        }
+    };
+    // SAFETY: the plan is for these operands, and either way writes every result once.
+    unsafe {
+        outlet.in_any_order(plan.machine.isa(), &mut |outlet| {
+            let job = Job { source, plan, outlet };
+            if plan.segments == 1 { job.by_batches(leaf) } else { job.by_segments(leaf) }
+        })
+    }
+}
+
+struct Job<'j> {
+    source: &'j Source<'j>,
+    plan: &'j Tiled,
+    outlet: &'j Outlet<'j>,
+}
+
+/// Each method has the duties of [`reduce`], with an outlet that is not ordered.
+impl Job<'_> {
+    /// Calls `body` for each segment of each batch, with the rooms for the batch's results.
+    fn for_each(
+        &self,
+        leaf: Leaf<'_>,
+        streams: bool,
+        body: &(dyn Fn(&mut Walker<'_>, &mut Stores<'_>, [Region; 2], Range<usize>) + Sync),
+    ) -> Result<()> {
+        let (plan, isa) = (self.plan, self.plan.machine.isa());
+        let [totals, spare, first, second] = leaf.regions(plan.totals(), plan.batches.lanes);
+        let regions = [totals, spare, first, second, plan.staged_bytes()];
+        let needs = leaf.needs(&regions).aligned_for(plan.width);
+        let threads = self.source.threads.at_most(plan.machine.useful_threads(self.input_bytes()));
+        let work = Work {
+            items: plan.segments * plan.batches.count,
+            threads,
+            isa,
+            streams,
+            needs,
+            footprints: &[],
+        };
+        work.run(&|Worker { stores, regions }, items| {
+            let [totals, spare, first, second, staged] = regions.take();
+            let (input, prefetcher) =
+                (self.source.first(), Prefetcher::new(plan.footprint.as_ref()));
+            body(
+                &mut Walker { plan, isa, input, totals, spare, staged, prefetcher },
+                stores,
+                [first, second],
+                items,
+            );
+        })
+    }
+
+    fn input_bytes(&self) -> usize {
+        self.source.layout.len().saturating_mul(self.plan.width.max(1))
+    }
+
+    /// # Safety
+    /// `values` are the results of `lanes`, in scratch, and no other thread has those.
+    unsafe fn put(&self, stores: &mut Stores<'_>, lanes: Range<usize>, mut values: *const u8) {
+        let nest = &self.plan.placement.lanes;
+        for_each_run(nest, lanes, &mut |offset, len| {
+            // SAFETY: the run takes the next `len` of them.
+            unsafe { self.outlet.put_staged(stores, offset, nest.inner().strides[0], len, values) };
+            values = values.wrapping_add(len * self.outlet.value_bytes);
+        });
+    }
+
+    /// # Safety
+    /// See the impl.
+    unsafe fn by_batches(&self, leaf: Leaf<'_>) -> Result<()> {
+        let (plan, batches) = (self.plan, &self.plan.batches);
+        let streams = plan.machine.streams_beside(self.outlet.bytes(), self.input_bytes());
+        self.for_each(leaf, streams, &|walker, stores, rooms, numbers| {
+            let mut next = batches.get(numbers.start);
+            for number in numbers {
+                let batch =
+                    std::mem::replace(&mut next, batches.get((number + 1).min(batches.count - 1)));
+                // SAFETY: the regions are this worker's, and so are the batch's results.
+                unsafe {
+                    let Ok(values) = leaf.settle(
+                        walker.isa,
+                        [batch.lanes.len(), plan.count],
+                        rooms,
+                        &mut |leaf| {
+                            walker.reduce(leaf, &batch, next.offset, 0);
+                            Ok::<_, Infallible>(walker.totals)
+                        },
+                    );
+                    self.put(stores, batch.lanes, values);
+                }
+            }
+        })
+    }
+
+    /// # Safety
+    /// See the impl.
+    unsafe fn by_segments(&self, leaf: Leaf<'_>) -> Result<()> {
+        let (plan, batches, isa) = (self.plan, &self.plan.batches, self.plan.machine.isa());
+        let (results, segments) = (batches.nest.len(), plan.segments);
+        let [partials, _, first, second] = leaf.regions(segments * results, results);
+        let regions = [partials, first, second];
+        let scratch = Scratch::take(leaf.needs(&regions), 1)?;
+        let [partials, first, second] = scratch.seat(0).take();
+        let mut reduce_all = |leaf: Leaf<'_>| {
+            let bytes = leaf.total_bytes();
+            self.for_each(leaf, false, &|walker, _, _, items| {
+                for item in items {
+                    let (segment, batch) =
+                        (item / batches.count, batches.get(item % batches.count));
+                    let slots = partials
+                        .after((segment * results + batch.lanes.start) * bytes)
+                        .front(batch.lanes.len() * bytes);
+                    // SAFETY: the regions are this worker's, and the slots this item's.
+                    unsafe {
+                        walker.reduce(
+                            leaf,
+                            &batch,
+                            batches.get((item + 1) % batches.count).offset,
+                            segment,
+                        );
+                        walker.totals.start().copy_to_nonoverlapping(slots.start(), slots.len);
+                    }
+                }
+            })?;
+            // SAFETY: every segment has left a total for each result.
+            unsafe {
+                leaf.join(
+                    partials,
+                    segments * results,
+                    Groups { count: segments, period: results, lag: 0 },
+                )
+            };
+            Ok::<_, KernelError>(partials)
+        };
+        // SAFETY: the workers have ended, so this thread has all the results.
+        unsafe {
+            let values =
+                leaf.settle(isa, [results, plan.count], [first, second], &mut reduce_all)?;
+            self.put(&mut Stores::plain(isa), 0..results, values);
+        }
+        Ok(())
+    }
+}

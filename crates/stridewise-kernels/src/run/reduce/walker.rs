@@ -1,0 +1,158 @@
+//! Reducing one segment of one batch of lanes, a tile at a time.
+
+use super::leaf::{Leaf, Step};
+use crate::{
+    arch::Isa,
+    mover::{Steps, Tile},
+    plan::{
+        batches::Batch,
+        placement::Packing,
+        reduce::{Stretch, Tiled, Way},
+    },
+    run::{address::Address, axis::LaneReader, prefetch::Prefetcher, scratch::Region},
+};
+
+/// One thread's means of reducing.
+pub(super) struct Walker<'w> {
+    pub plan: &'w Tiled,
+    pub isa: Isa,
+    pub input: Address,
+    pub totals: Region,
+    pub spare: Region,
+    pub staged: Region,
+    pub prefetcher: Prefetcher<'w>,
+}
+
+impl<'w> Walker<'w> {
+    /// Leaves a total for each of the batch's lanes at the front of the totals.
+    ///
+    /// # Safety
+    /// The input is the plan's, and holds the leaf's values. The regions are this thread's, with the
+    /// sizes that the plan and the leaf ask for.
+    pub unsafe fn reduce(&mut self, leaf: Leaf<'_>, batch: &Batch, next: isize, segment: usize) {
+        let (plan, lanes) = (self.plan, batch.lanes.len());
+        let (numbers, mut live) = (plan.stretches(segment), 0);
+        for number in numbers.clone() {
+            let stretch = plan.stretch(number);
+            let source = self.input.bytes(batch.offset.wrapping_add(stretch.offset), plan.width);
+            if plan.footprint.is_some() {
+                let later = match number + 1 < numbers.end {
+                    true => batch.offset.wrapping_add(plan.stretch(number + 1).offset),
+                    false => next.wrapping_add(plan.stretch(numbers.start).offset),
+                };
+                self.prefetcher.aim(self.input.bytes(later, plan.width));
+            }
+            let (isa, totals, spare) = (self.isa, self.totals, self.spare);
+            let across = plan.way != Way::Along;
+            let step = Step {
+                isa,
+                across,
+                totals,
+                fresh: live == 0,
+                first: stretch.index,
+                step: 1,
+                spare,
+            };
+            // SAFETY: the stretch is part of the batch's lanes, and `live` counts their totals.
+            unsafe {
+                let mut tile = self.read(source, lanes, &stretch);
+                tile.ahead = plan.ahead;
+                self.prefetcher.fetch_lines(usize::MAX);
+                if let Way::Interleaved { copies } = plan.way {
+                    live = absorb_alternating(leaf, &tile, [copies, lanes], live, step);
+                } else {
+                    leaf.absorb(&tile, step);
+                    live = lanes * plan.groups().count;
+                }
+            }
+        }
+        let mut groups = plan.groups();
+        if let Way::Interleaved { .. } = plan.way {
+            groups.count = live / lanes;
+        }
+        // SAFETY: that many totals have been written.
+        unsafe { leaf.join(self.totals, live, groups) };
+    }
+
+    /// A stretch of `lanes` lanes as a tile. Lanes that alternate are a single row.
+    ///
+    /// # Safety
+    /// As for [`reduce`](Self::reduce), with the stretch at `source`.
+    unsafe fn read(&self, source: *const u8, lanes: usize, stretch: &Stretch) -> Tile<'w> {
+        let (plan, width, len) = (self.plan, self.plan.width, stretch.rows * stretch.len);
+        let (rows, starts) = (plan.rows.starts.steps(), plan.batches.starts.steps());
+        let room = self.staged.start();
+        // SAFETY: each arm names the stretch's elements. The staged ones fit the room: several runs
+        // are always whole, so they follow each other there.
+        unsafe {
+            match (plan.way, &plan.mover) {
+                (Way::Across, mover) => {
+                    let (packing, mover) = (Packing::Rows(plan.batches.lanes), mover.as_ref());
+                    LaneReader {
+                        isa: self.isa,
+                        width,
+                        packing,
+                        mover,
+                        room: self.staged,
+                        starts: rows,
+                    }
+                    .read(source, lanes, len)
+                }
+                (Way::Woven { count, .. }, _) => {
+                    Tile::new(source, rows, [stretch.rows, lanes * count], width)
+                }
+                (Way::Along, None) => Tile::new(source, starts, [lanes, len], width),
+                (Way::Along, Some(mover)) => {
+                    for lane in 0..lanes {
+                        let (from, to) =
+                            (source.wrapping_offset(starts.at(lane)), room.add(lane * len * width));
+                        mover.run(self.isa, from, to, 0..stretch.rows, stretch.len);
+                    }
+                    Tile::new(room, Steps::even((len * width) as isize), [lanes, len], width)
+                }
+                (Way::Interleaved { .. }, mover) => {
+                    mover.iter().for_each(|mover| {
+                        mover.run(self.isa, source, room, 0..stretch.rows, stretch.len)
+                    });
+                    Tile::new(
+                        if mover.is_some() { room } else { source },
+                        Steps::even(0),
+                        [1, len * lanes],
+                        width,
+                    )
+                }
+            }
+        }
+    }
+}
+
+/// Folds a row in which `lanes` lanes alternate, as rows with `copies` values of each. Returns how
+/// many totals are live afterwards.
+///
+/// # Safety
+/// The duties of [`Leaf::absorb`], with `live` totals so far and room for a full row of them.
+unsafe fn absorb_alternating(
+    leaf: Leaf<'_>,
+    run: &Tile<'_>,
+    [copies, lanes]: [usize; 2],
+    mut live: usize,
+    step: Step,
+) -> usize {
+    let (breadth, rows) = (copies * lanes, run.len() / (copies * lanes));
+    let whole = (run.part(0..1, 0..rows * breadth).folded(breadth), step.first);
+    let tail = (run.part(0..1, rows * breadth..run.len()), step.first + rows * copies);
+    for (tile, first) in [whole, tail].into_iter().filter(|(tile, _)| tile.rows() * tile.len() > 0)
+    {
+        let old = live.min(tile.len());
+        for (columns, fresh) in [(0..old, false), (old..tile.len(), true)] {
+            if !columns.is_empty() {
+                let totals = step.totals.after(columns.start * leaf.total_bytes());
+                let step = Step { totals, fresh, first, step: copies, ..step };
+                // SAFETY: exactly the columns that have no total yet are fresh.
+                unsafe { leaf.absorb(&tile.part(0..tile.rows(), columns), step) };
+            }
+        }
+        live = live.max(tile.len());
+    }
+    live
+}

@@ -1,0 +1,360 @@
+//! Running a scan, a batch of lanes and a tile at a time.
+
+use std::{
+    mem,
+    ops::Range,
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+use stridewise_index::plumbing::{share, stepped};
+
+use super::leaf::{Leaf, Step};
+use crate::{
+    error::Result,
+    mover::{Steps, Tile},
+    plan::{
+        batches::Batch,
+        placement::{Exit, Packing},
+        scan::{ScanMode, ScanRoute, is_small},
+    },
+    run::{
+        address::Source,
+        axis::{LaneReader, LaneWriter},
+        outlet::{Outlet, Way},
+        scratch::{Needs, Scratch},
+        stores::Stores,
+        workers::{Work, Worker},
+    },
+    tuning::PREFETCH_DISTANCE,
+};
+
+/// A scan's input and axis, waiting for a leaf and an outlet.
+#[derive(Debug)]
+pub struct Task<'t> {
+    pub(crate) source: &'t Source<'t>,
+    pub(crate) axis: usize,
+    pub(crate) mode: ScanMode,
+    /// Made here, if there is none.
+    pub(crate) route: Option<&'t ScanRoute>,
+}
+
+impl Task<'_> {
+    /// Writes every result.
+    ///
+    /// # Safety
+    /// The source holds the leaf's values, and the outlet has its shape and takes the leaf's
+    /// results. A route is for both.
+    pub(crate) unsafe fn run(&self, leaf: Leaf<'_>, outlet: &Outlet<'_>) -> Result<()> {
+        let &Task { source, axis, mode, route } = self;
+        // SAFETY: each way is the one that was checked or planned for these operands.
+        unsafe {
+            match route {
+                _ if source.layout.is_empty() => Ok(()),
+                _ if is_small(source.layout, mode, outlet.layout, source.width) => {
+                    scan_small(source, axis, leaf, outlet)
+                }
+                Some(route) => scan(source, route, leaf, outlet),
+                None => {
+                    let route = ScanRoute::new(
+                        source.layout,
+                        axis,
+                        mode,
+                        outlet.layout,
+                        source.width,
+                        source.machine(),
+                    );
+                    scan(source, &route, leaf, outlet)
+                }
+            }
+        }
+    }
+}
+
+/// The inclusive scan of operands that are [small](is_small).
+///
+/// # Safety
+/// As for [`Task::run`], and the source is not empty.
+unsafe fn scan_small(
+    source: &Source<'_>,
+    axis: usize,
+    leaf: Leaf<'_>,
+    outlet: &Outlet<'_>,
+) -> Result<()> {
+    let (shape, len, isa) = (source.layout.shape(), source.layout.len(), source.machine().isa());
+    let (extent, inner) = (shape[axis], shape[axis + 1..].iter().product::<usize>());
+    // Contiguous lanes are one tile. Otherwise each position of the outer axes has its own.
+    let outer: usize = shape[..axis].iter().product();
+    let (across, tiles) = (inner > 1, if inner > 1 { outer } else { 1 });
+    let (size, lanes) = if across { ([extent, inner], inner) } else { ([outer, extent], outer) };
+    let (tile_len, carry) = (size[0] * size[1], leaf.carry_bytes());
+    let regions = [lanes * carry, len * carry, tile_len * leaf.loaded_bytes()];
+    let scratch = Scratch::take(Needs::of(&regions).aligned_for(source.width), 1)?;
+    let [carries, results, loaded] = scratch.seat(0).take();
+    // SAFETY: both operands are row-major, so the tiles cover the source and the results are one run.
+    unsafe {
+        leaf.prepare([carries, results]);
+        for start in (0..tiles).map(|number| number * tile_len) {
+            let starts = Steps::even((size[1] * source.width) as isize);
+            let tile = Tile::new(source.at(start as isize), starts, size, source.width);
+            let results = results.after(start * carry);
+            leaf.scan(
+                &tile,
+                Step {
+                    isa,
+                    across,
+                    carries,
+                    fresh: true,
+                    bases: None,
+                    results,
+                    pitch: size[1],
+                    loaded,
+                },
+            );
+        }
+        if !leaf.finish(isa, results, len) {
+            drop(scratch);
+            return scan_small(source, axis, leaf.careful().expect("it had doubts"), outlet);
+        }
+        outlet.put(&mut Stores::plain(isa), 0, 1, len, &[results.start(); _]);
+    }
+    Ok(())
+}
+
+/// # Safety
+/// As for [`scan_small`].
+#[inline(never)]
+unsafe fn scan(
+    source: &Source<'_>,
+    route: &ScanRoute,
+    leaf: Leaf<'_>,
+    outlet: &Outlet<'_>,
+) -> Result<()> {
+    let mut write = |outlet: &Outlet<'_>| {
+        let segments = if leaf.splits() { route.segments } else { 1 };
+        let job = Job { source, route, leaf, segments, outlet, doubts: &AtomicBool::new(false) };
+        // Memory can be written again, but an adaptor must see each position once.
+        let rehearses = leaf.careful().is_some() && matches!(outlet.way, Way::Loop(_));
+        // SAFETY: the caller vouches for the operands, and the last run writes every position.
+        unsafe {
+            job.run(!rehearses)?;
+            match leaf.careful().filter(|_| job.doubts.swap(false, Ordering::Relaxed)) {
+                Some(leaf) => Job { leaf, ..job }.run(true),
+                None if rehearses => job.run(true),
+                None => Ok(()),
+            }
+        }
+    };
+    // SAFETY: as above.
+    unsafe { outlet.in_any_order(route.machine.isa(), &mut write) }
+}
+
+#[derive(Clone, Copy)]
+struct Job<'j> {
+    source: &'j Source<'j>,
+    route: &'j ScanRoute,
+    leaf: Leaf<'j>,
+    segments: usize,
+    outlet: &'j Outlet<'j>,
+    /// Set by a tile whose results cannot be trusted. The run then ends early.
+    doubts: &'j AtomicBool,
+}
+
+/// What a pass over the lanes is for.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    /// Each segment's total.
+    Totals,
+    /// Finding whether there are doubts.
+    Rehearsal,
+    Results,
+}
+
+impl Job<'_> {
+    /// # Safety
+    /// As for [`scan`], with an outlet that is not ordered.
+    unsafe fn run(&self, writes: bool) -> Result<()> {
+        let (route, leaf, segments) = (self.route, self.leaf, self.segments);
+        let (batches, carry, isa) = (&route.batches, leaf.carry_bytes(), route.machine.isa());
+        let bytes = self
+            .source
+            .layout
+            .len()
+            .saturating_mul(route.width)
+            .saturating_add(self.outlet.bytes());
+        let threads = self.source.threads.at_most(route.machine.useful_threads(bytes));
+        let total_bytes = [if segments > 1 { segments * batches.nest.len() * carry } else { 0 }];
+        let shared = Scratch::take(Needs::of(&total_bytes).aligned_for(route.width), 1)?;
+        let [totals] = shared.seat(0).take();
+        let total = |segment: usize, lane: usize| {
+            totals.after((segment * batches.nest.len() + lane) * carry)
+        };
+        // Alone, a thread learns each segment's total as it goes. Several need a pass for that.
+        let in_turn = segments == 1 || threads.count() == 1;
+
+        let size = [batches.lanes, route.tile_len];
+        let exit = &Exit::new(
+            &route.placement,
+            size,
+            route.packing,
+            self.outlet.value_bytes,
+            route.machine,
+        );
+        let tile_bytes = |width| route.packing.bytes(size, width);
+        let staged = if route.mover.is_some() { tile_bytes(route.width) } else { 0 };
+        let regions = [
+            size[0] * carry,
+            tile_bytes(carry),
+            tile_bytes(leaf.loaded_bytes()),
+            staged,
+            exit.spare_bytes(),
+        ];
+        let footprint = [route.footprint.as_ref()];
+        let work = Work {
+            items: segments * batches.count,
+            threads,
+            isa,
+            streams: writes && route.machine.streams(self.outlet.bytes()),
+            needs: Needs::of(&regions).aligned_for(route.width),
+            footprints: &footprint[..usize::from(route.footprint.is_some())],
+        };
+        let pass = |purpose: Purpose| {
+            work.run(&|Worker { stores, regions }, items| {
+                let [carries, results, loaded, room, spare] = regions.take();
+                let (packing, across) = (route.packing, matches!(route.packing, Packing::Rows(_)));
+                let down = Steps::even(route.axis.strides[0].wrapping_mul(route.width as isize));
+                let starts = if across { down } else { batches.starts.steps() };
+                let mut walker = Walker {
+                    job: self,
+                    purpose,
+                    reader: LaneReader {
+                        isa,
+                        width: route.width,
+                        packing,
+                        mover: route.mover.as_ref(),
+                        room,
+                        starts,
+                    },
+                    writer: LaneWriter { exit, outlet: self.outlet, spare },
+                    step: Step {
+                        isa,
+                        across,
+                        carries,
+                        fresh: true,
+                        bases: None,
+                        results,
+                        pitch: packing.pitch(),
+                        loaded,
+                    },
+                };
+                let mut next = batches.get(items.start % batches.count);
+                // SAFETY: the regions are this worker's, and an item's lanes and totals its own. The
+                // totals of the segment before are complete whenever they are read.
+                unsafe {
+                    leaf.prepare([carries, results]);
+                    for item in items.take_while(|_| !self.doubts.load(Ordering::Relaxed)) {
+                        let segment = item / batches.count;
+                        let batch =
+                            mem::replace(&mut next, batches.get((item + 1) % batches.count));
+                        let (lane, lanes) = (batch.lanes.start, batch.lanes.len());
+                        let has_bases = purpose != Purpose::Totals && segment > 0;
+                        walker.step.bases = has_bases.then(|| total(segment - 1, lane));
+                        walker.scan(
+                            stores,
+                            &batch,
+                            next.offset,
+                            share(route.axis.extent, segment, segments),
+                        );
+                        if segments > 1 && (in_turn || purpose == Purpose::Totals) {
+                            carries.start().copy_to_nonoverlapping(
+                                total(segment, lane).start(),
+                                lanes * carry,
+                            );
+                        }
+                        if in_turn && segment > 0 {
+                            leaf.join(total(segment - 1, lane), total(segment, lane), lanes);
+                        }
+                    }
+                }
+            })
+        };
+        if !in_turn {
+            pass(Purpose::Totals)?;
+            for segment in 1..segments {
+                // SAFETY: the pass wrote every total, and its workers have ended.
+                unsafe { leaf.join(total(segment - 1, 0), total(segment, 0), batches.nest.len()) };
+            }
+        }
+        pass(if writes { Purpose::Results } else { Purpose::Rehearsal })
+    }
+}
+
+/// One thread's means of scanning batches.
+struct Walker<'w> {
+    job: &'w Job<'w>,
+    purpose: Purpose,
+    reader: LaneReader<'w>,
+    writer: LaneWriter<'w>,
+    step: Step,
+}
+
+impl Walker<'_> {
+    /// Scans `indices` of a batch from nothing, and leaves each lane's total in the carries. It
+    /// prefetches up to the batch at `next`.
+    ///
+    /// # Safety
+    /// As for [`Job::run`]. No other thread has these positions or the walker's regions.
+    unsafe fn scan(
+        &self,
+        stores: &mut Stores<'_>,
+        batch: &Batch,
+        next: isize,
+        indices: Range<usize>,
+    ) {
+        let Job { source, route, leaf, doubts, .. } = *self.job;
+        let ScanRoute { axis, start, tile_len, packing, .. } = *route;
+        let (Step { isa, results, .. }, lanes) = (self.step, batch.lanes.len());
+        let tiles_ahead =
+            (PREFETCH_DISTANCE / (route.batches.lanes * tile_len * route.width).max(1)).max(1);
+        let offsets = |index: usize| stepped(start, axis.strides, index);
+        let writes = self.purpose == Purpose::Results;
+        // SAFETY: every tile is within the batch and the planned size, and is written once.
+        unsafe {
+            if writes && route.exclusive && indices.start == 0 {
+                let count = packing.bytes([lanes, 1], 1);
+                leaf.fill_identity(results, count);
+                leaf.finish(isa, results, count);
+                let shift = start[1].wrapping_sub(axis.strides[1]);
+                self.writer.write(stores, batch.lanes.clone(), shift, results.start(), 1);
+            }
+            for index in indices.clone().step_by(tile_len) {
+                let ([from, to], len, fresh) =
+                    (offsets(index), tile_len.min(indices.end - index), index == indices.start);
+                let tile = self.reader.read(source.at(batch.offset.wrapping_add(from)), lanes, len);
+                let count = packing.bytes([lanes, len], 1);
+                // What lies between the rows of a ragged tile must raise no doubt.
+                if count > lanes * len && leaf.careful().is_some() {
+                    leaf.fill_identity(results, count);
+                }
+                leaf.scan(&tile, Step { fresh, ..self.step });
+                if self.purpose == Purpose::Totals {
+                    continue;
+                }
+                if !leaf.finish(isa, results, count) {
+                    return doubts.store(true, Ordering::Relaxed);
+                }
+                if let Some(prefetcher) = stores.prefetchers.first_mut() {
+                    let later = match index + len < indices.end || (!self.step.across && !fresh) {
+                        true => {
+                            batch.offset.wrapping_add(offsets(index + tile_len * tiles_ahead)[0])
+                        }
+                        false => next.wrapping_add(offsets(indices.start)[0]),
+                    };
+                    prefetcher.aim(source.at(later));
+                }
+                if writes {
+                    self.writer.write(stores, batch.lanes.clone(), to, results.start(), len);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! A scan's arithmetic, as its driver calls it.
+
+use std::slice;
+
+use bytemuck::NoUninit;
+
+use crate::{
+    arch::Isa,
+    leaves::scan::{ScanLeaf, Scanner, Sweep, scan_tile},
+    mover::Tile,
+    ops::Accumulate,
+    run::scratch::Region,
+};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Leaf<'l> {
+    BuiltIn(&'static ScanLeaf),
+    Closure(&'l dyn ClosureScan),
+}
+
+/// A [`Sweep`] in scratch, with room for a loader.
+#[derive(Clone, Copy)]
+pub(crate) struct Step {
+    pub(super) isa: Isa,
+    pub(super) across: bool,
+    pub(super) carries: Region,
+    pub(super) fresh: bool,
+    pub(super) bases: Option<Region>,
+    pub(super) results: Region,
+    pub(super) pitch: usize,
+    pub(super) loaded: Region,
+}
+
+impl Step {
+    /// # Safety
+    /// The regions are apart, are this thread's but for the bases, and are full of valid `C`s.
+    unsafe fn sweep<'s, C>(self, lanes: usize, results: usize) -> Sweep<'s, C> {
+        let Step { isa, across, fresh, pitch, .. } = self;
+        let start =
+            |region: Region, len: usize| region.front(len * size_of::<C>()).start().cast::<C>();
+        // SAFETY: each slice is checked to lie in its region.
+        unsafe {
+            let carries = slice::from_raw_parts_mut(start(self.carries, lanes), lanes);
+            let bases = self.bases.map(|bases| slice::from_raw_parts(start(bases, lanes), lanes));
+            let results = slice::from_raw_parts_mut(start(self.results, results), results);
+            Sweep { isa, across, carries, fresh, bases, results, pitch }
+        }
+    }
+}
+
+/// A user's scan with its type erased. Its carries are its values.
+pub(crate) trait ClosureScan: Sync {
+    fn width(&self) -> usize;
+
+    /// # Safety
+    /// As for [`Leaf::scan`].
+    unsafe fn scan(&self, tile: &Tile<'_>, step: Step, lanes: usize);
+
+    /// # Safety
+    /// As for [`Leaf::join`].
+    unsafe fn join(&self, earlier: *const u8, later: *mut u8, count: usize);
+
+    /// # Safety
+    /// There is aligned room for `count` values.
+    unsafe fn fill_identity(&self, room: *mut u8, count: usize);
+}
+
+impl<T: Copy + Sync, C: Fn(T, T) -> T + Sync> Scanner for Accumulate<T, C> {
+    type Value = T;
+    type Carry = T;
+
+    #[inline(always)]
+    fn lift(&self, value: T) -> T {
+        value
+    }
+
+    #[inline(always)]
+    fn combine(&self, earlier: T, later: T) -> T {
+        (self.combine)(earlier, later)
+    }
+}
+
+impl<T: NoUninit + Sync, C: Fn(T, T) -> T + Sync> ClosureScan for Accumulate<T, C> {
+    fn width(&self) -> usize {
+        size_of::<T>()
+    }
+
+    unsafe fn scan(&self, tile: &Tile<'_>, step: Step, lanes: usize) {
+        // SAFETY: the caller vouches that the tile and the regions hold `T`s.
+        unsafe { scan_tile(self, tile.assume(), step.sweep(lanes, tile.rows() * step.pitch)) }
+    }
+
+    unsafe fn join(&self, earlier: *const u8, later: *mut u8, count: usize) {
+        let (earlier, later) = (earlier.cast::<T>(), later.cast::<T>());
+        // SAFETY: the caller vouches for `count` of each.
+        (0..count).for_each(|at| unsafe {
+            *later.add(at) = (self.combine)(*earlier.add(at), *later.add(at))
+        });
+    }
+
+    unsafe fn fill_identity(&self, room: *mut u8, count: usize) {
+        // SAFETY: the caller vouches for the room.
+        (0..count).for_each(|at| unsafe { room.cast::<T>().add(at).write(self.identity) });
+    }
+}
+
+impl Leaf<'_> {
+    pub(super) fn carry_bytes(self) -> usize {
+        match self {
+            Leaf::BuiltIn(leaf) => leaf.carry_bytes,
+            Leaf::Closure(scan) => scan.width(),
+        }
+    }
+
+    /// The size of a value once it is loaded, or 0 if it is read as it is.
+    pub(super) fn loaded_bytes(self) -> usize {
+        let Leaf::BuiltIn(ScanLeaf { loader: Some(loader), .. }) = self else { return 0 };
+        loader.width
+    }
+
+    /// The leaf that redoes the scan if this one has doubts.
+    pub(super) fn careful(self) -> Option<Leaf<'static>> {
+        let Leaf::BuiltIn(leaf) = self else { return None };
+        leaf.careful.map(Leaf::BuiltIn)
+    }
+
+    pub(super) fn splits(self) -> bool {
+        !matches!(self, Leaf::BuiltIn(ScanLeaf { splits: false, .. }))
+    }
+
+    /// Makes a closure's carries and results valid before they are first borrowed.
+    ///
+    /// # Safety
+    /// The regions are this thread's.
+    pub(super) unsafe fn prepare(self, regions: [Region; 2]) {
+        if let Leaf::Closure(scan) = self {
+            // SAFETY: that many fit.
+            regions.iter().for_each(|it| unsafe {
+                scan.fill_identity(it.start(), it.len / scan.width().max(1))
+            });
+        }
+    }
+
+    /// # Safety
+    /// The region is this thread's.
+    pub(super) unsafe fn fill_identity(self, room: Region, count: usize) {
+        let room = room.front(count * self.carry_bytes());
+        // SAFETY: the room was just checked.
+        unsafe {
+            match self {
+                Leaf::BuiltIn(leaf) => leaf.scan.fill_identity(room.bytes()),
+                Leaf::Closure(scan) => scan.fill_identity(room.start(), count),
+            }
+        }
+    }
+
+    /// # Safety
+    /// The tile holds the leaf's values. The regions are apart and [prepared](Self::prepare), and
+    /// nothing else writes them.
+    pub(super) unsafe fn scan(self, tile: &Tile<'_>, step: Step) {
+        let lanes = if step.across { tile.len() } else { tile.rows() };
+        // SAFETY: a scan's values have no padding, so its scratch is always initialised bytes.
+        unsafe {
+            match self {
+                Leaf::Closure(scan) => scan.scan(tile, step, lanes),
+                Leaf::BuiltIn(leaf) => {
+                    let loaded =
+                        leaf.loader.map(|loader| loader.load(step.isa, tile, step.loaded.bytes()));
+                    let sweep = step.sweep(
+                        lanes * leaf.carry_bytes,
+                        tile.rows() * step.pitch * leaf.carry_bytes,
+                    );
+                    leaf.scan.scan(loaded.as_ref().unwrap_or(tile), sweep);
+                }
+            }
+        }
+    }
+
+    /// Turns `count` carries into results, packed at the front, and says whether to trust them.
+    ///
+    /// # Safety
+    /// The region is this thread's.
+    pub(super) unsafe fn finish(self, isa: Isa, results: Region, count: usize) -> bool {
+        let Leaf::BuiltIn(leaf) = self else { return true };
+        // SAFETY: nothing else uses it.
+        leaf.scan.finish(isa, unsafe { results.front(count * leaf.carry_bytes).bytes() })
+    }
+
+    /// Combines each of `count` carries into the same place of `later`.
+    ///
+    /// # Safety
+    /// Both start with that many, apart from each other, and no other thread uses them.
+    pub(super) unsafe fn join(self, earlier: Region, later: Region, count: usize) {
+        let [earlier, later] = [earlier, later].map(|it| it.front(count * self.carry_bytes()));
+        // SAFETY: both were just checked.
+        unsafe {
+            match self {
+                Leaf::BuiltIn(leaf) => leaf.scan.join(earlier.bytes(), later.bytes()),
+                Leaf::Closure(scan) => scan.join(earlier.start(), later.start(), count),
+            }
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Feeding a scan's input to its leaf.
+
+mod driver;
+mod leaf;
+
+pub(crate) use driver::Task;
+pub(crate) use leaf::Leaf;

@@ -1,0 +1,212 @@
+//! Sorting and selecting values.
+
+use std::slice;
+
+use super::walk::{Sort, Walk};
+use crate::{
+    arch::sort::Wanted,
+    error::Result,
+    leaves::sort::{Strategy, wants_any},
+    mover::Mover,
+    plan::{
+        batches::Batch,
+        placement::{Exit, Packing, Placement},
+        sort::{Demand, Goal},
+    },
+    run::{outlet::Outlet, scratch::Region},
+};
+
+/// Sorts batches of values in scratch.
+struct Sorting<'s> {
+    walk: Walk<'s>,
+    mover: Mover,
+    packing: Packing,
+    /// The bytes of a tile, and of the leaf's room.
+    regions: [usize; 2],
+}
+
+impl<'s> Sorting<'s> {
+    fn new(sort: Sort<'s>, goal: Goal, payload: (usize, usize), scatters: bool) -> Self {
+        let (lanes, threads) = (sort.lanes, sort.source.threads.count());
+        let walk = Walk::new(
+            sort,
+            lanes.route(Demand { goal, word_bytes: lanes.width, payload, scatters, threads }),
+        );
+        let (bytes, packing) = walk.tile(lanes.len, lanes.width);
+        let spare = walk.route.strategy.spare_bytes(lanes.len, lanes.len, lanes.width, lanes.width);
+        Sorting {
+            mover: lanes.gather(&walk.route, packing),
+            walk,
+            packing,
+            regions: [bytes, spare],
+        }
+    }
+
+    /// Leaves a batch in `tile` as keys, with the `wanted` positions in order.
+    ///
+    /// # Safety
+    /// The duties of [`Sort`]. The regions are this thread's, and have the sizes above.
+    unsafe fn order(&self, batch: &Batch, [tile, spare]: [Region; 2], wanted: &Wanted<'_>) {
+        // SAFETY: the tile holds a batch, and numbers soil nothing.
+        unsafe {
+            self.walk.gather(&self.mover, batch, tile.start());
+            let lanes = self.walk.lanes(batch, self.packing);
+            self.walk.sort.sorter.values.sort(&lanes, tile.bytes(), wanted, spare.bytes());
+        }
+    }
+
+    fn exit<'p>(
+        &self,
+        placement: &'p Placement,
+        len: usize,
+        packing: Packing,
+        width: usize,
+    ) -> Exit<'p> {
+        Exit::new(
+            placement,
+            [self.walk.route.batches.lanes, len],
+            packing,
+            width,
+            self.walk.sort.lanes.machine,
+        )
+    }
+}
+
+/// Sorts each lane into the outlet.
+///
+/// # Safety
+/// The duties of [`Sort`]. The outlet takes its elements and has its shape, and is the source
+/// itself if `in_place`.
+pub(crate) unsafe fn sort(sort: Sort<'_>, outlet: &Outlet<'_>, in_place: bool) -> Result<()> {
+    if sort.source.layout.is_empty() {
+        return Ok(());
+    }
+    let (lanes, leaf, placement) =
+        (sort.lanes, sort.sorter.values, sort.lanes.placement(outlet.layout, true));
+    let sorting = Sorting::new(sort, Goal::All, (0, 0), placement.step != 1);
+    let (walk, [tile, spare]) = (&sorting.walk, sorting.regions);
+    let is_alone = walk.route.strategy == Strategy::Quick
+        && walk.route.batches.lanes == 1
+        && placement.step == 1;
+    let mut write = |outlet: &Outlet<'_>| {
+        // Long lanes are sorted where they will stay, with no scratch.
+        if let Some(output) = outlet.memory().filter(|_| is_alone) {
+            return walk.run(0, [], &|_, [], batch| {
+                let [offset] =
+                    placement.lanes.offsets_at(batch.lanes.start).expect("the lane exists");
+                let (first, described) =
+                    (output.bytes(offset, lanes.width), walk.lanes(&batch, sorting.packing));
+                // SAFETY: the lane is contiguous and this batch's, and is written before it is borrowed.
+                let lane = unsafe {
+                    if !in_place {
+                        walk.gather(&sorting.mover, &batch, first);
+                    }
+                    slice::from_raw_parts_mut(first, lanes.len * lanes.width)
+                };
+                leaf.sort(&described, lane, &|_| true, &mut []);
+                leaf.decode(&described, lane);
+            });
+        }
+        let exit = &sorting.exit(&placement, lanes.len, sorting.packing, lanes.width);
+        let written = if in_place { 0 } else { outlet.bytes() };
+        // SAFETY: the regions are the worker's, and each lane is read before it is written.
+        walk.run(
+            written,
+            [tile, spare, exit.spare_bytes()],
+            &|stores, [tile, spare, turned], batch| unsafe {
+                sorting.order(&batch, [tile, spare], &|_| true);
+                leaf.decode(&walk.lanes(&batch, sorting.packing), tile.bytes());
+                walk.write(stores, (exit, outlet), &batch, tile, lanes.len, turned);
+            },
+        )
+    };
+    // SAFETY: the batches cover the lanes once.
+    unsafe { outlet.in_any_order(lanes.machine.isa(), &mut write) }
+}
+
+/// Writes the value that the sort would put at `n`.
+///
+/// # Safety
+/// The duties of [`Sort`]. The outlet takes its elements, and has its shape without the axis, which `n` is on.
+pub(crate) unsafe fn select(sort: Sort<'_>, n: usize, outlet: &Outlet<'_>) -> Result<()> {
+    if outlet.layout.is_empty() {
+        return Ok(());
+    }
+    let (lanes, sorting) = (sort.lanes, Sorting::new(sort, Goal::Select, (0, 0), false));
+    let (walk, [tile, spare], packing) = (&sorting.walk, sorting.regions, sorting.packing);
+    let placement = lanes.placement(outlet.layout, false);
+    let exit = &sorting.exit(&placement, 1, packing, lanes.width);
+    let [across, along] = packing.steps().map(|step| step * lanes.width);
+    let mut write = |outlet: &Outlet<'_>| {
+        // SAFETY: the regions are the worker's, and the tile has a value at `n` of each lane.
+        walk.run(
+            0,
+            [tile, spare, exit.spare_bytes()],
+            &|stores, [tile, spare, turned], batch| unsafe {
+                sorting.order(&batch, [tile, spare], &|range| range.contains(&n));
+                let (chosen, described) = (tile.after(n * along), walk.lanes(&batch, packing));
+                // A network's are side by side.
+                let (rows, len) = if across == lanes.width {
+                    (1, batch.lanes.len())
+                } else {
+                    (batch.lanes.len(), 1)
+                };
+                for row in 0..rows {
+                    sort.sorter.values.decode(
+                        &described,
+                        chosen.after(row * across).front(len * lanes.width).bytes(),
+                    );
+                }
+                walk.write(stores, (exit, outlet), &batch, chosen, 1, turned);
+            },
+        )
+    };
+    // SAFETY: the batches cover the lanes once.
+    unsafe { outlet.in_any_order(lanes.machine.isa(), &mut write) }
+}
+
+/// Writes each lane's quantiles, which are from 0 to 1.
+///
+/// # Safety
+/// The duties of [`Sort`], whose lanes are not empty. The outlet takes `f64`s and has its shape,
+/// with one position for each of `fractions` along the axis, or without the axis for just one.
+pub(crate) unsafe fn quantiles(
+    sort: Sort<'_>,
+    fractions: &[f64],
+    outlet: &Outlet<'_>,
+) -> Result<()> {
+    if outlet.layout.is_empty() {
+        return Ok(());
+    }
+    let (lanes, count, floats) = (sort.lanes, fractions.len(), sort.sorter.codings[0].is_float());
+    let sorting = Sorting::new(sort, Goal::Select, (count, size_of::<f64>()), false);
+    let (walk, [tile, spare]) = (&sorting.walk, sorting.regions);
+    let placement =
+        lanes.placement(outlet.layout, outlet.layout.rank() == sort.source.layout.rank());
+    let (made, packing) = walk.tile(count, size_of::<f64>());
+    let exit = &sorting.exit(&placement, count, packing, size_of::<f64>());
+    let mut write = |outlet: &Outlet<'_>| {
+        // SAFETY: the regions are the worker's, and the leaf fills the results of each lane.
+        walk.run(
+            0,
+            [tile, spare, made, exit.spare_bytes()],
+            &|stores, [tile, spare, made, turned], batch| unsafe {
+                sorting.order(&batch, [tile, spare], &|range| {
+                    wants_any(fractions, lanes.len, floats, range)
+                });
+                let (described, results) =
+                    (walk.lanes(&batch, sorting.packing), bytemuck::cast_slice_mut(made.bytes()));
+                (sort.sorter.quantiles)(
+                    &described,
+                    tile.bytes(),
+                    fractions,
+                    results,
+                    packing.pitch(),
+                );
+                walk.write(stores, (exit, outlet), &batch, made, count, turned);
+            },
+        )
+    };
+    // SAFETY: the batches cover the lanes once.
+    unsafe { outlet.in_any_order(lanes.machine.isa(), &mut write) }
+}

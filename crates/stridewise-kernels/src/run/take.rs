@@ -1,0 +1,155 @@
+//! Gathering slices or elements by index.
+
+use stridewise_layout::Layout;
+
+use super::{
+    address::Source,
+    indices::{IndexSource, Indices},
+    outlet::Outlet,
+    writer::Destination,
+};
+use crate::{
+    arch,
+    error::Result,
+    mover::copy_each,
+    plan::{
+        lookup::Picked,
+        take::{Take, TakeRoute},
+    },
+    tuning::{CACHED_BYTES, FLUSH_BYTES, LONG_RUN_BYTES, PREFETCH_DISTANCE},
+};
+
+/// A take of no more indices than this needs no route, if all its operands are row-major.
+const FEW_INDICES: usize = 64;
+
+/// Checks the indices, and gathers by a route that is `planned` for these operands or else made here.
+///
+/// # Safety
+/// The outlet has the shape of the result, and takes the source's elements, which have no
+/// uninitialised byte.
+pub(crate) unsafe fn take(
+    take: Take,
+    source: &Source<'_>,
+    axis: usize,
+    indices: &IndexSource<'_>,
+    planned: Option<&TakeRoute>,
+    outlet: &Outlet<'_>,
+) -> Result<()> {
+    let (input, by, machine) = (source.layout, indices.source.layout, source.machine());
+    let indices = indices.check(Picked::new(input, axis), machine, source.threads)?;
+    let bytes = outlet.layout.len().saturating_mul(source.width);
+    let is_small = take == Take::Slices
+        && by.len() <= FEW_INDICES
+        && (1..=CACHED_BYTES).contains(&bytes)
+        && !machine.prefetches(bytes)
+        && input.is_row_major()
+        && outlet.layout.is_row_major();
+    // SAFETY: the indices were just checked.
+    unsafe {
+        match (outlet.memory().filter(|_| is_small), by.single_step(), planned) {
+            (Some(output), Some(step), _) => {
+                slices(source, axis, &indices, [by.len() as isize, step], output.at(0))
+            }
+            (.., Some(route)) => by_route(source, &indices, route, outlet)?,
+            _ => plan_and_take(take, source, axis, (&indices, by), outlet)?,
+        }
+    }
+    Ok(())
+}
+
+/// # Safety
+/// As for [`take`], for row-major operands that are not empty, and `count` indices `step` apart.
+#[inline(always)]
+unsafe fn slices(
+    source: &Source<'_>,
+    axis: usize,
+    indices: &Indices<'_>,
+    [count, step]: [isize; 2],
+    mut target: *mut u8,
+) {
+    let shape = source.layout.shape();
+    let (outer, inner) =
+        (shape[..axis].iter().product(), shape[axis + 1..].iter().product::<usize>());
+    let (size, mut table) = (inner * source.width, [0; FEW_INDICES]);
+    let offsets = &mut table[..count as usize];
+    // SAFETY: each index picks a slice of `size` bytes, and they follow each other in the output.
+    unsafe {
+        indices.offsets([0; 2], [0, step], offsets);
+        for first in (0..outer).map(|at: usize| (at * shape[axis] * inner) as isize) {
+            let pair = |(entry, &offset): (usize, &isize)| {
+                (source.at(first + offset), target.add(entry * size))
+            };
+            copy_each(size, offsets.iter().enumerate().map(pair));
+            target = target.add(offsets.len() * size);
+        }
+    }
+}
+
+/// # Safety
+/// As for [`take`].
+#[inline(never)]
+unsafe fn plan_and_take(
+    take: Take,
+    source: &Source<'_>,
+    axis: usize,
+    (indices, by): (&Indices<'_>, &Layout),
+    outlet: &Outlet<'_>,
+) -> Result<()> {
+    let route = TakeRoute::new(
+        take,
+        [source.layout, by, outlet.layout],
+        axis,
+        source.width,
+        source.machine(),
+    );
+    // SAFETY: it was just planned for them.
+    unsafe { by_route(source, indices, &route, outlet) }
+}
+
+/// # Safety
+/// As for [`take`], and the route is for these operands.
+#[inline(never)]
+unsafe fn by_route(
+    source: &Source<'_>,
+    indices: &Indices<'_>,
+    route: &TakeRoute,
+    outlet: &Outlet<'_>,
+) -> Result<()> {
+    let (lookup, far, first, width) = (&route.lookup, route.is_far, source.first(), route.width);
+    let (block, step) = (lookup.block, lookup.step());
+    let fill = |to: &Destination<'_>| {
+        // Whether the entries of a run are one run of the output too.
+        let (size, joined) = (block * width, block == 1 || step == block as isize);
+        let (batch, ahead) = ((FLUSH_BYTES / size).max(1), PREFETCH_DISTANCE.div_ceil(size));
+        let entry = move |&offset: &isize| first.bytes(offset, width).cast_const();
+        to.divide(lookup.len(), if block == 1 { step } else { 1 }, &|writer, entries| {
+            // SAFETY: the indices were checked, so each offset starts an entry of the input, and
+            // each thread has its own entries of the output.
+            let mut visit = |start: isize, offsets: &[isize], len: usize| unsafe {
+                if !joined || size >= LONG_RUN_BYTES {
+                    for (number, offset) in offsets[..len].iter().enumerate() {
+                        let later = offsets.get(number + ahead).filter(|_| far).map(entry);
+                        writer.seek(start + number as isize * step, block);
+                        writer.copy(entry(offset), size, later);
+                    }
+                    return;
+                }
+                writer.seek(start, len * block);
+                for (number, now) in offsets[..len].chunks(batch).enumerate() {
+                    // Out-of-order execution overlaps the misses of single elements by itself.
+                    if far && block > 1 {
+                        let later = offsets.iter().skip((number + 1) * batch).take(now.len());
+                        later.for_each(|offset| arch::prefetch_bytes(entry(offset), size));
+                    }
+                    let room = writer.room(now.len() * size);
+                    let places = (0..now.len()).map(|number| room.add(number * size));
+                    copy_each(size, now.iter().map(entry).zip(places));
+                }
+            };
+            // SAFETY: the route is for these indices.
+            unsafe { indices.for_each_run(lookup, entries, &mut visit) }
+        })
+    };
+    // SAFETY: the entries cover each position once.
+    unsafe { Destination { outlet, machine: route.machine, threads: source.threads }.write(&fill) }
+}
