@@ -34,6 +34,7 @@ pub struct Tensor<T> {
 }
 
 /// An empty `Vec` with room for `len` elements, or an error in place of an abort.
+#[inline]
 pub fn reserve<T>(len: usize) -> Result<Vec<T>> {
     let mut data = Vec::new();
     match data.try_reserve_exact(len) {

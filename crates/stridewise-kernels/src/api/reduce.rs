@@ -59,9 +59,8 @@ fn result_shape(shape: &[usize], axes: Axes, keeps_dims: bool) -> PerAxis<usize>
     if keeps_dims {
         return per_axis(shape.len(), |axis| if axes.contains(axis) { 1 } else { shape[axis] });
     }
-    let mut kept = PerAxis::new();
-    kept.extend((0..shape.len()).filter(|&axis| !axes.contains(axis)).map(|axis| shape[axis]));
-    kept
+    let mut kept = axes.complement(shape.len()).iter();
+    per_axis(shape.len() - axes.len(), |_| kept.next().map_or(1, |axis| shape[axis]))
 }
 
 #[inline(always)]

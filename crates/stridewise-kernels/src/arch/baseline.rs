@@ -38,7 +38,7 @@ macro_rules! with_simd {
         fearless_simd::Simd::vectorize(
             $simd,
             #[inline(always)]
-            || $work,
+            move || $work,
         )
     }};
 }

@@ -23,6 +23,12 @@ pub(crate) trait Vectors: fearless_simd::Simd {
     /// else touches it.
     unsafe fn stream(self, to: *mut u8, line: [u8; 64]);
 
+    /// Converts eight `f16`s, if the processor can.
+    #[inline(always)]
+    fn widen_f16(self, _bits: [u16; 8]) -> Option<[f32; 8]> {
+        None
+    }
+
     /// The slots whose bits are set in `chosen`, and then the others, each lot in any order.
     #[inline(always)]
     fn chosen_first<V: SimdBase<Self, ByteVector = Self::u8s>>(self, vector: V, chosen: u64) -> V {

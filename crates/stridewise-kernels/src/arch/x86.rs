@@ -26,14 +26,15 @@ pub enum Isa {
 
 /// Evaluates `$work` with `$simd` as the token of an [`Isa`], compiled once for each instruction
 /// set. Whatever it calls in its loops must be `#[inline(always)]`. AVX-512 runs as AVX2 unless
-/// `widest` is asked for: elsewhere it would add only code.
+/// `widest` is asked for: elsewhere it would add only code. What it uses is moved in, since a
+/// store might change what is behind a reference, and a loop that fears that is not vectorised.
 macro_rules! with_simd {
     ($isa:expr, widest, |$simd:ident| $work:expr) => {
         match $isa {
             $crate::arch::Isa::Avx512($simd, _) => fearless_simd::Simd::vectorize(
                 $simd,
                 #[inline(always)]
-                || $work,
+                move || $work,
             ),
             narrower => $crate::arch::with_simd!(narrower, |$simd| $work),
         }
@@ -43,13 +44,13 @@ macro_rules! with_simd {
             $crate::arch::Isa::Sse2($simd) => fearless_simd::Simd::vectorize(
                 $simd,
                 #[inline(always)]
-                || $work,
+                move || $work,
             ),
             $crate::arch::Isa::Avx2($simd) | $crate::arch::Isa::Avx512(_, $simd) => {
                 fearless_simd::Simd::vectorize(
                     $simd,
                     #[inline(always)]
-                    || $work,
+                    move || $work,
                 )
             }
         }
@@ -149,6 +150,15 @@ macro_rules! vectors {
             }
 
             $($more)?
+
+            #[inline(always)]
+            fn widen_f16(self, bits: [u16; 8]) -> Option<[f32; 8]> {
+                if size_of::<$vector>() == 16 {
+                    return None;
+                }
+                // SAFETY: the tokens with wider vectors prove x86-64-v3, which has F16C.
+                Some(bytemuck::cast(unsafe { _mm256_cvtph_ps(bytemuck::cast(bits)) }))
+            }
 
             #[inline(always)]
             unsafe fn stream(self, to: *mut u8, line: [u8; 64]) {

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, cast_slice_mut};
 
 use crate::{
-    arch::{Isa, prefetch_bytes, with_simd},
+    arch::{Isa, LINE, prefetch_near, with_simd},
     mover::Tile,
     number::Number,
 };
@@ -24,14 +24,8 @@ impl Loader {
 
     /// [`Number::cast`], unless that would change no bit.
     pub const fn casting<T: Number, U: Number>() -> Option<Loader> {
-        match (T::KIND, U::KIND) {
-            _ if size_of::<T>() == size_of::<U>() && T::IS_FLOAT == U::IS_FLOAT => None,
-            #[cfg(feature = "half")]
-            (crate::number::Kind::F16, crate::number::Kind::F32) => {
-                Some(Loader::new::<U>(widen_f16))
-            }
-            _ => Some(Loader::new::<U>(cast::<T, U>)),
-        }
+        let is_same = size_of::<T>() == size_of::<U>() && T::IS_FLOAT == U::IS_FLOAT;
+        if is_same { None } else { Some(Loader::new::<U>(cast::<T, U>)) }
     }
 
     /// The converted tile, which lies in `room`.
@@ -39,20 +33,6 @@ impl Loader {
         let room = &mut room[..tile.rows() * tile.len() * self.width];
         (self.convert)(isa, tile, room);
         Tile::packed(room, [tile.rows(), tile.len()], self.width)
-    }
-}
-
-/// Calls `convert` with each row and its room.
-#[inline(always)]
-fn each_row<T: Pod, U: Pod>(tile: &Tile<'_>, room: &mut [u8], convert: impl Fn(&[T], &mut [U])) {
-    let rows = tile.of::<T>();
-    for (row, made) in cast_slice_mut(room).chunks_exact_mut(rows.len()).enumerate() {
-        let values = rows.row(row);
-        if rows.ahead() != 0 {
-            let later = values.as_ptr().cast::<u8>().wrapping_offset(rows.ahead());
-            prefetch_bytes(later, size_of_val(values));
-        }
-        convert(values, made);
     }
 }
 
@@ -64,25 +44,23 @@ pub(crate) fn each_value<T: Pod, U: Pod>(
     room: &mut [u8],
     convert: impl Fn(T) -> U,
 ) {
-    with_simd!(isa, |_simd| each_row(
-        tile,
-        room,
-        #[inline(always)]
-        |values, made| {
+    /// The values that are converted between prefetches.
+    const PIECE: usize = 128;
+    let (rows, room) = (tile.of::<T>(), cast_slice_mut::<u8, U>(room));
+    with_simd!(isa, |_simd| for (row, made) in room.chunks_exact_mut(rows.len()).enumerate() {
+        for (made, values) in made.chunks_mut(PIECE).zip(rows.row(row).chunks(PIECE)) {
+            if rows.ahead() != 0 {
+                let later = values.as_ptr().cast::<u8>().wrapping_offset(rows.ahead());
+                (0..PIECE * size_of::<T>() / LINE)
+                    .for_each(|line| prefetch_near(later.wrapping_add(line * LINE)));
+            }
             for (made, &value) in made.iter_mut().zip(values) {
                 *made = convert(value);
             }
         }
-    ))
+    })
 }
 
 fn cast<T: Number, U: Number>(isa: Isa, tile: &Tile<'_>, room: &mut [u8]) {
     each_value(isa, tile, room, T::cast::<U>);
-}
-
-#[cfg(feature = "half")]
-fn widen_f16(_: Isa, tile: &Tile<'_>, room: &mut [u8]) {
-    use half::{f16, slice::HalfFloatSliceExt};
-
-    each_row(tile, room, <[f16]>::convert_to_f32_slice);
 }

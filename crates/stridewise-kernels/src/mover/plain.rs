@@ -14,7 +14,6 @@ pub(crate) struct Stride {
 ///
 /// # Safety
 /// The elements from `source` are readable. Those from `target` are writable, and apart from them.
-#[inline]
 pub(crate) unsafe fn copy_plane(
     source: *const u8,
     target: *mut u8,
@@ -28,11 +27,12 @@ pub(crate) unsafe fn copy_plane(
         let offset = |step: isize| step.wrapping_mul(index as isize);
         (start.0.wrapping_offset(offset(along.from)), start.1.wrapping_offset(offset(along.to)))
     };
-    for row in 0..rows.count {
+    let row = |row| {
         let start = place((source, target), rows, row);
-        // SAFETY: these are the row's elements, which the caller vouches for.
-        unsafe { copy_each(width, (0..columns.count).map(|column| place(start, columns, column))) };
-    }
+        (0..columns.count).map(move |column| place(start, columns, column))
+    };
+    // SAFETY: these are the plane's elements, which the caller vouches for.
+    unsafe { copy_each(width, (0..rows.count).flat_map(row)) };
 }
 
 /// Copies `size` bytes from the first of each pair to the second, in order, in a loop that is made
@@ -51,17 +51,15 @@ pub(crate) unsafe fn copy_each(size: usize, pairs: impl Iterator<Item = (*const 
         size: usize,
         pairs: impl Iterator<Item = (*const u8, *mut u8)>,
     ) {
-        for (from, to) in pairs {
-            // SAFETY: the caller's duty.
-            unsafe {
-                ptr::copy_nonoverlapping(from, to, HALF);
-                if size > HALF {
-                    ptr::copy_nonoverlapping(from.add(size - HALF), to.add(size - HALF), HALF);
-                }
+        // SAFETY: both ends lie within the `size` bytes.
+        pairs.for_each(|(from, to)| unsafe {
+            ptr::copy_nonoverlapping(from, to, HALF);
+            if size > HALF {
+                ptr::copy_nonoverlapping(from.add(size - HALF), to.add(size - HALF), HALF);
             }
-        }
+        });
     }
-    // SAFETY: the caller's duty; each arm copies exactly `size` bytes.
+    // SAFETY: each arm copies exactly `size` bytes.
     unsafe {
         match size {
             1 => ends::<1>(1, pairs),

@@ -6,6 +6,16 @@ use bytemuck::Pod;
 
 use super::steps::Steps;
 
+/// What is worth prefetching while a tile is read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Prefetch {
+    Nothing,
+    /// The same place in whatever is this many bytes further on.
+    Ahead(isize),
+    /// What comes next in the tile, and then the next tile, which is this many bytes further on.
+    Onwards(isize),
+}
+
 /// Rows of neighbouring elements, whose type is known only by its width.
 // Invariant: for `'t`, each of `rows` has `len × width` initialised bytes at
 // `first + starts.at(row)`, which nothing writes.
@@ -17,14 +27,13 @@ pub(crate) struct Tile<'t> {
     rows: usize,
     len: usize,
     width: usize,
-    /// From a byte to one that is worth prefetching when it is read, or 0.
-    pub ahead: isize,
+    pub prefetch: Prefetch,
 }
 
 impl<'t> Tile<'t> {
     /// # Safety
     /// For `'t`, each row has `len × width` initialised bytes, which nothing writes, at its place
-    /// in `starts`. That counts in bytes from `first`.
+    /// in `starts`. That counts in bytes from `first`, and in whole elements.
     #[inline(always)]
     pub unsafe fn new(
         first: *const u8,
@@ -32,7 +41,7 @@ impl<'t> Tile<'t> {
         [rows, len]: [usize; 2],
         width: usize,
     ) -> Self {
-        Tile { first, starts, skipped: 0, rows, len, width, ahead: 0 }
+        Tile { first, starts, skipped: 0, rows, len, width, prefetch: Prefetch::Nothing }
     }
 
     /// Rows that follow each other.
@@ -53,6 +62,14 @@ impl<'t> Tile<'t> {
     #[inline(always)]
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    /// Where an element is, to prefetch it.
+    #[inline(always)]
+    pub fn address(&self, row: usize, column: usize) -> *const u8 {
+        self.first
+            .wrapping_offset(self.starts.at(self.skipped + row))
+            .wrapping_add(column * self.width)
     }
 
     /// Some columns of some rows.
@@ -86,19 +103,32 @@ impl<'t> Tile<'t> {
     /// The elements are valid `T`s.
     #[inline(always)]
     pub unsafe fn assume<T>(&self) -> Rows<'t, T> {
-        assert!(size_of::<T>() == self.width);
+        assert!(size_of::<T>() == self.width && self.first.cast::<T>().is_aligned());
         Rows { tile: *self, element: PhantomData }
     }
 }
 
 /// A [`Tile`] with its type.
-#[derive(Clone, Copy)]
 pub(crate) struct Rows<'t, T> {
     tile: Tile<'t>,
     element: PhantomData<&'t [T]>,
 }
 
+impl<T> Clone for Rows<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Rows<'_, T> {}
+
 impl<'t, T> Rows<'t, T> {
+    /// The bytes from each place to the one to prefetch, if there is one such distance.
+    #[inline(always)]
+    pub fn ahead(&self) -> isize {
+        if let Prefetch::Ahead(bytes) = self.tile.prefetch { bytes } else { 0 }
+    }
+
     #[inline(always)]
     pub fn count(&self) -> usize {
         self.tile.rows
@@ -110,18 +140,22 @@ impl<'t, T> Rows<'t, T> {
         self.tile.len
     }
 
-    /// See [`Tile::ahead`].
-    #[inline(always)]
-    pub fn ahead(&self) -> isize {
-        self.tile.ahead
-    }
-
     #[inline(always)]
     pub fn row(&self, row: usize) -> &'t [T] {
         let Tile { first, starts, skipped, rows, len, .. } = self.tile;
-        let start = first.wrapping_offset(starts.at(skipped.wrapping_add(row))).cast::<T>();
-        assert!(row < rows && start.is_aligned());
-        // SAFETY: by the tile's invariant, and the check of its type when this was made.
-        unsafe { slice::from_raw_parts(start, len) }
+        assert!(row < rows);
+        let start = first.wrapping_offset(starts.at(skipped.wrapping_add(row)));
+        // SAFETY: by the tile's invariant, and the checks of the type when this was made. Rows are
+        // whole elements apart, so each is aligned as the first is.
+        unsafe { slice::from_raw_parts(start.cast(), len) }
+    }
+
+    /// All the rows as one slice, if they follow each other.
+    #[inline(always)]
+    pub fn flat(&self) -> Option<&'t [T]> {
+        let Tile { starts, rows, len, width, .. } = self.tile;
+        // SAFETY: the slice is exactly the rows.
+        (rows > 0 && starts.is_dense(len * width))
+            .then(|| unsafe { slice::from_raw_parts(self.row(0).as_ptr(), rows * len) })
     }
 }

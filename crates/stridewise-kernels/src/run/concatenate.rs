@@ -4,7 +4,7 @@ use super::{
     address::{Address, Source},
     elementwise,
     outlet::Outlet,
-    plain::Operands,
+    plain::{self, Operands},
     threads::Threads,
     writer::{Band, Destination, Piece, for_each_band},
 };
@@ -16,7 +16,7 @@ use crate::{
         plane::Strided,
         traversal::CopyRoutes,
     },
-    tuning::CACHED_BYTES,
+    tuning::{CACHED_BYTES, TINY_LEN},
 };
 
 /// The inputs, by number.
@@ -85,6 +85,7 @@ unsafe fn by_route(
 /// # Safety
 /// As for [`concatenate`], with an outlet that is not ordered. `planned` is for the block of the
 /// input with its number.
+#[inline(always)]
 unsafe fn by_blocks(
     join: Join,
     parts: &dyn Parts,
@@ -96,17 +97,19 @@ unsafe fn by_blocks(
     for input in 0..parts.count() {
         let source = parts.source(input);
         let strided = [Strided { strides: &strides, ..source.strided() }, source.strided()];
-        let operands = Operands {
-            strided: &strided,
-            firsts: &[source.first()],
-            base: step.wrapping_mul(start),
-            outlet,
-        };
+        let base = step.wrapping_mul(start);
+        start += join.extent(source.layout) as isize;
+        if let (Some(output), 1..=TINY_LEN) = (outlet.memory(), source.layout.len()) {
+            let target = output.bytes(base, source.width);
+            // SAFETY: that is this input's block of the output, which takes its bytes.
+            unsafe { plain::copy(&strided, source.at(0), target, to.machine.isa()) };
+            continue;
+        }
+        let operands = Operands { strided: &strided, firsts: &[source.first()], base, outlet };
         let routes = planned.filter(|(first, _)| is_alike(parts.layout(*first), source.layout));
         let traversal = routes.and_then(|(_, routes)| routes.get(outlet.memory().is_some()));
         // SAFETY: that is this input's block of the output.
         unsafe { elementwise::run(&operands, traversal, Some(to.machine), to.threads) }?;
-        start += join.extent(source.layout) as isize;
     }
     Ok(())
 }

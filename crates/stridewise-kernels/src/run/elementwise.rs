@@ -24,6 +24,7 @@ use crate::{
         tiling::{Corner, Tiling},
         traversal::{CopyRoutes, Order, Traversal},
     },
+    tuning::TINY_LEN,
 };
 
 /// Writes every position, by a traversal that is `planned` for the operands or else made here.
@@ -68,6 +69,11 @@ pub(crate) unsafe fn copy(
     routes: Option<&CopyRoutes>,
 ) -> Result<()> {
     let strided = &[Strided::new(outlet.layout, source.width), source.strided()];
+    if let (Some(output), 1..=TINY_LEN) = (outlet.memory(), source.layout.len()) {
+        // SAFETY: such an outlet takes the source's bytes.
+        unsafe { plain::copy(strided, source.at(0), output.at(0), source.machine().isa()) };
+        return Ok(());
+    }
     let planned = routes.and_then(|routes| routes.get(outlet.memory().is_some()));
     // SAFETY: the caller vouches for the operands.
     unsafe {

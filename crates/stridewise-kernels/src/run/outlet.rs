@@ -55,6 +55,11 @@ impl Cast {
         unsafe fn run<T: Number, U: Number>(isa: Isa, from: *const u8, to: *mut u8, len: usize) {
             // SAFETY: bytes have no alignment, and the caller vouches for `len` of each.
             unsafe {
+                if len == 1 {
+                    return to
+                        .cast::<U>()
+                        .write_unaligned(from.cast::<T>().read_unaligned().cast());
+                }
                 isa.on_slice(
                     std::slice::from_raw_parts_mut(
                         to.cast::<MaybeUninit<u8>>(),
@@ -124,7 +129,7 @@ impl Outlet<'_> {
     ///
     /// # Safety
     /// The duties of [`RowLoop::run`].
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn put(
         &self,
         stores: &mut Stores<'_>,
@@ -137,6 +142,9 @@ impl Outlet<'_> {
         unsafe {
             match self.way {
                 Way::Loop(row_loop) => row_loop.run(stores, first, step, len, inputs),
+                Way::Memory(output, Some(cast)) if (step == 1 || len == 1) && stores.is_plain() => {
+                    (cast.run)(stores.isa, inputs[0], output.bytes(first, cast.width), len)
+                }
                 Way::Memory(output, Some(cast)) => self.put_cast(
                     stores,
                     cast,

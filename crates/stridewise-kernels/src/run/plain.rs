@@ -36,10 +36,15 @@ impl Operands<'_> {
 /// # Safety
 /// The elements from `source` are readable, with no uninitialised byte. Those from `target` are
 /// writable, and apart from them.
-#[inline]
-pub(super) unsafe fn copy(strided: [Strided<'_>; 2], source: *const u8, target: *mut u8, isa: Isa) {
-    let (plane, width) = (Plane::of(&strided), strided[0].width);
-    for_each_plane(&strided, plane.axes, &mut |[to, from, ..]| {
+#[inline(always)]
+pub(super) unsafe fn copy(
+    strided: &[Strided<'_>; 2],
+    source: *const u8,
+    target: *mut u8,
+    isa: Isa,
+) {
+    let (plane, width) = (Plane::of(strided), strided[0].width);
+    for_each_plane(strided, plane.axes, &mut |[to, from, ..]| {
         let offset = |elements: isize| elements.wrapping_mul(width as isize);
         // SAFETY: this is one plane of the caller's elements.
         unsafe {

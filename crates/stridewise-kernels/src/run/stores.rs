@@ -79,6 +79,12 @@ impl<'s> Stores<'s> {
         Stores { isa, streamer, prefetchers, claims: false, chain: 0 }
     }
 
+    /// Whether they neither stream nor prefetch.
+    #[inline(always)]
+    pub(super) fn is_plain(&self) -> bool {
+        self.streamer.is_none() && self.prefetchers.is_empty()
+    }
+
     pub(super) fn streams(&self) -> bool {
         self.streamer.is_some()
     }
@@ -111,7 +117,7 @@ impl<'s> Stores<'s> {
         width: usize,
         is_plain: bool,
     ) -> (*mut u8, usize) {
-        if self.streamer.is_none() && self.prefetchers.is_empty() {
+        if self.is_plain() {
             return (target, len);
         }
         self.open_piece(target, len, width.max(1), is_plain)

@@ -7,7 +7,10 @@ use fearless_simd::{
     i16x16, i32x8, i64x4, u8x32,
 };
 
-use crate::number::{Key, Keys, Number};
+use crate::{
+    arch::Vectors,
+    number::{Key, Keys, Number, Primitive},
+};
 
 pub(super) trait Cell: Number {
     type Vector<S: Simd>: SimdBase<S, Element = Self>;
@@ -47,19 +50,24 @@ cells! {
 
 /// A vector of `values`, each cast. There is one for each slot.
 #[inline(always)]
-pub(super) fn load_as<S: Simd, T: Number, V: SimdBase<S, Element: Number>>(
+pub(super) fn load_as<S: Vectors, T: Number, V: SimdBase<S, Element: Number>>(
     simd: S,
     values: &[T],
 ) -> V {
-    if const { T::KIND as u8 == <V::Element as crate::number::Primitive>::KIND as u8 } {
-        V::from_slice(simd, bytemuck::cast_slice(values))
-    } else {
-        V::from_fn(
-            simd,
-            #[inline(always)]
-            |slot| values[slot].cast(),
-        )
+    if const { T::KIND as u8 == V::Element::KIND as u8 } {
+        return V::from_slice(simd, bytemuck::cast_slice(values));
     }
+    if const { T::IS_F16 && V::LEN == 8 }
+        && let Some(floats) =
+            simd.widen_f16(bytemuck::pod_read_unaligned(bytemuck::cast_slice(values)))
+    {
+        return V::from_slice(simd, bytemuck::cast_slice(&floats));
+    }
+    V::from_fn(
+        simd,
+        #[inline(always)]
+        |slot| values[slot].cast(),
+    )
 }
 
 /// [`Keys::key`] of each slot.

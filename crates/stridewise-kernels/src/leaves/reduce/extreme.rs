@@ -10,6 +10,7 @@ use super::{
     reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
     vector::{Span, VectorFold, Vectorised},
 };
+use crate::arch::Vectors;
 use crate::number::{Coding, Key, Kind, Number, PerKind, per_kind};
 
 /// The least value. NaN propagates, and -0 is below +0.
@@ -65,6 +66,7 @@ const fn by_comparing<F: FloatCell, const GREATEST: bool>() -> Reducer {
 }
 
 /// Finds the greatest key of numbers whose bits are a `K`. An integer's key takes one operation.
+#[derive(Clone, Copy)]
 struct Keyed<K, const FLOAT: bool>(Coding, PhantomData<K>);
 
 impl<K, const FLOAT: bool> Keyed<K, FLOAT> {
@@ -94,7 +96,7 @@ impl<K: IntCell, const FLOAT: bool> VectorFold<1> for Keyed<K, FLOAT> {
     const DEPTH: usize = 1024;
 
     #[inline(always)]
-    fn load<S: Simd>(&self, simd: S, values: &[K]) -> K::Ints<S> {
+    fn load<S: Vectors>(&self, simd: S, values: &[K]) -> K::Ints<S> {
         let (bits, keys) = (K::Ints::from_slice(simd, values), self.0.keys::<K>());
         if FLOAT { keys_of(keys, bits) } else { bits ^ keys.flip }
     }
@@ -142,6 +144,7 @@ impl<K: Key, const FLOAT: bool> Finish for Keyed<K, FLOAT> {
 
 /// For the floats that the processor compares faster than their keys. It finds the least, and
 /// negates the values if the flag asks for the greatest.
+#[derive(Clone, Copy)]
 struct Compared<F: FloatCell>(Keyed<F::Key, true>, bool);
 
 impl<F: FloatCell> Compared<F> {
@@ -174,7 +177,7 @@ impl<F: FloatCell> VectorFold<1> for Compared<F> {
     const DEPTH: usize = 1024;
 
     #[inline(always)]
-    fn load<S: Simd>(&self, simd: S, values: &[F::Key]) -> Bits<F, S> {
+    fn load<S: Vectors>(&self, simd: S, values: &[F::Key]) -> Bits<F, S> {
         Bits::<F, S>::from_slice(simd, values) ^ self.sign()
     }
 

@@ -5,7 +5,7 @@ use bytemuck::{Pod, cast_slice_mut};
 use crate::{arch::Isa, mover::Tile};
 
 /// How values become a total.
-pub(super) trait Fold: Sync {
+pub(super) trait Fold: Copy + Sync {
     type Value: Pod;
     type Total: Pod;
 
@@ -29,6 +29,8 @@ pub(crate) struct Pass<'p> {
     pub totals: &'p mut [u8],
     /// Whether the tile starts its lanes, so that the totals are to be overwritten.
     pub fresh: bool,
+    /// Whether it also ends them, and the totals are joined with no others.
+    pub whole: bool,
     /// The index in its lane of the first value, and from one row to the next if lanes are columns.
     pub first: usize,
     pub step: usize,

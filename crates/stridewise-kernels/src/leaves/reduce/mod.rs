@@ -18,5 +18,7 @@ mod vector;
 mod wide_variance;
 
 pub(crate) use fold::{Groups, Pass};
-pub(crate) use reducer::{BuiltIn, Divisor, NumberReduction, Reducer};
+pub(crate) use reducer::{
+    BuiltIn, Divisor, MOST_RESULT_BYTES, MOST_TOTAL_BYTES, NumberReduction, Reducer,
+};
 pub(crate) use rescue::{has_doubts, retry_for};

@@ -12,6 +12,7 @@ use super::{
     fold::Fold,
     vector::{Span, VectorFold},
 };
+use crate::arch::Vectors;
 use crate::number::Number;
 
 /// A count, a mean, and the sum of the squared deviations from it.
@@ -39,6 +40,7 @@ pub(super) fn merged(
 }
 
 /// Finds the moments of `T`s, with deviations of type `F`.
+#[derive(Clone, Copy)]
 pub(super) struct Deviations<T, F> {
     /// Adding this to a pivot and taking it off again rounds it.
     rounding: f32,
@@ -51,7 +53,7 @@ impl<T, F> Deviations<T, F> {
     pub const OF_BYTES: Self = Deviations { rounding: (3 << 22) as f32, types: PhantomData };
 }
 
-impl<T: Number, F: Sync> Fold for Deviations<T, F> {
+impl<T: Number, F: Number> Fold for Deviations<T, F> {
     type Value = T;
     type Total = Moments;
 
@@ -74,7 +76,7 @@ impl<T: Number, F: FloatCell> VectorFold<3> for Deviations<T, F> {
     const DEPTH: usize = 32;
 
     #[inline(always)]
-    fn load<S: Simd>(&self, simd: S, values: &[T]) -> F::Floats<S> {
+    fn load<S: Vectors>(&self, simd: S, values: &[T]) -> F::Floats<S> {
         load_as(simd, values)
     }
 

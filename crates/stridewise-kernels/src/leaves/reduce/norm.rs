@@ -5,13 +5,14 @@ use std::marker::PhantomData;
 use fearless_simd::{Simd, SimdBase};
 
 use super::{
-    cells::Cell,
+    cells::{Cell, load_as},
     fold::Fold,
     reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
     rescue::{Rescale, SHIFT, TOO_SMALL, least_mean_square, scaling},
     vector::{Span, VectorFold, Vectorised},
 };
 use crate::{
+    arch::Vectors,
     leaves::{load::Loader, scaled::two_to},
     number::{Kind, Number, PerKind, per_kind},
 };
@@ -72,19 +73,24 @@ const fn norm2<T: Number>() -> Reducer {
 }
 
 const fn powers<T: Number, F: Cell, const SQUARED: bool>() -> Reducer {
-    Reducer::vectors(const { &Vectorised(Powers::<F, SQUARED>(PhantomData)) })
-        .loading(Loader::casting::<T, F>())
+    match size_of::<T::Real>() {
+        4 => Reducer::vectors(const { &Vectorised(Powers::<f32, F, SQUARED>(PhantomData)) })
+            .loading(Loader::casting::<T, f32>()),
+        _ => Reducer::vectors(const { &Vectorised(Powers::<F, F, SQUARED>(PhantomData)) })
+            .loading(Loader::casting::<T, F>()),
+    }
 }
 
-/// Adds the magnitudes of floats, or their squares.
-struct Powers<F, const SQUARED: bool>(PhantomData<F>);
+/// Adds the magnitudes of `T`s, or their squares, as `F`s.
+#[derive(Clone, Copy)]
+struct Powers<T, F, const SQUARED: bool>(PhantomData<(T, F)>);
 
-impl<F: Cell, const SQUARED: bool> Fold for Powers<F, SQUARED> {
-    type Value = F;
+impl<T: Number, F: Cell, const SQUARED: bool> Fold for Powers<T, F, SQUARED> {
+    type Value = T;
     type Total = f64;
 
     #[inline(always)]
-    fn lift(&self, value: F, _: usize) -> f64 {
+    fn lift(&self, value: T, _: usize) -> f64 {
         let value = value.cast::<f64>();
         if SQUARED { value * value } else { value.abs() }
     }
@@ -95,14 +101,14 @@ impl<F: Cell, const SQUARED: bool> Fold for Powers<F, SQUARED> {
     }
 }
 
-impl<F: Cell, const SQUARED: bool> VectorFold<1> for Powers<F, SQUARED> {
+impl<T: Number, F: Cell, const SQUARED: bool> VectorFold<1> for Powers<T, F, SQUARED> {
     type Cell = F;
     type Vector<S: Simd> = F::Vector<S>;
     const DEPTH: usize = 24;
 
     #[inline(always)]
-    fn load<S: Simd>(&self, simd: S, values: &[F]) -> F::Vector<S> {
-        let values = F::Vector::from_slice(simd, values);
+    fn load<S: Vectors>(&self, simd: S, values: &[T]) -> F::Vector<S> {
+        let values: F::Vector<S> = load_as(simd, values);
         if SQUARED { values * values } else { values.abs() }
     }
 
@@ -147,6 +153,7 @@ impl<F: Cell, const SQUARED: bool> VectorFold<1> for Powers<F, SQUARED> {
     }
 }
 
+#[derive(Clone, Copy)]
 struct Root {
     /// A mean square below this is in doubt.
     least: f64,

@@ -9,13 +9,13 @@ use bytemuck::Zeroable;
 use fearless_simd::{Bytes, ExtractToken, Select, Simd, SimdBase, SimdFloat, SimdMask};
 
 use super::{
-    cells::{FloatCell, IntCell},
+    cells::{FloatCell, IntCell, load_as},
     fold::{Fold, Plain},
     reducer::{BuiltIn, Divisor, Finish, Reducer},
     vector::{Span, VectorFold, Vectorised},
 };
 use crate::{
-    leaves::load::Loader,
+    arch::Vectors,
     number::{Coding, Key, Kind, Number, PerKind, per_kind},
 };
 
@@ -42,8 +42,8 @@ impl BuiltIn for ArgMax {
 /// Gives `usize`s.
 const fn position<T: Number, const GREATEST: bool>() -> Reducer {
     let fold = match (T::KIND, size_of::<T>()) {
-        (Kind::F64, _) => floats::<f64, GREATEST>(),
-        _ if T::IS_FLOAT => floats::<f32, GREATEST>().loading(Loader::casting::<T, f32>()),
+        (Kind::F64, _) => floats::<f64, f64, GREATEST>(),
+        _ if T::IS_FLOAT => floats::<T, f32, GREATEST>(),
         (_, 1) => integers::<T, i8, GREATEST>(),
         (_, 2) => integers::<T, i16, GREATEST>(),
         (_, 4) => integers::<T, i32, GREATEST>(),
@@ -64,8 +64,10 @@ const fn integers<T: Number, K: IntCell, const GREATEST: bool>() -> Reducer {
     )
 }
 
-const fn floats<F: FloatCell, const GREATEST: bool>() -> Reducer {
-    Reducer::vectors(const { &Vectorised(Floats::<F> { negates: !GREATEST, float: PhantomData }) })
+const fn floats<T: Number, F: FloatCell, const GREATEST: bool>() -> Reducer {
+    Reducer::vectors(
+        const { &Vectorised(Floats::<T, F> { negates: !GREATEST, float: PhantomData }) },
+    )
 }
 
 /// Of two ranks with their indices, the greater, or the earlier of equal ones.
@@ -96,6 +98,7 @@ fn first_chosen<S: Simd, V: SimdBase<S, Element: Key>>(
 }
 
 /// For integers whose bits are a `K`. Totals are a rank and an index of type `A`.
+#[derive(Clone, Copy)]
 struct Integers<K, A>(Coding, PhantomData<(K, A)>);
 
 impl<K: Key, A: Key> Fold for Integers<K, A> {
@@ -123,9 +126,10 @@ impl<K: IntCell> VectorFold<2> for Integers<K, i64> {
     type Vector<S: Simd> = K::Ints<S>;
     /// An `i8` holds the number of each.
     const DEPTH: usize = 128;
+    const HAS_SHORTCUT: bool = true;
 
     #[inline(always)]
-    fn load<S: Simd>(&self, simd: S, values: &[K]) -> K::Ints<S> {
+    fn load<S: Vectors>(&self, simd: S, values: &[K]) -> K::Ints<S> {
         K::Ints::from_slice(simd, values) ^ self.0.keys::<K>().flip
     }
 
@@ -151,6 +155,11 @@ impl<K: IntCell> VectorFold<2> for Integers<K, i64> {
     }
 
     #[inline(always)]
+    fn widen_whole(&self, [_, number]: [K; 2], _: Span) -> [i64; 2] {
+        [0, number.cast()]
+    }
+
+    #[inline(always)]
     fn widen_all<S: Simd>(
         &self,
         [best, numbers]: [K::Ints<S>; 2],
@@ -162,15 +171,16 @@ impl<K: IntCell> VectorFold<2> for Integers<K, i64> {
     }
 }
 
-/// Finds the greatest of some floats, or of their negations.
-struct Floats<F> {
+/// Finds the greatest of some `T`s, or of their negations, as `F`s.
+#[derive(Clone, Copy)]
+struct Floats<T, F> {
     negates: bool,
-    float: PhantomData<F>,
+    float: PhantomData<(T, F)>,
 }
 
 type Bits<F, S> = <<F as FloatCell>::Key as IntCell>::Ints<S>;
 
-impl<F: FloatCell> Floats<F> {
+impl<T, F: FloatCell> Floats<T, F> {
     #[inline(always)]
     fn sign(&self) -> F::Key {
         if self.negates { Key::MIN } else { Zeroable::zeroed() }
@@ -182,12 +192,13 @@ impl<F: FloatCell> Floats<F> {
     }
 }
 
-impl<F: FloatCell> Fold for Floats<F> {
-    type Value = F::Key;
+impl<T: Number, F: FloatCell> Fold for Floats<T, F> {
+    type Value = T;
     type Total = [i64; 2];
 
     #[inline(always)]
-    fn lift(&self, bits: F::Key, index: usize) -> [i64; 2] {
+    fn lift(&self, value: T, index: usize) -> [i64; 2] {
+        let bits: F::Key = bytemuck::cast(value.cast::<F>());
         [Self::rank(bits ^ self.sign()).cast(), index as i64]
     }
 
@@ -202,14 +213,15 @@ impl<F: FloatCell> Fold for Floats<F> {
     }
 }
 
-impl<F: FloatCell> VectorFold<2> for Floats<F> {
+impl<T: Number, F: FloatCell> VectorFold<2> for Floats<T, F> {
     type Cell = F::Key;
     type Vector<S: Simd> = Bits<F, S>;
     const DEPTH: usize = 256;
+    const HAS_SHORTCUT: bool = true;
 
     #[inline(always)]
-    fn load<S: Simd>(&self, simd: S, values: &[F::Key]) -> Bits<F, S> {
-        Bits::<F, S>::from_slice(simd, values) ^ self.sign()
+    fn load<S: Vectors>(&self, simd: S, values: &[T]) -> Bits<F, S> {
+        load_as::<S, T, F::Floats<S>>(simd, values).bitcast::<Bits<F, S>>() ^ self.sign()
     }
 
     #[inline(always)]
@@ -239,6 +251,11 @@ impl<F: FloatCell> VectorFold<2> for Floats<F> {
     }
 
     #[inline(always)]
+    fn widen_whole(&self, [_, number]: [F::Key; 2], _: Span) -> [i64; 2] {
+        [0, number.cast()]
+    }
+
+    #[inline(always)]
     fn widen_all<S: Simd>(
         &self,
         [best, numbers]: [Bits<F, S>; 2],
@@ -255,6 +272,7 @@ impl<F: FloatCell> VectorFold<2> for Floats<F> {
     }
 }
 
+#[derive(Clone, Copy)]
 struct Index<A>(PhantomData<A>);
 
 impl<A: Key> Finish for Index<A> {

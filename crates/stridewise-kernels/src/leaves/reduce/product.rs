@@ -11,6 +11,7 @@ use super::{
     vector::{Span, VectorFold, Vectorised},
 };
 use crate::{
+    arch::Vectors,
     leaves::{
         load::Loader,
         scaled::{Scaled, scaled, times, two_to, unscaled},
@@ -58,6 +59,7 @@ const fn multiply<T: Number, C: Cell>() -> Reducer {
 
 /// Multiplies `T`s as `C`s. A float that underflows becomes NaN: later factors could bring it back
 /// into range, with its bits lost and nothing to show it.
+#[derive(Clone, Copy)]
 struct Multiply<T, C>(PhantomData<(T, C)>);
 
 impl<T: Number, C: Number> Fold for Multiply<T, C> {
@@ -84,7 +86,7 @@ impl<T: Number, C: Cell> VectorFold<2> for Multiply<T, C> {
     const DEPTH: usize = 32;
 
     #[inline(always)]
-    fn load<S: Simd>(&self, simd: S, values: &[T]) -> C::Vector<S> {
+    fn load<S: Vectors>(&self, simd: S, values: &[T]) -> C::Vector<S> {
         load_as(simd, values)
     }
 
@@ -136,6 +138,7 @@ impl<T: Number, C: Cell> VectorFold<2> for Multiply<T, C> {
 }
 
 /// Multiplies mantissas and adds exponents, so that nothing leaves the range.
+#[derive(Clone, Copy)]
 struct MultiplyScaled;
 
 impl Fold for MultiplyScaled {
@@ -161,7 +164,7 @@ impl VectorFold<2> for MultiplyScaled {
     const DEPTH: usize = 64;
 
     #[inline(always)]
-    fn load<S: Simd>(&self, simd: S, values: &[f64]) -> f64x4<S> {
+    fn load<S: Vectors>(&self, simd: S, values: &[f64]) -> f64x4<S> {
         f64x4::from_slice(simd, values)
     }
 

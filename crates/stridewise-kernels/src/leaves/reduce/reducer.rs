@@ -9,15 +9,19 @@ use super::{
 use crate::{
     arch::{Isa, LINE, with_simd},
     leaves::load::Loader,
-    mover::Tile,
+    mover::{Prefetch, Tile},
     number::{Number, PerKind},
 };
 
 /// What a loader converts at a time.
-const LOADED_BYTES: usize = 32 << 10;
+const LOADED_BYTES: usize = 16 << 10;
 
 /// The rows of that, if lanes are columns: enough to pay for widening their parts.
 const LOADED_ROWS: usize = 16;
+
+/// The largest total and the largest result of any reducer.
+pub(crate) const MOST_TOTAL_BYTES: usize = 40;
+pub(crate) const MOST_RESULT_BYTES: usize = 16;
 
 /// A reduction of [`ops`](crate::ops) whose leaves are compiled in this crate.
 pub trait BuiltIn {
@@ -48,7 +52,7 @@ pub(crate) struct Divisor {
 }
 
 /// How a total becomes a result.
-pub(super) trait Finish: Sync {
+pub(super) trait Finish: Copy + Sync {
     type Total: Pod;
     type Result: Pod;
 
@@ -62,9 +66,10 @@ trait TileFinish: Sync {
 
 impl<F: Finish> TileFinish for F {
     fn finish_all(&self, isa: Isa, totals: &[u8], results: &mut [u8], divisor: Divisor) {
+        let this = *self;
         let pairs = cast_slice_mut(results).iter_mut().zip(cast_slice(totals));
         with_simd!(isa, |_simd| for (result, &total) in pairs {
-            *result = self.finish(total, divisor);
+            *result = this.finish(total, divisor);
         });
     }
 }
@@ -81,6 +86,8 @@ pub struct Reducer {
     pub(crate) empty: Option<&'static [u8]>,
     /// The reducers that redo the results which this one leaves in doubt. See `rescue.rs`.
     pub(crate) retries: &'static [Reducer],
+    /// Whether it or a retry has a loader. If not, a few lanes need no spare room.
+    pub(crate) loads: bool,
 }
 
 impl std::fmt::Debug for Reducer {
@@ -92,6 +99,7 @@ impl std::fmt::Debug for Reducer {
 impl Reducer {
     const fn new<F: Fold>(fold: &'static dyn TileFold) -> Reducer {
         let bytes = size_of::<F::Total>();
+        assert!(bytes <= MOST_TOTAL_BYTES);
         Reducer {
             loader: None,
             fold,
@@ -100,6 +108,7 @@ impl Reducer {
             result_bytes: bytes,
             empty: None,
             retries: &[],
+            loads: false,
         }
     }
 
@@ -114,11 +123,14 @@ impl Reducer {
     }
 
     pub(super) const fn loading(self, loader: Option<Loader>) -> Reducer {
-        Reducer { loader, ..self }
+        Reducer { loader, loads: self.loads || loader.is_some(), ..self }
     }
 
     pub(super) const fn finishing<F: Finish>(self, finish: &'static F) -> Reducer {
-        assert!(size_of::<F::Total>() == self.total_bytes);
+        assert!(
+            size_of::<F::Total>() == self.total_bytes
+                && size_of::<F::Result>() <= MOST_RESULT_BYTES
+        );
         Reducer { finish: Some(finish), result_bytes: size_of::<F::Result>(), ..self }
     }
 
@@ -128,13 +140,17 @@ impl Reducer {
     }
 
     pub(super) const fn retrying(self, retries: &'static [Reducer]) -> Reducer {
-        Reducer { retries, ..self }
+        let (mut loads, mut rest) = (self.loads, retries);
+        while let [retry, later @ ..] = rest {
+            (loads, rest) = (loads || retry.loads, later);
+        }
+        Reducer { retries, loads, ..self }
     }
 
     /// What a [`Pass`] over up to `columns` needs, with or without a retry.
     #[inline]
     pub(crate) const fn spare_bytes(columns: usize) -> usize {
-        LOADED_BYTES + (columns * PART_BYTES).next_multiple_of(LINE) + 2 * LINE
+        LOADED_BYTES + (columns + 2 * LINE) * PART_BYTES
     }
 
     /// Folds each column of the tile into its total, or else each row.
@@ -156,12 +172,24 @@ impl Reducer {
             for left in (0..tile.len()).step_by(breadth) {
                 let rows = top..tile.rows().min(top + height);
                 let columns = left..tile.len().min(left + breadth);
-                let loaded = loader.load(pass.isa, &tile.part(rows.clone(), columns.clone()), room);
+                let mut part = tile.part(rows.clone(), columns.clone());
+                if let Prefetch::Onwards(next) = tile.prefetch {
+                    let later = match (columns.end < tile.len(), rows.end < tile.rows()) {
+                        (true, _) => tile.address(top, columns.end),
+                        (false, true) => tile.address(rows.end, 0),
+                        (false, false) => tile.address(0, 0).wrapping_offset(next),
+                    };
+                    part.prefetch = Prefetch::Ahead(
+                        later.addr().wrapping_sub(tile.address(top, left).addr()) as isize,
+                    );
+                }
+                let loaded = loader.load(pass.isa, &part, room);
                 let (lanes, done) = if across { (columns, top) } else { (rows, left) };
                 let piece = Pass {
                     totals: &mut pass.totals[lanes.start * self.total_bytes..]
                         [..lanes.len() * self.total_bytes],
                     fresh: pass.fresh && done == 0,
+                    whole: false,
                     first: pass.first + done * pass.step,
                     spare: &mut *spare,
                     ..pass

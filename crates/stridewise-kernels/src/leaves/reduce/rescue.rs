@@ -36,6 +36,7 @@ pub(super) const fn scaling<const EXPONENT: i32>() -> Option<Loader> {
 }
 
 /// Brings a sum back after its values were scaled down by [`SHIFT`].
+#[derive(Clone, Copy)]
 pub(super) struct Rescale;
 
 impl Finish for Rescale {

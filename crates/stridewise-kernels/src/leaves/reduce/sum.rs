@@ -12,6 +12,7 @@ use super::{
     vector::{Span, VectorFold, Vectorised},
 };
 use crate::{
+    arch::Vectors,
     leaves::{load::Loader, scaled::two_to},
     number::{Kind, Number, PerKind, per_kind},
 };
@@ -91,7 +92,9 @@ const fn adding<T: Number>() -> Reducer {
         Kind::F64 => add::<f64, f64, f64>(),
         #[cfg(feature = "half")]
         Kind::Bf16 => add::<half::bf16, f32, f64>(),
-        _ => add::<f32, f32, f64>().loading(Loader::casting::<T, f32>()),
+        #[cfg(feature = "half")]
+        Kind::F16 => add::<half::f16, f32, f64>(),
+        Kind::F32 => add::<f32, f32, f64>(),
     }
 }
 
@@ -100,7 +103,10 @@ const fn add<T: Number, C: Cell, A: Number>() -> Reducer {
 }
 
 const fn in_f64<T: Number>() -> Reducer {
-    add::<f64, f64, f64>().loading(Loader::casting::<T, f64>())
+    match T::IS_FLOAT && size_of::<T>() <= 4 {
+        true => add::<f32, f64, f64>().loading(Loader::casting::<T, f32>()),
+        false => add::<f64, f64, f64>().loading(Loader::casting::<T, f64>()),
+    }
 }
 
 const fn scaled_down() -> Reducer {
@@ -108,9 +114,10 @@ const fn scaled_down() -> Reducer {
 }
 
 /// Adds `T`s, a few in cells of `C` and the rest in an `A`.
+#[derive(Clone, Copy)]
 struct Add<T, C, A>(PhantomData<(T, C, A)>);
 
-impl<T: Number, C: Sync, A: Number> Fold for Add<T, C, A> {
+impl<T: Number, C: Number, A: Number> Fold for Add<T, C, A> {
     type Value = T;
     type Total = A;
 
@@ -133,7 +140,7 @@ impl<T: Number, C: Cell, A: Number> VectorFold<1> for Add<T, C, A> {
     const DEPTH: usize = if C::IS_FLOAT { 24 } else { 128 };
 
     #[inline(always)]
-    fn load<S: Simd>(&self, simd: S, values: &[T]) -> C::Vector<S> {
+    fn load<S: Vectors>(&self, simd: S, values: &[T]) -> C::Vector<S> {
         load_as(simd, values)
     }
 
@@ -183,6 +190,7 @@ impl<T: Number, C: Cell, A: Number> VectorFold<1> for Add<T, C, A> {
 }
 
 /// Divides a sum of type `A` by its count.
+#[derive(Clone, Copy)]
 struct Divide<A> {
     scale: f64,
     /// A sum of more values may have wrapped.

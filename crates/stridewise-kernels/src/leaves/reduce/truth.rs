@@ -38,6 +38,7 @@ const fn truth<T: Number, const ANY: bool>() -> Reducer {
     extreme::<u8, ANY>().loading(loader).finishing(const { &NotZero(Coding::extreme::<u8>(ANY)) })
 }
 
+#[derive(Clone, Copy)]
 struct NotZero(Coding);
 
 impl Finish for NotZero {

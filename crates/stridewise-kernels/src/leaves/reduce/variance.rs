@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use super::{
+    cells::FloatCell,
     fold::Plain,
     moments::{Deviations, Moments},
     reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
@@ -65,14 +66,24 @@ impl NumberReduction for StdDev {
     type Result<T: Number> = T::Real;
 }
 
-const IN_F32: Reducer = Reducer::vectors(&Vectorised(Deviations::<f32, f32>::OF_FLOATS));
 const IN_F64: Reducer = Reducer::vectors(&Vectorised(Deviations::<f64, f64>::OF_FLOATS));
+
+const fn own<T: Number, F: FloatCell>() -> Reducer {
+    Reducer::vectors(const { &Vectorised(Deviations::<T, F>::OF_FLOATS) })
+}
+
+/// With deviations in `f64`. Types that convert quickly in a vector share a leaf that does so.
+const fn in_f64<T: Number>() -> Reducer {
+    match T::KIND {
+        Kind::U16 | Kind::I16 | Kind::I32 => own::<i32, f64>().loading(Loader::casting::<T, i32>()),
+        _ if T::IS_FLOAT => own::<f32, f64>().loading(Loader::casting::<T, f32>()),
+        _ => IN_F64.loading(Loader::casting::<T, f64>()),
+    }
+}
 
 const fn spread<T: Number, const N: usize, const ROOT: bool>() -> Reducer {
     let sure = const { &Spread::<N, ROOT>::SURE };
-    let wide = const {
-        &[IN_F64.loading(Loader::casting::<T, f64>()).finishing(&Spread::<N, ROOT>::SURE)]
-    };
+    let wide = const { &[in_f64::<T>().finishing(&Spread::<N, ROOT>::SURE)] };
     let doubting_floats = const { &Spread::<N, ROOT>::doubting::<T::Real>() };
     let doubting_integers =
         const { &Spread::<N, ROOT> { least_ratio: two_to(-40), ..Spread::SURE } };
@@ -93,7 +104,11 @@ const fn spread<T: Number, const N: usize, const ROOT: bool>() -> Reducer {
                 ]
             },
         ),
-        _ => IN_F32.loading(Loader::casting::<T, f32>()).finishing(doubting_floats).retrying(wide),
+        #[cfg(feature = "half")]
+        Kind::F16 => own::<half::f16, f32>().finishing(doubting_floats).retrying(wide),
+        #[cfg(feature = "half")]
+        Kind::Bf16 => own::<half::bf16, f32>().finishing(doubting_floats).retrying(wide),
+        Kind::F32 => own::<f32, f32>().finishing(doubting_floats).retrying(wide),
     }
 }
 
@@ -107,6 +122,7 @@ const fn close<T: Number, const N: usize, const ROOT: bool>() -> Reducer {
 }
 
 /// Gives the variance or its root, after the mean if `N` is 2.
+#[derive(Clone, Copy)]
 struct Spread<const N: usize, const ROOT: bool> {
     /// What the values must be multiplied by.
     scale: f64,
@@ -154,6 +170,7 @@ impl<const N: usize, const ROOT: bool> Finish for Spread<N, ROOT> {
 }
 
 /// [`Spread`] for the moments of differences from a pivot of type `T`.
+#[derive(Clone, Copy)]
 struct AboutPivot<T, const N: usize, const ROOT: bool>(PhantomData<T>);
 
 impl<T: Number, const N: usize, const ROOT: bool> Finish for AboutPivot<T, N, ROOT> {

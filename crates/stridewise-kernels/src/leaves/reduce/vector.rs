@@ -7,15 +7,14 @@
 //! 3. A row that is not whole vectors ends with one that overlaps its neighbour, so nothing outside
 //!    the row is read and there is no scalar tail.
 
-use std::array;
-
-use bytemuck::{Pod, cast_slice_mut};
+use bytemuck::{Pod, Zeroable, cast_slice_mut};
 use fearless_simd::{Select, Simd, SimdBase, SimdMask};
 
 use super::fold::{self, Fold, Groups, Pass, TileFold, absorb};
 use crate::{
-    arch::{LINE, prefetch_near, with_simd},
-    mover::Tile,
+    arch::{Vectors, prefetch_near, with_simd},
+    mover::{Prefetch, Tile},
+    tuning::STREAM_AHEAD_BYTES,
 };
 
 /// The rows that are read side by side.
@@ -38,9 +37,11 @@ pub(super) trait VectorFold<const K: usize>: Fold {
     type Vector<S: Simd>: SimdBase<S, Element = Self::Cell>;
     /// The most vectors in one part: a multiple of [`STREAMS`].
     const DEPTH: usize;
+    /// Whether [`widen_whole`](Self::widen_whole) is any quicker.
+    const HAS_SHORTCUT: bool = false;
 
     /// There is a value for each slot.
-    fn load<S: Simd>(&self, simd: S, values: &[Self::Value]) -> Self::Vector<S>;
+    fn load<S: Vectors>(&self, simd: S, values: &[Self::Value]) -> Self::Vector<S>;
 
     /// A part that has had no step. `sample(n)`, for `n` below [`STREAMS`], is one of the vectors to
     /// come, and `sample(0)` the first. With `one_lane`, all slots belong to the same result.
@@ -68,6 +69,12 @@ pub(super) trait VectorFold<const K: usize>: Fold {
     /// The total of one slot of a part.
     fn widen(&self, cells: [Self::Cell; K], span: Span) -> Self::Total;
 
+    /// The same for a part that is a whole lane, whose total will only be finished.
+    #[inline(always)]
+    fn widen_whole(&self, cells: [Self::Cell; K], span: Span) -> Self::Total {
+        self.widen(cells, span)
+    }
+
     /// The total of all slots of a part. `start(number)` is the index of that vector's first slot.
     fn widen_all<S: Simd>(
         &self,
@@ -87,17 +94,29 @@ const fn slots<Cell>() -> usize {
 
 impl<F: VectorFold<K>, const K: usize> TileFold for Vectorised<F, K> {
     fn across(&self, tile: &Tile<'_>, pass: Pass<'_>) {
-        if tile.len() < slots::<F::Cell>() {
+        if tile.len() < 2 * slots::<F::Cell>() {
             return fold::across(&self.0, tile, pass);
         }
-        with_simd!(pass.isa, |simd| across(simd, &self.0, tile, pass));
+        let (fold, tile) = (self.0, *tile);
+        with_simd!(pass.isa, |simd| across(simd, &fold, &tile, pass));
     }
 
     fn along(&self, tile: &Tile<'_>, pass: Pass<'_>) {
-        if tile.len() < slots::<F::Cell>() {
-            return fold::along(&self.0, tile, pass);
+        // A row that is left over can be cut into streams, unless it is short.
+        let vectors = match tile.len() / slots::<F::Cell>() {
+            0 => 0,
+            1..STREAMS => tile.rows() / STREAMS * STREAMS,
+            _ => tile.rows(),
+        };
+        if vectors < tile.rows() {
+            let totals = &mut pass.totals[vectors * size_of::<F::Total>()..];
+            let rest = tile.part(vectors..tile.rows(), 0..tile.len());
+            fold::along(&self.0, &rest, Pass { totals, spare: &mut [], ..pass });
         }
-        with_simd!(pass.isa, |simd| along(simd, &self.0, tile, pass));
+        if vectors > 0 {
+            let (fold, tile) = (self.0, tile.part(0..vectors, 0..tile.len()));
+            with_simd!(pass.isa, |simd| along(simd, &fold, &tile, pass));
+        }
     }
 
     fn join(&self, totals: &mut [u8], groups: Groups) {
@@ -105,165 +124,235 @@ impl<F: VectorFold<K>, const K: usize> TileFold for Vectorised<F, K> {
     }
 }
 
-/// Prefetches `ahead` of each row's value `at`, once for each line.
-#[inline(always)]
-fn prefetch<T, Cell>(rows: &[&[T]; STREAMS], at: usize, ahead: isize) {
-    let per_line = (LINE / size_of::<T>()).max(slots::<Cell>());
-    if ahead != 0 && at.is_multiple_of(per_line) {
-        for row in rows {
-            prefetch_near(row.as_ptr().wrapping_add(at).cast::<u8>().wrapping_offset(ahead));
-        }
-    }
+/// Some columns of a tile, a pair of vectors at a time.
+struct Strip {
+    columns: std::ops::Range<usize>,
+    /// Where its parts wait.
+    place: usize,
+    /// Whether what is prefetched with it lies in later rows.
+    leaps: bool,
 }
 
-/// The parts wait in the spare room between one sweep of rows and the next.
+/// A sweep takes [`STREAMS`] rows from left to right. The parts wait in the spare room for the next.
 #[inline(always)]
-fn across<S: Simd, F: VectorFold<K>, const K: usize>(
+fn across<S: Vectors, F: VectorFold<K>, const K: usize>(
     simd: S,
     fold: &F,
     tile: &Tile<'_>,
     pass: Pass<'_>,
 ) {
-    let (rows, len, slots) = (tile.of::<F::Value>(), tile.len(), slots::<F::Cell>());
+    let (rows, len, pair) = (tile.of::<F::Value>(), tile.len(), 2 * slots::<F::Cell>());
     let totals = &mut cast_slice_mut::<u8, F::Total>(pass.totals)[..len];
-    let mut spare =
-        cast_slice_mut::<u8, F::Cell>(pass.spare).chunks_mut(len.next_multiple_of(slots));
-    let planes: [_; K] = array::from_fn(|_| &mut spare.next().expect("there is room")[..len]);
-    let last = len - slots;
+    let (body, pitch) = (len / pair * pair, len.next_multiple_of(pair));
+    let spare = &mut cast_slice_mut::<u8, F::Cell>(pass.spare)[..K * pitch];
+    // Prefetches run this many columns ahead, and from the end of a row into a later one.
+    let lead = (STREAM_AHEAD_BYTES / size_of::<F::Value>()).min(body);
+    let leap = STREAMS * (STREAM_AHEAD_BYTES / size_of::<F::Value>()).div_ceil(len);
+    let strips = [
+        Strip { columns: 0..body - lead, place: 0, leaps: false },
+        Strip { columns: body - lead..body, place: body - lead, leaps: true },
+        Strip { columns: len - (pitch - body)..len, place: body, leaps: false },
+    ];
     let mut top = 0;
     while top < rows.count() {
-        let count = F::DEPTH.min(rows.count() - top);
-        let mut done = 0;
+        let (count, mut done) = (F::DEPTH.min(rows.count() - top), 0);
         while done < count {
             let live = STREAMS.min(count - done);
-            let mut sweep = [&[][..]; STREAMS];
-            for (row, values) in sweep.iter_mut().enumerate() {
-                *values = rows.row(top + done + row.min(live - 1));
-            }
-            // Read first, because the last vector may overlap the one before it.
-            let last_part = read_part::<S, F, K>(simd, &planes, last);
-            let mut at = 0;
-            loop {
-                prefetch::<_, F::Cell>(&sweep, at, rows.ahead());
-                let mut part = match done {
-                    0 => fold.start(
-                        simd,
-                        #[inline(always)]
-                        |row| fold.load(simd, &sweep[row][at..][..slots]),
-                        false,
-                    ),
-                    _ if at == last => last_part,
-                    _ => read_part::<S, F, K>(simd, &planes, at),
-                };
-                for (row, values) in sweep.iter().enumerate() {
-                    if row < live {
-                        let values = fold.load(simd, &values[at..][..slots]);
-                        part = fold.step(part, values, done.wrapping_add(row));
-                    }
+            for Strip { columns, place, leaps } in
+                strips.iter().filter(|strip| !strip.columns.is_empty())
+            {
+                let (mut values, mut later) = ([&[][..]; STREAMS], [std::ptr::null(); STREAMS]);
+                for stream in 0..STREAMS {
+                    let row = top + done + stream.min(live - 1);
+                    values[stream] = &rows.row(row)[columns.clone()];
+                    let here = values[stream].as_ptr().cast::<u8>();
+                    later[stream] = match tile.prefetch {
+                        Prefetch::Nothing => here,
+                        Prefetch::Ahead(bytes) => here.wrapping_offset(bytes),
+                        Prefetch::Onwards(_) if !leaps => here.wrapping_add(STREAM_AHEAD_BYTES),
+                        Prefetch::Onwards(_) if row + leap < rows.count() => {
+                            tile.address(row + leap, 0)
+                        }
+                        Prefetch::Onwards(next) => {
+                            let beyond =
+                                if rows.count() > leap { row + leap - rows.count() } else { row };
+                            tile.address(beyond, 0).wrapping_offset(next)
+                        }
+                    };
                 }
-                for plane in 0..K {
-                    part[plane].store_slice(&mut planes[plane][at..][..slots]);
-                }
-                if at == last {
-                    break;
-                }
-                at = last.min(at.wrapping_add(slots));
+                sweep(
+                    simd,
+                    fold,
+                    values,
+                    later,
+                    [done, live],
+                    &mut spare[K * place..][..K * columns.len()],
+                );
             }
             done += live;
         }
         let span = Span { count, first: pass.first + top * pass.step, step: pass.step };
-        widen_planes(fold, &planes, totals, pass.fresh && top == 0, span);
+        let (fresh, whole) = (pass.fresh && top == 0, pass.whole && count == rows.count());
+        let (groups, rest) = totals.split_at_mut(body);
+        widen_groups(fold, &spare[..K * body], groups, [fresh, whole], span);
+        for (total, lane) in rest.iter_mut().zip(pitch - len..) {
+            absorb(
+                fold,
+                total,
+                fresh,
+                fold.widen(cells_of::<F, K>(&spare[K * body..], lane), span),
+            );
+        }
         top += count;
     }
 }
 
+/// Folds the first `live` of some rows into their parts, which have had `done` steps. The parts of
+/// each pair of vectors lie together.
 #[inline(always)]
-fn read_part<S: Simd, F: VectorFold<K>, const K: usize>(
+fn sweep<S: Vectors, F: VectorFold<K>, const K: usize>(
     simd: S,
-    planes: &[&mut [F::Cell]; K],
-    at: usize,
-) -> [F::Vector<S>; K] {
-    let slots = slots::<F::Cell>();
-    let mut part = [SimdBase::from_slice(simd, &planes[0][at..][..slots]); K];
-    for plane in 1..K {
-        part[plane] = SimdBase::from_slice(simd, &planes[plane][at..][..slots]);
+    fold: &F,
+    [a, b, c, d]: [&[F::Value]; STREAMS],
+    mut later: [*const u8; STREAMS],
+    [done, live]: [usize; 2],
+    parts: &mut [F::Cell],
+) {
+    let (slots, pair) = (slots::<F::Cell>(), 2 * slots::<F::Cell>());
+    let rows = a
+        .chunks_exact(pair)
+        .zip(b.chunks_exact(pair))
+        .zip(c.chunks_exact(pair))
+        .zip(d.chunks_exact(pair));
+    for (cells, (((a, b), c), d)) in parts.chunks_exact_mut(K * pair).zip(rows) {
+        let rows = [a, b, c, d];
+        for address in &mut later {
+            prefetch_near(*address);
+            *address = address.wrapping_add(pair * size_of::<F::Value>());
+        }
+        let mut parts = [[fold.load(simd, &a[..slots]); K]; 2];
+        for (half, part) in parts.iter_mut().enumerate() {
+            if done == 0 {
+                *part = fold.start(
+                    simd,
+                    #[inline(always)]
+                    |row| fold.load(simd, &rows[row][half * slots..][..slots]),
+                    false,
+                );
+            } else {
+                for (number, vector) in part.iter_mut().enumerate() {
+                    *vector =
+                        SimdBase::from_slice(simd, &cells[number * pair + half * slots..][..slots]);
+                }
+            }
+        }
+        for (row, values) in rows.into_iter().enumerate() {
+            if row == 0 || row < live {
+                for (half, part) in parts.iter_mut().enumerate() {
+                    *part = fold.step(
+                        *part,
+                        fold.load(simd, &values[half * slots..][..slots]),
+                        done.wrapping_add(row),
+                    );
+                }
+            }
+        }
+        for (half, part) in parts.iter().enumerate() {
+            for (number, vector) in part.iter().enumerate() {
+                vector.store_slice(&mut cells[number * pair + half * slots..][..slots]);
+            }
+        }
     }
-    part
+}
+
+/// One lane's cells, from the parts of a pair of vectors.
+#[inline(always)]
+fn cells_of<F: VectorFold<K>, const K: usize>(parts: &[F::Cell], lane: usize) -> [F::Cell; K] {
+    let mut cells = [parts[lane]; K];
+    for (number, cell) in cells.iter_mut().enumerate() {
+        *cell = parts[number * 2 * slots::<F::Cell>() + lane];
+    }
+    cells
 }
 
 #[inline(always)]
-fn widen_planes<F: VectorFold<K>, const K: usize>(
+fn widen_groups<F: VectorFold<K>, const K: usize>(
     fold: &F,
-    planes: &[&mut [F::Cell]; K],
+    parts: &[F::Cell],
     totals: &mut [F::Total],
-    fresh: bool,
+    [fresh, whole]: [bool; 2],
     span: Span,
 ) {
-    let mut exact = [&[][..]; K];
-    for plane in 0..K {
-        exact[plane] = &planes[plane][..totals.len()];
-    }
-    for lane in 0..totals.len() {
-        let mut cells = [exact[0][lane]; K];
-        for plane in 1..K {
-            cells[plane] = exact[plane][lane];
+    let pair = 2 * slots::<F::Cell>();
+    for (totals, parts) in totals.chunks_exact_mut(pair).zip(parts.chunks_exact(K * pair)) {
+        let lanes = totals.iter_mut().enumerate();
+        if F::HAS_SHORTCUT && whole {
+            for (lane, total) in lanes {
+                *total = fold.widen_whole(cells_of::<F, K>(parts, lane), span);
+            }
+        } else if fresh {
+            for (lane, total) in lanes {
+                *total = fold.widen(cells_of::<F, K>(parts, lane), span);
+            }
+        } else {
+            for (lane, total) in lanes {
+                *total = fold.combine(*total, fold.widen(cells_of::<F, K>(parts, lane), span));
+            }
         }
-        absorb(fold, &mut totals[lane], fresh, fold.widen(cells, span));
     }
 }
 
 /// Rows are taken from the four quarters of the tile, so that each stream is long. A row that is
 /// left over is cut into quarters itself.
 #[inline(always)]
-fn along<S: Simd, F: VectorFold<K>, const K: usize>(
+fn along<S: Vectors, F: VectorFold<K>, const K: usize>(
     simd: S,
     fold: &F,
     tile: &Tile<'_>,
     pass: Pass<'_>,
 ) {
-    let (rows, slots) = (tile.of::<F::Value>(), slots::<F::Cell>());
+    let rows = tile.of::<F::Value>();
     let totals = &mut cast_slice_mut::<u8, F::Total>(pass.totals)[..rows.count()];
     let quarter = rows.count() / STREAMS;
     for turn in 0..quarter + rows.count() % STREAMS {
-        let (mut streams, mut firsts) = ([&[][..]; STREAMS], [pass.first; STREAMS]);
         let is_left_over = turn >= quarter;
-        let row = if is_left_over { turn + (STREAMS - 1) * quarter } else { turn };
-        let pieces = if is_left_over && rows.len() >= STREAMS * slots { STREAMS } else { 1 };
-        let len = rows.len() / pieces;
-        for stream in 0..STREAMS {
-            let skipped = stream % pieces * len;
-            let values = rows.row(if is_left_over { row } else { row + stream * quarter });
-            (streams[stream], firsts[stream]) = (&values[skipped..][..len], pass.first + skipped);
+        let (row, apart, len, skip) = match is_left_over {
+            true => (turn + (STREAMS - 1) * quarter, 0, rows.len() / STREAMS, rows.len() / STREAMS),
+            false => (turn, quarter, rows.len(), 0),
+        };
+        let mut streams = [&[][..]; STREAMS];
+        for (stream, values) in streams.iter_mut().enumerate() {
+            *values = &rows.row(row + stream * apart)[stream * skip..][..len];
         }
-        let sums = side_by_side(simd, fold, streams, firsts, rows.ahead());
+        let [a, b, c, d] = side_by_side(simd, fold, streams, [pass.first, skip], rows.ahead());
         if is_left_over {
-            let mut sum = sums[0];
-            for &more in &sums[1..pieces] {
-                sum = fold.combine(sum, more);
-            }
-            for (at, &value) in rows.row(row).iter().enumerate().skip(pieces * len) {
-                sum = fold.combine(sum, fold.lift(value, pass.first + at));
+            let mut sum = fold.combine(fold.combine(a, b), fold.combine(c, d));
+            for (&value, index) in
+                rows.row(row)[STREAMS * len..].iter().zip(pass.first + STREAMS * len..)
+            {
+                sum = fold.combine(sum, fold.lift(value, index));
             }
             absorb(fold, &mut totals[row], pass.fresh, sum);
         } else {
-            for (stream, &sum) in sums.iter().enumerate() {
+            for (stream, sum) in [a, b, c, d].into_iter().enumerate() {
                 absorb(fold, &mut totals[row + stream * quarter], pass.fresh, sum);
             }
         }
     }
 }
 
-/// The totals of rows that have one length, of at least a vector.
+/// The totals of rows that have one length, of at least a vector. Their first indices are `skip`
+/// apart from `first`.
 #[inline(always)]
-fn side_by_side<S: Simd, F: VectorFold<K>, const K: usize>(
+fn side_by_side<S: Vectors, F: VectorFold<K>, const K: usize>(
     simd: S,
     fold: &F,
     rows: [&[F::Value]; STREAMS],
-    firsts: [usize; STREAMS],
+    [first, skip]: [usize; 2],
     ahead: isize,
 ) -> [F::Total; STREAMS] {
     let (len, slots) = (rows[0].len(), slots::<F::Cell>());
-    let (last, mut sums, mut begin) = (len - slots, [bytemuck::Zeroable::zeroed(); STREAMS], 0);
+    let (last, mut sums, mut begin) = (len - slots, [Zeroable::zeroed(); STREAMS], 0);
     while begin < len {
         let count = (F::DEPTH * slots).min(len - begin);
         let start = move |number: usize| last.min(begin.wrapping_add(number.wrapping_mul(slots)));
@@ -276,15 +365,19 @@ fn side_by_side<S: Simd, F: VectorFold<K>, const K: usize>(
                 true,
             );
         }
-        let (whole, ragged) = (count / slots, count % slots);
-        for number in 0..whole {
-            let at = begin.wrapping_add(number.wrapping_mul(slots));
-            prefetch::<_, F::Cell>(&rows, at, ahead);
-            for (part, row) in parts.iter_mut().zip(rows) {
-                *part = fold.step(*part, fold.load(simd, &row[at..][..slots]), number);
+        let vectors = |stream: usize| rows[stream][begin..][..count].chunks_exact(slots);
+        for (number, (((a, b), c), d)) in
+            vectors(0).zip(vectors(1)).zip(vectors(2)).zip(vectors(3)).enumerate()
+        {
+            for (part, values) in parts.iter_mut().zip([a, b, c, d]) {
+                // Every other vector, which is at least once for each line.
+                if number % 2 == 0 {
+                    prefetch_near(values.as_ptr().cast::<u8>().wrapping_offset(ahead));
+                }
+                *part = fold.step(*part, fold.load(simd, values), number);
             }
         }
-        if ragged > 0 {
+        if let ragged @ 1.. = count % slots {
             let unseen = <F::Vector<S> as SimdBase<S>>::Mask::from_bitmask(
                 simd,
                 u64::MAX << (slots - ragged),
@@ -294,11 +387,12 @@ fn side_by_side<S: Simd, F: VectorFold<K>, const K: usize>(
                 if let Some(neutral) = fold.neutral(simd, *part) {
                     values = unseen.select(values, neutral);
                 }
-                *part = fold.step(*part, values, whole);
+                *part = fold.step(*part, values, count / slots);
             }
         }
         for stream in 0..STREAMS {
-            let sum = fold.widen_all(parts[stream], count, |number| firsts[stream] + start(number));
+            let sum = fold
+                .widen_all(parts[stream], count, |number| first + stream * skip + start(number));
             absorb(fold, &mut sums[stream], begin == 0, sum);
         }
         begin += count;

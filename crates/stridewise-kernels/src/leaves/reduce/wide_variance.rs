@@ -12,6 +12,7 @@ use super::{
     moments::{Moments, about, merged},
     vector::{Span, VectorFold},
 };
+use crate::arch::Vectors;
 use crate::number::Key;
 
 /// The bits of a pivot, and then those of the moments of the differences from it.
@@ -29,6 +30,7 @@ pub(super) fn parted([low, high, moments @ ..]: Pivoted) -> (i128, Moments) {
 }
 
 /// `K` is the signed integer of the values' size.
+#[derive(Clone, Copy)]
 pub(super) struct Differences<K>(pub PhantomData<K>);
 
 impl<K: Key> Fold for Differences<K> {
@@ -55,7 +57,7 @@ impl VectorFold<3> for Differences<i64> {
     const DEPTH: usize = 32;
 
     #[inline(always)]
-    fn load<S: Simd>(&self, simd: S, values: &[i64]) -> i64x4<S> {
+    fn load<S: Vectors>(&self, simd: S, values: &[i64]) -> i64x4<S> {
         i64x4::from_slice(simd, values)
     }
 

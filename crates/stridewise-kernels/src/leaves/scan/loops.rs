@@ -23,6 +23,7 @@ pub(crate) trait Scanner: Sync {
         for (lane, (carry, results)) in lanes.enumerate() {
             *carry = one_by_one(self, (!sweep.fresh).then_some(*carry), rows.row(lane), results);
         }
+        add_bases(self, [rows.count(), rows.len()], sweep);
     }
 }
 
@@ -68,6 +69,7 @@ pub(crate) fn scan_tile<S: Scanner>(
         scanner.along(rows, &mut sweep);
     } else if rows.len() >= VECTOR_LANES {
         across_many(scanner, rows, &mut sweep);
+        add_bases(scanner, [rows.count(), rows.len()], &mut sweep);
     } else {
         let mut lane = 0;
         while lane < rows.len() {
@@ -78,9 +80,6 @@ pub(crate) fn scan_tile<S: Scanner>(
                 _ => across_few::<S, 1>(scanner, rows, &mut sweep, lane),
             };
         }
-    }
-    if let Some(bases) = sweep.bases {
-        add_bases(scanner, bases, [rows.count(), rows.len()], &mut sweep);
     }
 }
 
@@ -112,28 +111,38 @@ fn across_few<S: Scanner, const LANES: usize>(
     first: usize,
 ) -> usize {
     let kept = sweep.carries[first..].first_chunk_mut::<LANES>().expect("the lanes exist");
+    let bases = sweep.bases.and_then(|bases| bases[first..].first_chunk::<LANES>().copied());
     let (mut carries, mut starts) = (*kept, sweep.fresh);
-    for (row, results) in
-        sweep.results[first..].chunks_mut(sweep.pitch).take(rows.count()).enumerate()
-    {
-        let values = &rows.row(row)[first..][..LANES];
+    let mut step = |values: &[S::Value], results: &mut [S::Carry]| {
         carries = array::from_fn(|lane| match scanner.lift(values[lane]) {
             value if starts => value,
             value => scanner.combine(carries[lane], value),
         });
-        results[..LANES].copy_from_slice(&carries);
+        let offset =
+            |bases: [_; LANES]| array::from_fn(|lane| scanner.combine(bases[lane], carries[lane]));
+        results[..LANES].copy_from_slice(&bases.map_or(carries, offset));
         starts = false;
+    };
+    if let Some(values) = rows.flat().filter(|_| [rows.len(), sweep.pitch] == [LANES; 2]) {
+        let pairs = values.chunks_exact(LANES).zip(sweep.results.chunks_exact_mut(LANES));
+        pairs.for_each(|(values, results)| step(values, results));
+    } else {
+        for (row, results) in
+            sweep.results[first..].chunks_mut(sweep.pitch).take(rows.count()).enumerate()
+        {
+            step(&rows.row(row)[first..][..LANES], results);
+        }
     }
     *kept = carries;
     LANES
 }
 
-fn add_bases<S: Scanner>(
+fn add_bases<S: Scanner + ?Sized>(
     scanner: &S,
-    bases: &[S::Carry],
     [rows, len]: [usize; 2],
     sweep: &mut Sweep<'_, S::Carry>,
 ) {
+    let Some(bases) = sweep.bases else { return };
     let (across, pitch) = (sweep.across, sweep.pitch);
     sweep.isa.on_slice_narrower(
         sweep.results,

@@ -30,17 +30,19 @@ impl<F: Number> Scanner for PrefixSums<F> {
     }
 
     fn along(&self, rows: Rows<'_, F>, sweep: &mut Sweep<'_, f64>) {
+        let (isa, fresh, bases) = (sweep.isa, sweep.fresh, sweep.bases);
         let lanes = sweep.carries.iter_mut().zip(sweep.results.chunks_mut(sweep.pitch));
-        with_simd!(sweep.isa, |simd| for (lane, (carry, results)) in lanes.enumerate() {
+        with_simd!(isa, |simd| for (lane, (carry, results)) in lanes.enumerate() {
             let (blocks, rest) = rows.row(lane).as_chunks::<8>();
             let (whole, ragged) = results.split_at_mut(8 * blocks.len());
             // -0 is the identity of addition; +0 would turn a sum of -0s positive.
-            let mut last = f64x4::splat(simd, if sweep.fresh { -0.0 } else { *carry });
+            let mut last = f64x4::splat(simd, if fresh { -0.0 } else { *carry });
+            let base = bases.map_or(-0.0, |bases| bases[lane]);
             for (values, results) in blocks.iter().zip(whole.as_chunks_mut::<8>().0) {
                 let left = sums_of_four(simd, &values[..4]);
                 let right = sums_of_four(simd, &values[4..]) + left[3];
-                (last + left).store_slice(&mut results[..4]);
-                (last + right).store_slice(&mut results[4..]);
+                (last + left + base).store_slice(&mut results[..4]);
+                (last + right + base).store_slice(&mut results[4..]);
                 last += right[3];
             }
             *carry = if rest.is_empty() {
@@ -48,6 +50,7 @@ impl<F: Number> Scanner for PrefixSums<F> {
             } else {
                 one_by_one(self, Some(last[0]), rest, ragged)
             };
+            ragged[..rest.len()].iter_mut().for_each(|result| *result += base);
         });
     }
 }

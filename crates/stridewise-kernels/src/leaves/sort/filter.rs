@@ -89,22 +89,24 @@ fn collect<K: Key>(
     start: usize,
     (candidates, places): (&mut [K], &mut [usize]),
 ) -> usize {
-    let mut count = 0;
-    with_simd!(isa, widest, |_simd| for start in (start..values.len()).step_by(GROUP) {
-        let mut passed = passing(keys, &values[start..], threshold);
-        // As in sorted or equal data, where most of each chunk passes.
-        if passed == (1 << GROUP) - 1 {
-            candidates[count..][..GROUP].copy_from_slice(&values[start..][..GROUP]);
-            (start..).zip(&mut places[count..][..GROUP]).for_each(|(at, place)| *place = at);
-            (count, passed) = (count + GROUP, 0);
+    with_simd!(isa, widest, |_simd| {
+        let mut count = 0;
+        for start in (start..values.len()).step_by(GROUP) {
+            let mut passed = passing(keys, &values[start..], threshold);
+            // As in sorted or equal data, where most of each chunk passes.
+            if passed == (1 << GROUP) - 1 {
+                candidates[count..][..GROUP].copy_from_slice(&values[start..][..GROUP]);
+                (start..).zip(&mut places[count..][..GROUP]).for_each(|(at, place)| *place = at);
+                (count, passed) = (count + GROUP, 0);
+            }
+            while passed != 0 {
+                places[count] = start + passed.trailing_zeros() as usize;
+                candidates[count] = values[places[count]];
+                (count, passed) = (count + 1, passed & (passed - 1));
+            }
         }
-        while passed != 0 {
-            places[count] = start + passed.trailing_zeros() as usize;
-            candidates[count] = values[places[count]];
-            (count, passed) = (count + 1, passed & (passed - 1));
-        }
-    });
-    count
+        count
+    })
 }
 
 /// A bit for each of the first [`GROUP`] values that does not rank after `threshold`.

@@ -50,7 +50,7 @@ impl<K: Key, W: Stable> Ranker<K, W> {
         if 8 * size_of::<K>() as u32 <= self.room() || values.is_empty() {
             return Prefix { least: K::MIN, dropped: 0 };
         }
-        let ranks = values.iter().map(|&value| self.keys.rank(value));
+        let ranks = values.iter().map(move |&value| self.keys.rank(value));
         let (least, greatest) = with_simd!(self.isa, widest, |_simd| {
             let (mut least, mut greatest) = (K::MAX, K::MIN);
             for rank in ranks {

@@ -56,19 +56,19 @@ impl Stable for i64 {}
 #[inline(never)]
 fn trend<K: Key>(isa: Isa, words: &[K], distance: usize) -> [bool; 2] {
     const PIECE: usize = 64;
-    let (mut falls, mut rises) = (K::zeroed(), K::zeroed());
-    with_simd!(isa, |_simd| for (earlier, later) in
-        words.chunks(PIECE).zip(words[distance..].chunks(PIECE))
-    {
-        for (earlier, later) in earlier.iter().zip(later) {
-            falls = falls | K::from_u64(u64::from(later < earlier));
-            rises = rises | K::from_u64(u64::from(later > earlier));
+    with_simd!(isa, |_simd| {
+        let (mut falls, mut rises) = (K::zeroed(), K::zeroed());
+        for (earlier, later) in words.chunks(PIECE).zip(words[distance..].chunks(PIECE)) {
+            for (earlier, later) in earlier.iter().zip(later) {
+                falls = falls | K::from_u64(u64::from(later < earlier));
+                rises = rises | K::from_u64(u64::from(later > earlier));
+            }
+            if falls & rises != K::zeroed() {
+                break;
+            }
         }
-        if falls & rises != K::zeroed() {
-            break;
-        }
-    });
-    [falls == K::zeroed(), rises == K::zeroed()]
+        [falls == K::zeroed(), rises == K::zeroed()]
+    })
 }
 
 /// See [`Sortable::sort_unordered`].
@@ -94,7 +94,9 @@ pub(super) fn sort_columns<K: Sortable>(
     panel: &mut [K],
 ) {
     let (pitch, len) = (columns.pitch, tile.len() / columns.pitch);
-    if len > 2 * BLOCK {
+    let (first, last) = (&tile[..columns.lanes], &tile[(len - 1) * pitch..][..columns.lanes]);
+    let ends = || first.iter().zip(last);
+    if len > 2 * BLOCK && (ends().all(|(a, b)| a <= b) || ends().all(|(a, b)| a >= b)) {
         // The columns that hold no lane must not hide a trend.
         tile.chunks_exact_mut(pitch).for_each(|row| row[columns.lanes..].fill(K::zeroed()));
         match trend(isa, tile, pitch) {

@@ -16,7 +16,7 @@ use crate::{
         order::*,
         placement::{Packing, Placement},
     },
-    tuning::{PREFETCH_DISTANCE, STREAM_AHEAD_BYTES},
+    tuning::STREAM_AHEAD_BYTES,
 };
 
 /// One tile's share of each lane: `rows` runs of `len` values.
@@ -46,7 +46,9 @@ pub(crate) struct Tiled {
     pieces: usize,
     /// Brings tiles into scratch, unless they are read where they lie.
     pub mover: Option<Mover>,
-    /// What to prefetch of the next staged tile, or else how far ahead of each byte.
+    /// Whether the input is too large for the caches, so that it is prefetched.
+    pub is_far: bool,
+    /// What to prefetch of the next staged tile, or how far ahead of each byte of a lane.
     pub footprint: Option<Footprint>,
     pub ahead: isize,
     /// Into how many pieces each lane is cut, to be reduced apart and then joined in order. That
@@ -136,6 +138,7 @@ impl Tiled {
             piece,
             pieces: run.extent.div_ceil(piece),
             mover: None,
+            is_far: machine.prefetches(input.len().saturating_mul(size)),
             footprint: None,
             ahead: 0,
             segments: 1,
@@ -146,14 +149,14 @@ impl Tiled {
             .min(MOST_SEGMENTS / tiled.batches.count)
             .clamp(1, tiled.rows.count * tiled.pieces);
         if sizes.staged {
-            tiled.stage(machine.prefetches(bytes));
-        } else if machine.prefetches(bytes) {
+            tiled.stage();
+        } else if tiled.is_far && way == Way::Along {
             tiled.ahead = tiled.distance_ahead();
         }
         tiled
     }
 
-    fn stage(&mut self, far: bool) {
+    fn stage(&mut self) {
         let (width, machine, rows) = (self.width, self.machine, self.rows.starts.steps());
         let mut along = self.rows.spanned(width);
         if self.way == Way::Across {
@@ -168,33 +171,19 @@ impl Tiled {
                 Some(Mover::new(Grid { rows, columns }, to, size, entry, machine.isa().level()));
             along.push((self.piece, columns.step));
         }
-        self.footprint = far.then(|| self.batches.footprint(&along, width, width)).flatten();
+        self.footprint =
+            self.is_far.then(|| self.batches.footprint(&along, width, width)).flatten();
     }
 
-    /// In bytes, for tiles that are read where they lie.
-    ///
-    /// 1. A long row is a stream of its own, and so are lanes that follow each other.
-    /// 2. Rows that follow each other are one stream together.
-    /// 3. Otherwise it is the same place in a later row, or in a later batch if this one is small.
+    /// In bytes. A long lane is a stream of its own, and so are lanes that follow each other.
+    /// Otherwise it is the same place in a later lane.
     fn distance_ahead(&self) -> isize {
-        let (width, kept) = (self.width.max(1), &self.batches.nest);
-        let along = self.way == Way::Along;
-        let row_bytes = width * if along { self.piece } else { self.totals() };
-        let lane_bytes = self.count.saturating_mul(width);
-        if row_bytes >= 4 * STREAM_AHEAD_BYTES
-            || (along && kept.inner().strides == [self.piece as isize])
-        {
+        let (width, step) = (self.width.max(1), self.batches.nest.inner().strides[0]);
+        let row_bytes = width * self.piece;
+        if row_bytes >= STREAM_AHEAD_BYTES || step == self.piece as isize {
             return STREAM_AHEAD_BYTES as isize;
         }
-        let leap = match self.way {
-            Way::Interleaved { .. } => return PREFETCH_DISTANCE as isize,
-            Way::Along => leap(kept, (2 * STREAM_AHEAD_BYTES).div_ceil(row_bytes)),
-            _ if lane_bytes.saturating_mul(self.batches.lanes) <= PREFETCH_DISTANCE => {
-                leap(kept, self.batches.lanes.max(PREFETCH_DISTANCE / lane_bytes))
-            }
-            _ => leap(&self.rows.nest, (PREFETCH_DISTANCE / row_bytes).max(4)),
-        };
-        leap.wrapping_mul(width as isize)
+        step.wrapping_mul((STREAM_AHEAD_BYTES.div_ceil(row_bytes) * width) as isize)
     }
 
     /// How a batch's totals belong together.
@@ -240,19 +229,6 @@ impl Tiled {
             len: self.piece.min(self.run.extent - skipped),
         }
     }
-}
-
-/// How far `nest` usually moves in about `positions`.
-fn leap(nest: &LoopNest<1>, positions: usize) -> isize {
-    let (mut rest, mut offset) = (positions, 0);
-    for each in nest.loops().iter().rev() {
-        offset = each.strides[0].wrapping_mul(rest as isize);
-        if 2 * rest <= each.extent {
-            break;
-        }
-        rest = rest.div_ceil(each.extent);
-    }
-    offset
 }
 
 fn across(reduced: &LoopNest<1>, kept: &LoopNest<1>, width: usize, most: usize) -> Sizes {
@@ -313,11 +289,10 @@ fn interleaved(
     };
     // A few vectors in a row; more, and so streams, if the lanes are long enough to pay for joining.
     let len = run.extent.min(piece).saturating_mul(rows[1].max(1));
-    let wanted =
-        (4 * VECTOR_ROW_BYTES / entry).max((reduced.len() / 512).min(ROW_BYTES / 2 / entry));
+    let wanted = (4 * VECTOR_ROW_BYTES / entry).max((reduced.len() / 512).min(ROW_BYTES / entry));
     *copies = wanted.min(len / 4).min(most / period).max(1);
     // Whole vectors need no overlapping one at the end of each row.
-    let whole = (VECTOR_ROW_BYTES / 2) >> entry.trailing_zeros().min(5);
+    let whole = VECTOR_ROW_BYTES >> entry.trailing_zeros().min(6);
     *copies -= if *copies > whole { *copies % whole } else { 0 };
     Sizes { results: [1, period], rows, piece, staged }
 }
@@ -336,6 +311,6 @@ impl fmt::Display for Tiled {
         let (lanes, len) = (self.batches.lanes, self.rows.lanes * self.piece);
         write!(f, "; tiles of {lanes} lanes of {len}, {} segments", self.segments)?;
         self.mover.as_ref().map_or(Ok(()), |mover| write!(f, ", staged {mover}"))?;
-        f.write_str(if self.footprint.is_some() || self.ahead != 0 { ", prefetched" } else { "" })
+        f.write_str(if self.is_far { ", prefetched" } else { "" })
     }
 }

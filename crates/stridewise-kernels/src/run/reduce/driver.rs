@@ -12,7 +12,7 @@ use super::{
 use crate::{
     arch::Isa,
     error::{KernelError, Result},
-    leaves::reduce::{Groups, Reducer},
+    leaves::reduce::{Groups, MOST_RESULT_BYTES, MOST_TOTAL_BYTES, Reducer},
     machine::Machine,
     mover::{Steps, Tile},
     plan::{
@@ -20,7 +20,7 @@ use crate::{
         reduce::{Demands, Small, Tiled, USUAL_TOTAL_BYTES},
     },
     run::{
-        address::Source,
+        address::{Address, Source},
         axis::for_each_run,
         outlet::Outlet,
         plain,
@@ -104,7 +104,7 @@ pub(crate) unsafe fn reduce(
             return of_nothing(source, axes, operation, outlet);
         }
         match Small::of(input, axes, source.width) {
-            Some(small) if leaf.most_total_bytes() <= 2 * USUAL_TOTAL_BYTES => {
+            Some(small) if leaf.total_bytes() <= 2 * USUAL_TOTAL_BYTES => {
                 as_one_tile(source, axes, small, leaf, outlet)
             }
             _ => in_tiles(source, axes, operation, planned, outlet),
@@ -140,6 +140,15 @@ unsafe fn of_nothing(
     Ok(())
 }
 
+/// So few results are no vector, and their rooms cost less to clear than scratch does to find.
+const FEW_RESULTS: usize = 4;
+
+#[repr(C, align(16))]
+struct FewRooms {
+    totals: [u8; FEW_RESULTS * MOST_TOTAL_BYTES],
+    results: [[u8; FEW_RESULTS * MOST_RESULT_BYTES]; 2],
+}
+
 /// # Safety
 /// As for [`reduce`], and `small` is the source's.
 #[inline(always)]
@@ -152,14 +161,28 @@ unsafe fn as_one_tile(
 ) -> Result<()> {
     let (Small { results, count, across, pitch }, width, isa) =
         (small, source.width, source.machine().isa());
-    let [totals, spare, first, second] = leaf.regions(results, results);
-    let regions =
-        [totals, spare, first, second, if pitch.is_some() { 0 } else { results * count * width }];
-    let scratch = Scratch::take(leaf.needs(&regions).aligned_for(width), 1)?;
-    let [totals, spare, first, second, staged] = scratch.seat(0).take();
+    let (mut few, regions, scratch);
+    let [totals, spare, first, second, staged] = match leaf {
+        Leaf::BuiltIn(Reducer { loads: false, .. }, _)
+            if results <= FEW_RESULTS && pitch.is_some() =>
+        {
+            few = FewRooms { totals: [0; _], results: [[0; _]; 2] };
+            let region =
+                |room: &mut [u8]| Region { first: Address::of(room.as_mut_ptr()), len: room.len() };
+            let FewRooms { totals, results: [first, second] } = &mut few;
+            [region(totals), region(&mut []), region(first), region(second), region(&mut [])]
+        }
+        _ => {
+            let [totals, spare, first, second] = leaf.regions(results, results);
+            let staged = if pitch.is_some() { 0 } else { results * count * width };
+            regions = [totals, spare, first, second, staged];
+            scratch = Scratch::take(leaf.needs(&regions).aligned_for(width), 1)?;
+            scratch.seat(0).take()
+        }
+    };
     let size = if across { [count, results] } else { [results, count] };
-    // SAFETY: the tile is the whole source, where it lies or as gathered, and the scratch has what
-    // the leaf asked for. The results are in logical order, as are the outlet's runs.
+    // SAFETY: the tile is the whole source, where it lies or as gathered, and the rooms have what
+    // the leaf needs. The results are in logical order, as are the outlet's runs.
     unsafe {
         let (start, pitch) = match pitch {
             Some(pitch) => (source.at(0), pitch),
@@ -167,7 +190,10 @@ unsafe fn as_one_tile(
         };
         let tile = Tile::new(start, Steps::even(pitch.wrapping_mul(width as isize)), size, width);
         let Ok(mut values) = leaf.settle(isa, [results, count], [first, second], &mut |leaf| {
-            leaf.absorb(&tile, Step { isa, across, totals, fresh: true, first: 0, step: 1, spare });
+            leaf.absorb(
+                &tile,
+                Step { isa, across, totals, fresh: true, whole: true, first: 0, step: 1, spare },
+            );
             Ok::<_, Infallible>(totals)
         });
         let stores = &mut Stores::plain(isa);
@@ -212,7 +238,7 @@ unsafe fn gather(
     }
     // SAFETY: those strides fill the front of the room.
     unsafe {
-        plain::copy([Strided { strides: &strides, ..from }, from], source.at(0), room.start(), isa)
+        plain::copy(&[Strided { strides: &strides, ..from }, from], source.at(0), room.start(), isa)
     };
     room.start()
 }

@@ -22,6 +22,7 @@ pub(super) struct Step {
     pub across: bool,
     pub totals: Region,
     pub fresh: bool,
+    pub whole: bool,
     pub first: usize,
     pub step: usize,
     pub spare: Region,
@@ -72,7 +73,7 @@ impl<'l> Leaf<'l> {
     /// [`regions`](Self::regions) gave. Unless `fresh`, each lane has a total already.
     #[inline]
     pub(super) unsafe fn absorb(self, tile: &Tile<'_>, step: Step) {
-        let Step { isa, across, fresh, first, .. } = step;
+        let Step { isa, across, fresh, whole, first, .. } = step;
         let totals =
             step.totals.front(self.total_bytes() * if across { tile.len() } else { tile.rows() });
         // SAFETY: the regions are apart, and only closures soil them.
@@ -83,7 +84,7 @@ impl<'l> Leaf<'l> {
                     reducer.absorb(
                         tile,
                         across,
-                        Pass { isa, totals, fresh, first, step: step.step, spare },
+                        Pass { isa, totals, fresh, whole, first, step: step.step, spare },
                     );
                 }
                 Leaf::Closures(fold) if across => fold.across(isa, tile, totals.start(), fresh),

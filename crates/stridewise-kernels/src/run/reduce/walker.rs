@@ -3,7 +3,7 @@
 use super::leaf::{Leaf, Step};
 use crate::{
     arch::Isa,
-    mover::{Steps, Tile},
+    mover::{Prefetch, Steps, Tile},
     plan::{
         batches::Batch,
         placement::Packing,
@@ -35,13 +35,12 @@ impl<'w> Walker<'w> {
         for number in numbers.clone() {
             let stretch = plan.stretch(number);
             let source = self.input.bytes(batch.offset.wrapping_add(stretch.offset), plan.width);
-            if plan.footprint.is_some() {
-                let later = match number + 1 < numbers.end {
-                    true => batch.offset.wrapping_add(plan.stretch(number + 1).offset),
-                    false => next.wrapping_add(plan.stretch(numbers.start).offset),
-                };
-                self.prefetcher.aim(self.input.bytes(later, plan.width));
-            }
+            let later = match number + 1 < numbers.end {
+                _ if !plan.is_far => batch.offset.wrapping_add(stretch.offset),
+                true => batch.offset.wrapping_add(plan.stretch(number + 1).offset),
+                false => next.wrapping_add(plan.stretch(numbers.start).offset),
+            };
+            let later = self.input.bytes(later, plan.width);
             let (isa, totals, spare) = (self.isa, self.totals, self.spare);
             let across = plan.way != Way::Along;
             let step = Step {
@@ -49,6 +48,7 @@ impl<'w> Walker<'w> {
                 across,
                 totals,
                 fresh: live == 0,
+                whole: plan.way == Way::Across && stretch.rows == plan.count,
                 first: stretch.index,
                 step: 1,
                 spare,
@@ -56,8 +56,7 @@ impl<'w> Walker<'w> {
             // SAFETY: the stretch is part of the batch's lanes, and `live` counts their totals.
             unsafe {
                 let mut tile = self.read(source, lanes, &stretch);
-                tile.ahead = plan.ahead;
-                self.prefetcher.fetch_lines(usize::MAX);
+                tile.prefetch = self.prefetch(source, later);
                 if let Way::Interleaved { copies } = plan.way {
                     live = absorb_alternating(leaf, &tile, [copies, lanes], live, step);
                 } else {
@@ -72,6 +71,26 @@ impl<'w> Walker<'w> {
         }
         // SAFETY: that many totals have been written.
         unsafe { leaf.join(self.totals, live, groups) };
+    }
+
+    /// What the leaf should fetch as it folds the tile from `source`. The next is at `later`.
+    fn prefetch(&mut self, source: *const u8, later: *const u8) -> Prefetch {
+        let (plan, from) =
+            (self.plan, |start: *const u8| later.addr().wrapping_sub(start.addr()) as isize);
+        match &plan.footprint {
+            None if plan.ahead != 0 => Prefetch::Ahead(plan.ahead),
+            None if plan.is_far && plan.mover.is_none() => Prefetch::Onwards(from(source)),
+            None => Prefetch::Nothing,
+            // A leaf that walks the staged tile then walks the next one's memory too.
+            Some(next) if next.runs == 1 && next.run_bytes <= plan.staged_bytes() => {
+                Prefetch::Ahead(from(self.staged.start()).wrapping_add(next.lowest))
+            }
+            Some(_) => {
+                self.prefetcher.aim(later);
+                self.prefetcher.fetch_lines(usize::MAX);
+                Prefetch::Nothing
+            }
+        }
     }
 
     /// A stretch of `lanes` lanes as a tile. Lanes that alternate are a single row.
