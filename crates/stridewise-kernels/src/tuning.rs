@@ -85,7 +85,7 @@ pub(crate) const SCAN_TILE_LEN: usize = 1024;
 pub(crate) const PREFETCH_DISTANCE: usize = 8192;
 
 /// How far ahead each of several streams is asked for. Further, they crowd each other out of L1.
-pub(crate) const STREAM_AHEAD_BYTES: usize = 512;
+pub(crate) const STREAM_AHEAD_BYTES: usize = 2048;
 
 /// A tile of whole lanes: half of a small L2, since it is read and written.
 pub(crate) const LANE_TILE_BYTES: usize = 128 << 10;

@@ -63,6 +63,7 @@ pub(super) fn load_as<S: Vectors, T: Number, V: SimdBase<S, Element: Number>>(
     {
         return V::from_slice(simd, bytemuck::cast_slice(&floats));
     }
+    let values = &values[..V::LEN];
     V::from_fn(
         simd,
         #[inline(always)]

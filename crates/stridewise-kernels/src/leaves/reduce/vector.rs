@@ -369,13 +369,18 @@ fn side_by_side<S: Vectors, F: VectorFold<K>, const K: usize>(
         for (number, (((a, b), c), d)) in
             vectors(0).zip(vectors(1)).zip(vectors(2)).zip(vectors(3)).enumerate()
         {
-            for (part, values) in parts.iter_mut().zip([a, b, c, d]) {
-                // Every other vector, which is at least once for each line.
-                if number % 2 == 0 {
+            // Every other vector, which is at least once for each line.
+            if number % 2 == 0 {
+                for values in [a, b, c, d] {
                     prefetch_near(values.as_ptr().cast::<u8>().wrapping_offset(ahead));
                 }
-                *part = fold.step(*part, fold.load(simd, values), number);
             }
+            parts = [
+                fold.step(parts[0], fold.load(simd, a), number),
+                fold.step(parts[1], fold.load(simd, b), number),
+                fold.step(parts[2], fold.load(simd, c), number),
+                fold.step(parts[3], fold.load(simd, d), number),
+            ];
         }
         if let ragged @ 1.. = count % slots {
             let unseen = <F::Vector<S> as SimdBase<S>>::Mask::from_bitmask(

@@ -104,14 +104,16 @@ impl<K: Key, W: Stable> Ranker<K, W> {
     pub fn columns(self, values: &[K], words: &mut [W], columns: Columns, panel: &mut [W]) {
         let Columns { lanes, pitch, keep } = columns;
         let (prefix, len) = (self.prefix(values), values.len() / pitch);
-        let rows = words.chunks_exact_mut(pitch).zip(values.chunks_exact(pitch));
-        with_simd!(self.isa, widest, |_simd| for (index, (words, values)) in rows.enumerate() {
-            // A pitch is whole lines of words.
-            for (words, &values) in
-                words.as_chunks_mut::<8>().0.iter_mut().zip(values.as_chunks::<8>().0)
-            {
-                for at in 0..8 {
-                    words[at] = self.word(prefix, values[at], index);
+        let all = &mut words[..values.len()];
+        with_simd!(self.isa, widest, |_simd| {
+            // Rows are too short to be vectorised one by one, so the indices are added afterwards.
+            for (word, &value) in all.iter_mut().zip(values) {
+                *word = self.word(prefix, value, 0);
+            }
+            for (index, row) in all.chunks_exact_mut(pitch).enumerate() {
+                // A pitch is whole lines of words.
+                for words in row.as_chunks_mut::<8>().0 {
+                    *words = words.map(|word| word | index.cast::<W>());
                 }
             }
         });
