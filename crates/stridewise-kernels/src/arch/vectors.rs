@@ -13,6 +13,8 @@ pub(crate) trait Vectors: fearless_simd::Simd {
     type Wide: Blocks;
     /// Whether [`Blocks::pick`] is worth compiling.
     const SHUFFLES: bool = true;
+    /// Whether nearly every processor that has these has better ones too.
+    const IS_OLDEST: bool = false;
 
     fn wide(self) -> Self::Wide;
 

@@ -143,6 +143,7 @@ macro_rules! vectors {
         impl Vectors for $token {
             type Wide = $wide;
             const SHUFFLES: bool = size_of::<$vector>() > 16;
+            const IS_OLDEST: bool = !Self::SHUFFLES;
 
             #[inline(always)]
             fn wide(self) -> $wide {

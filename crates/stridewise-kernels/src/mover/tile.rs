@@ -5,6 +5,7 @@ use std::{marker::PhantomData, ops::Range, slice};
 use bytemuck::Pod;
 
 use super::steps::Steps;
+use crate::arch::prefetch_bytes;
 
 /// What is worth prefetching while a tile is read.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,6 +71,15 @@ impl<'t> Tile<'t> {
         self.first
             .wrapping_offset(self.starts.at(self.skipped + row))
             .wrapping_add(column * self.width)
+    }
+
+    /// Asks for those of some columns of some rows that exist, if the tile lies far away.
+    pub fn prefetch_part(&self, rows: Range<usize>, columns: Range<usize>) {
+        if let Prefetch::Onwards(_) = self.prefetch {
+            let bytes = (columns.end.min(self.len) - columns.start) * self.width;
+            (rows.start..rows.end.min(self.rows))
+                .for_each(|row| prefetch_bytes(self.address(row, columns.start), bytes));
+        }
     }
 
     /// Some columns of some rows.

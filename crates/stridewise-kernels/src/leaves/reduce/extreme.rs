@@ -94,6 +94,7 @@ impl<K: IntCell, const FLOAT: bool> VectorFold<1> for Keyed<K, FLOAT> {
     type Cell = K;
     type Vector<S: Simd> = K::Ints<S>;
     const DEPTH: usize = 1024;
+    const IS_EXACT: bool = true;
 
     #[inline(always)]
     fn load<S: Vectors>(&self, simd: S, values: &[K]) -> K::Ints<S> {

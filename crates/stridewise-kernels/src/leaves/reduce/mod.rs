@@ -19,6 +19,6 @@ mod wide_variance;
 
 pub(crate) use fold::{Groups, Pass};
 pub(crate) use reducer::{
-    BuiltIn, Divisor, MOST_RESULT_BYTES, MOST_TOTAL_BYTES, NumberReduction, Reducer,
+    BuiltIn, Divisor, MOST_RESULT_BYTES, MOST_TOTAL_BYTES, NumberReduction, Reducer, SHORT_ROWS,
 };
 pub(crate) use rescue::{has_doubts, retry_for};

@@ -127,6 +127,7 @@ impl<K: IntCell> VectorFold<2> for Integers<K, i64> {
     /// An `i8` holds the number of each.
     const DEPTH: usize = 128;
     const HAS_SHORTCUT: bool = true;
+    const IS_EXACT: bool = true;
 
     #[inline(always)]
     fn load<S: Vectors>(&self, simd: S, values: &[K]) -> K::Ints<S> {
@@ -218,6 +219,7 @@ impl<T: Number, F: FloatCell> VectorFold<2> for Floats<T, F> {
     type Vector<S: Simd> = Bits<F, S>;
     const DEPTH: usize = 256;
     const HAS_SHORTCUT: bool = true;
+    const IS_EXACT: bool = true;
 
     #[inline(always)]
     fn load<S: Vectors>(&self, simd: S, values: &[T]) -> Bits<F, S> {

@@ -84,6 +84,7 @@ impl<T: Number, C: Cell> VectorFold<2> for Multiply<T, C> {
     type Cell = C;
     type Vector<S: Simd> = C::Vector<S>;
     const DEPTH: usize = 32;
+    const IS_EXACT: bool = !C::IS_FLOAT;
 
     #[inline(always)]
     fn load<S: Vectors>(&self, simd: S, values: &[T]) -> C::Vector<S> {

@@ -1,5 +1,7 @@
 //! A built-in reduction of one type, as the table that the driver runs.
 
+use std::ops::RangeInclusive;
+
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::{
@@ -18,6 +20,9 @@ const LOADED_BYTES: usize = 16 << 10;
 
 /// The rows of that, if lanes are columns: enough to pay for widening their parts.
 const LOADED_ROWS: usize = 16;
+
+/// The lengths of points and pixels.
+pub(crate) const SHORT_ROWS: RangeInclusive<usize> = 2..=4;
 
 /// The largest total and the largest result of any reducer.
 pub(crate) const MOST_TOTAL_BYTES: usize = 40;
@@ -80,6 +85,9 @@ pub struct Reducer {
     loader: Option<Loader>,
     fold: &'static dyn TileFold,
     finish: Option<&'static dyn TileFinish>,
+    /// Fills in the totals of lanes of [`SHORT_ROWS`] that follow each other, which then need no
+    /// turning. The results are the same.
+    pub(crate) short_rows: Option<fn(Isa, &Tile<'_>, &mut [u8])>,
     pub(crate) total_bytes: usize,
     pub(crate) result_bytes: usize,
     /// The result of no values, if there is one.
@@ -104,6 +112,7 @@ impl Reducer {
             loader: None,
             fold,
             finish: None,
+            short_rows: None,
             total_bytes: bytes,
             result_bytes: bytes,
             empty: None,
@@ -120,6 +129,10 @@ impl Reducer {
         fold: &'static Vectorised<F, K>,
     ) -> Reducer {
         Reducer::new::<F>(fold)
+    }
+
+    pub(super) const fn with_short_rows(self, fold: fn(Isa, &Tile<'_>, &mut [u8])) -> Reducer {
+        Reducer { short_rows: Some(fold), ..self }
     }
 
     pub(super) const fn loading(self, loader: Option<Loader>) -> Reducer {

@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 
+use bytemuck::cast_slice_mut;
 use fearless_simd::{Simd, SimdBase};
 
 use super::{
@@ -12,8 +13,9 @@ use super::{
     vector::{Span, VectorFold, Vectorised},
 };
 use crate::{
-    arch::Vectors,
+    arch::{Isa, LINE, Vectors, prefetch_near, with_simd},
     leaves::{load::Loader, scaled::two_to},
+    mover::Tile,
     number::{Kind, Number, PerKind, per_kind},
 };
 
@@ -81,7 +83,7 @@ const SCALED_MEAN: &[Reducer] =
 /// Gives `T::Total`s.
 const fn adding<T: Number>() -> Reducer {
     match T::KIND {
-        Kind::U8 => add::<u8, i16, i64>(),
+        Kind::U8 => add::<u8, i16, i64>().with_short_rows(add_short_rows::<u8, i16, i64>),
         Kind::I8 => add::<i8, i16, i64>(),
         Kind::U16 => add::<u16, i32, i64>(),
         Kind::I16 => add::<i16, i32, i64>(),
@@ -89,12 +91,12 @@ const fn adding<T: Number>() -> Reducer {
         Kind::I32 => add::<i32, i64, i64>(),
         Kind::U64 | Kind::I64 => add::<i64, i64, i64>(),
         Kind::U128 | Kind::I128 => Reducer::plain(&Plain(Add::<i128, i128, i128>(PhantomData))),
-        Kind::F64 => add::<f64, f64, f64>(),
+        Kind::F64 => add::<f64, f64, f64>().with_short_rows(add_short_rows::<f64, f64, f64>),
         #[cfg(feature = "half")]
         Kind::Bf16 => add::<half::bf16, f32, f64>(),
         #[cfg(feature = "half")]
         Kind::F16 => add::<half::f16, f32, f64>(),
-        Kind::F32 => add::<f32, f32, f64>(),
+        Kind::F32 => add::<f32, f32, f64>().with_short_rows(add_short_rows::<f32, f32, f64>),
     }
 }
 
@@ -138,6 +140,7 @@ impl<T: Number, C: Cell, A: Number> VectorFold<1> for Add<T, C, A> {
     /// With three more to add the slots, an `f32` rounds 26 times, which keeps within 2e-6. An
     /// `i16` holds the sum of 128 bytes.
     const DEPTH: usize = if C::IS_FLOAT { 24 } else { 128 };
+    const IS_EXACT: bool = !C::IS_FLOAT;
 
     #[inline(always)]
     fn load<S: Vectors>(&self, simd: S, values: &[T]) -> C::Vector<S> {
@@ -187,6 +190,39 @@ impl<T: Number, C: Cell, A: Number> VectorFold<1> for Add<T, C, A> {
         }
         sums.as_slice().iter().fold(0_i32, |sum, cell| sum.wrapping_add(cell.cast())).cast()
     }
+}
+
+fn add_short_rows<T: Number, C: Number, A: Number>(isa: Isa, tile: &Tile<'_>, totals: &mut [u8]) {
+    #[inline(always)]
+    fn of_len<T: Number, C: Number, A: Number, const LEN: usize>(
+        values: &[T],
+        totals: &mut [A],
+        ahead: isize,
+    ) {
+        /// The rows that are added between prefetches.
+        const PIECE: usize = 64;
+        for (totals, rows) in
+            totals.chunks_mut(PIECE).zip(values.as_chunks::<LEN>().0.chunks(PIECE))
+        {
+            let later = rows.as_ptr().cast::<u8>().wrapping_offset(ahead);
+            (0..PIECE * LEN * size_of::<T>() / LINE)
+                .for_each(|line| prefetch_near(later.wrapping_add(line * LINE)));
+            for (total, row) in totals.iter_mut().zip(rows) {
+                let mut sum = row[0].cast::<C>();
+                for value in &row[1..] {
+                    sum = sum.plus(value.cast());
+                }
+                *total = sum.cast();
+            }
+        }
+    }
+    let (rows, totals) = (tile.of::<T>(), cast_slice_mut::<u8, A>(totals));
+    let values = rows.flat().expect("the rows follow each other");
+    with_simd!(isa, |_simd| match rows.len() {
+        2 => of_len::<T, C, A, 2>(values, totals, rows.ahead()),
+        3 => of_len::<T, C, A, 3>(values, totals, rows.ahead()),
+        _ => of_len::<T, C, A, 4>(values, totals, rows.ahead()),
+    });
 }
 
 /// Divides a sum of type `A` by its count.

@@ -37,6 +37,9 @@ pub(super) trait VectorFold<const K: usize>: Fold {
     type Vector<S: Simd>: SimdBase<S, Element = Self::Cell>;
     /// The most vectors in one part: a multiple of [`STREAMS`].
     const DEPTH: usize;
+    /// Whether its results are the same in any order. A processor with only the oldest vectors then
+    /// uses the plain loops, which saves compiling these twice.
+    const IS_EXACT: bool = false;
     /// Whether [`widen_whole`](Self::widen_whole) is any quicker.
     const HAS_SHORTCUT: bool = false;
 
@@ -141,6 +144,9 @@ fn across<S: Vectors, F: VectorFold<K>, const K: usize>(
     tile: &Tile<'_>,
     pass: Pass<'_>,
 ) {
+    if const { F::IS_EXACT && S::IS_OLDEST } {
+        return fold::across(fold, tile, pass);
+    }
     let (rows, len, pair) = (tile.of::<F::Value>(), tile.len(), 2 * slots::<F::Cell>());
     let totals = &mut cast_slice_mut::<u8, F::Total>(pass.totals)[..len];
     let (body, pitch) = (len / pair * pair, len.next_multiple_of(pair));
@@ -313,6 +319,9 @@ fn along<S: Vectors, F: VectorFold<K>, const K: usize>(
 ) {
     let rows = tile.of::<F::Value>();
     let totals = &mut cast_slice_mut::<u8, F::Total>(pass.totals)[..rows.count()];
+    if const { F::IS_EXACT && S::IS_OLDEST } {
+        return fold::along(fold, tile, Pass { totals: cast_slice_mut(totals), ..pass });
+    }
     let quarter = rows.count() / STREAMS;
     for turn in 0..quarter + rows.count() % STREAMS {
         let is_left_over = turn >= quarter;

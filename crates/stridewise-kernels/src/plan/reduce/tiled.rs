@@ -7,7 +7,7 @@ use stridewise_layout::{Axes, Layout, plumbing::Tuple};
 
 use super::way::Way;
 use crate::{
-    leaves::reduce::Groups,
+    leaves::reduce::{Groups, SHORT_ROWS},
     machine::Machine,
     mover::{Grid, Mover, Steps},
     plan::{
@@ -44,6 +44,8 @@ pub(crate) struct Tiled {
     run: Loop<1>,
     piece: usize,
     pieces: usize,
+    /// Whether the lanes of each batch are [`SHORT_ROWS`] that follow each other.
+    pub has_short_rows: bool,
     /// Brings tiles into scratch, unless they are read where they lie.
     pub mover: Option<Mover>,
     /// Whether the input is too large for the caches, so that it is prefetched.
@@ -118,6 +120,11 @@ impl Tiled {
                 }
             }
         };
+        let has_short_rows = way == Way::Across
+            && SHORT_ROWS.contains(&count)
+            && reduced.inner() == (Loop { extent: count, strides: [1] })
+            && kept.loops().len() == 1
+            && kept.inner().strides == [count as isize];
         let (run, rows) = if way == Way::Across {
             (Loop::ONCE, reduced)
         } else {
@@ -137,6 +144,7 @@ impl Tiled {
             run,
             piece,
             pieces: run.extent.div_ceil(piece),
+            has_short_rows,
             mover: None,
             is_far: machine.prefetches(input.len().saturating_mul(size)),
             footprint: None,
@@ -289,7 +297,9 @@ fn interleaved(
     };
     // A few vectors in a row; more, and so streams, if the lanes are long enough to pay for joining.
     let len = run.extent.min(piece).saturating_mul(rows[1].max(1));
-    let wanted = (4 * VECTOR_ROW_BYTES / entry).max((reduced.len() / 512).min(ROW_BYTES / entry));
+    let wanted = (4 * VECTOR_ROW_BYTES / entry)
+        .max((reduced.len() / 48).min(ROW_BYTES / 4 / entry))
+        .max((reduced.len() / 512).min(ROW_BYTES / entry));
     *copies = wanted.min(len / 4).min(most / period).max(1);
     // Whole vectors need no overlapping one at the end of each row.
     let whole = VECTOR_ROW_BYTES >> entry.trailing_zeros().min(6);

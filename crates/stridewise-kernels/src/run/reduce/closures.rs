@@ -3,13 +3,21 @@
 
 use std::{alloc, mem::MaybeUninit, slice};
 
-use crate::{arch::Isa, leaves::reduce::Groups, mover::Tile, ops::Reduce};
+use crate::{
+    arch::{Isa, LINE, prefetch_near},
+    leaves::reduce::Groups,
+    mover::Tile,
+    ops::Reduce,
+};
 
 /// The totals that one row is dealt to, so that their chains overlap and can share a vector.
 const SLOTS: usize = 16;
 
 /// The rows that pay for one update of a total.
 const ROWS: usize = 8;
+
+/// The columns that are folded between prefetches.
+const PIECE: usize = 128;
 
 /// A user's reduction with its types erased.
 ///
@@ -105,14 +113,20 @@ where
                     while rows.count() - row >= ROWS {
                         let starts: [_; ROWS] =
                             std::array::from_fn(|at| rows.row(row + at).as_ptr());
-                        for (lane, total) in totals.iter_mut().enumerate() {
-                            self.add(
-                                total,
-                                self.tree(
-                                    #[inline(always)]
-                                    |at| *starts[at].add(lane),
-                                ),
+                        for (piece, totals) in totals.chunks_mut(PIECE).enumerate() {
+                            tile.prefetch_part(
+                                row + ROWS..row + 2 * ROWS,
+                                piece * PIECE..(piece + 1) * PIECE,
                             );
+                            for (lane, total) in totals.iter_mut().enumerate() {
+                                self.add(
+                                    total,
+                                    self.tree(
+                                        #[inline(always)]
+                                        |at| *starts[at].add(piece * PIECE + lane),
+                                    ),
+                                );
+                            }
                         }
                         row += ROWS;
                     }
@@ -149,6 +163,11 @@ where
                             (0..SLOTS).for_each(|slot| _ = slots[slot].write(load(first[slot])));
                             let (blocks, chunks) = chunks.as_chunks::<ROWS>();
                             for block in blocks {
+                                let later =
+                                    block.as_ptr().cast::<u8>().wrapping_offset(rows.ahead());
+                                for line in 0..size_of_val(block) / LINE {
+                                    prefetch_near(later.wrapping_add(line * LINE));
+                                }
                                 for (slot, total) in slots.iter_mut().enumerate() {
                                     self.add(
                                         total,

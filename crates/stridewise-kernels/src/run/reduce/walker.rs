@@ -3,6 +3,7 @@
 use super::leaf::{Leaf, Step};
 use crate::{
     arch::Isa,
+    leaves::reduce::Reducer,
     mover::{Prefetch, Steps, Tile},
     plan::{
         batches::Batch,
@@ -10,6 +11,7 @@ use crate::{
         reduce::{Stretch, Tiled, Way},
     },
     run::{address::Address, axis::LaneReader, prefetch::Prefetcher, scratch::Region},
+    tuning::PREFETCH_DISTANCE,
 };
 
 /// One thread's means of reducing.
@@ -31,6 +33,25 @@ impl<'w> Walker<'w> {
     /// sizes that the plan and the leaf ask for.
     pub unsafe fn reduce(&mut self, leaf: Leaf<'_>, batch: &Batch, next: isize, segment: usize) {
         let (plan, lanes) = (self.plan, batch.lanes.len());
+        if let Leaf::BuiltIn(Reducer { short_rows: Some(fold), .. }, _) = leaf
+            && plan.has_short_rows
+        {
+            let (source, pitch) =
+                (self.input.bytes(batch.offset, plan.width), plan.count * plan.width);
+            let source =
+                source.wrapping_offset(plan.stretch(0).offset.wrapping_mul(plan.width as isize));
+            // SAFETY: the batch's lanes follow each other from there, and the totals are this thread's.
+            unsafe {
+                let mut tile =
+                    Tile::new(source, Steps::even(pitch as isize), [lanes, plan.count], plan.width);
+                tile.prefetch = Prefetch::Ahead(PREFETCH_DISTANCE as isize);
+                return fold(
+                    self.isa,
+                    &tile,
+                    self.totals.front(lanes * leaf.total_bytes()).bytes(),
+                );
+            }
+        }
         let (numbers, mut live) = (plan.stretches(segment), 0);
         for number in numbers.clone() {
             let stretch = plan.stretch(number);
