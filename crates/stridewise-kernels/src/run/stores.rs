@@ -53,7 +53,7 @@ pub struct Stores<'s> {
 
 impl<'s> Stores<'s> {
     /// The scratch that streaming takes.
-    pub(super) const STREAMING_BYTES: usize = LineBuffer::BYTES + LINE + STREAM_PIECE_BYTES;
+    pub(super) const STREAMING_BYTES: usize = LineBuffer::BYTES + LINE + STREAM_PIECE_BYTES + LINE;
 
     /// Ordinary stores, and no prefetching.
     #[inline(always)]
