@@ -5,8 +5,8 @@ use std::marker::PhantomData;
 use bytemuck::cast_slice_mut;
 
 use super::{
-    loops::Scanner,
-    prefix_sums::PrefixSums,
+    loops::{Scanner, Sweep},
+    prefix_sums::{PrefixSums, in_blocks},
     table::{PlainScanner, ScanLeaf},
 };
 use crate::{
@@ -21,6 +21,7 @@ use crate::{
         },
         scaled::{Scaled, scaled, times, two_to, unscaled},
     },
+    mover::Rows,
     number::{Coding, Key, Kind, Number, PerKind, per_kind},
 };
 
@@ -152,6 +153,10 @@ impl Scanner for TwoSums {
     #[inline(always)]
     fn combine(&self, earlier: [f64; 2], later: [f64; 2]) -> [f64; 2] {
         [earlier[0] + later[0], earlier[1] + later[1]]
+    }
+
+    fn along(&self, rows: Rows<'_, f64>, sweep: &mut Sweep<'_, [f64; 2]>) {
+        in_blocks(self, rows, sweep);
     }
 }
 

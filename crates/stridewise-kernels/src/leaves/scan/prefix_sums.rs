@@ -52,6 +52,35 @@ impl<F: Number> Scanner for PrefixSums<F> {
     }
 }
 
+/// The order of [`PrefixSums`] for any scanner, so that redoing a scan for the sake of one lane
+/// leaves the others' bits as they were.
+pub(super) fn in_blocks<S: Scanner>(
+    scanner: &S,
+    rows: Rows<'_, S::Value>,
+    sweep: &mut Sweep<'_, S::Carry>,
+) {
+    let lanes = sweep.carries.iter_mut().zip(sweep.results.chunks_mut(sweep.pitch));
+    for (lane, (carry, results)) in lanes.enumerate() {
+        let (blocks, rest) = rows.row(lane).as_chunks::<8>();
+        let (whole, ragged) = results.split_at_mut(8 * blocks.len());
+        let mut last = (!sweep.fresh).then_some(*carry);
+        for (values, results) in blocks.iter().zip(whole.as_chunks_mut::<8>().0) {
+            let mut sums = values.map(|value| scanner.lift(value));
+            for half in [1, 2, 4] {
+                for at in (0..8).filter(|at| at & half != 0) {
+                    sums[at] = scanner.combine(sums[at / half * half - 1], sums[at]);
+                }
+            }
+            *results = last.map_or(sums, |last| sums.map(|sum| scanner.combine(last, sum)));
+            last = Some(results[7]);
+        }
+        *carry = match last {
+            Some(last) if rest.is_empty() => last,
+            last => one_by_one(scanner, last, rest, ragged),
+        };
+    }
+}
+
 #[inline(always)]
 fn sums_of_four<S: Simd, F: Number>(simd: S, values: &[F]) -> f64x4<S> {
     let nothing = f64x4::splat(simd, -0.0);
