@@ -52,6 +52,8 @@ impl Mover {
         width: usize,
         level: SimdLevel,
     ) -> Self {
+        // No choice tells longer sides apart, and the bytes of a broadcast one could overflow.
+        let [rows, columns] = [rows, columns].map(|side| side.min(1 << 20));
         let mover = |turned, method| Mover::with(from, to, width, turned, method);
         let both_ways = [
             (false, from, to, rows, columns),

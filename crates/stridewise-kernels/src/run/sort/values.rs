@@ -136,7 +136,7 @@ pub(crate) unsafe fn select(sort: Sort<'_>, n: usize, outlet: &Outlet<'_>) -> Re
     let (walk, [tile, spare], packing) = (&sorting.walk, sorting.regions, sorting.packing);
     let placement = lanes.placement(outlet.layout, false);
     let exit = &sorting.exit(&placement, 1, packing, lanes.width);
-    let [across, along] = packing.steps().map(|step| step * lanes.width);
+    let [across, along] = packing.steps().map(|step| step.saturating_mul(lanes.width));
     let mut write = |outlet: &Outlet<'_>| {
         // SAFETY: the regions are the worker's, and the tile has a value at `n` of each lane.
         walk.run(
