@@ -17,4 +17,4 @@ pub(crate) use method::Mover;
 pub(crate) use plain::{Stride, copy_each, copy_plane};
 pub(crate) use scalar::copy_run;
 pub(crate) use steps::{Grid, Spacing, Steps};
-pub(crate) use tile::{Rows, Tile};
+pub(crate) use tile::{Rows, Tile, place_for};

@@ -91,6 +91,13 @@ impl<'t> Tile<'t> {
     }
 }
 
+/// An address as a place for `T`s. Scratch is aligned by the size of its elements, which for a size
+/// of 0 tells nothing; but then any aligned address will do.
+#[inline(always)]
+pub(crate) fn place_for<T>(address: *const u8) -> *mut T {
+    if size_of::<T>() == 0 { std::ptr::dangling_mut() } else { address.cast_mut().cast() }
+}
+
 /// A [`Tile`] with its type.
 #[derive(Clone, Copy)]
 pub(crate) struct Rows<'t, T> {
@@ -119,7 +126,7 @@ impl<'t, T> Rows<'t, T> {
     #[inline(always)]
     pub fn row(&self, row: usize) -> &'t [T] {
         let Tile { first, starts, skipped, rows, len, .. } = self.tile;
-        let start = first.wrapping_offset(starts.at(skipped.wrapping_add(row))).cast::<T>();
+        let start = place_for::<T>(first.wrapping_offset(starts.at(skipped.wrapping_add(row))));
         assert!(row < rows && start.is_aligned());
         // SAFETY: by the tile's invariant, and the check of its type when this was made.
         unsafe { slice::from_raw_parts(start, len) }

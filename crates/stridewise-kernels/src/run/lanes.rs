@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     error::Result,
+    mover::place_for,
     plan::{lanes::LaneRoute, placement::Exit},
 };
 
@@ -35,10 +36,10 @@ impl<T, U: bytemuck::Zeroable> LaneKernel for Mapping<'_, T, U> {
     unsafe fn call(&self, lane: *mut u8, results: *mut u8, [read, written]: [usize; 2]) {
         // SAFETY: the caller vouches for both, and zeroes are valid results.
         unsafe {
-            results.cast::<U>().write_bytes(0, written);
+            place_for::<U>(results).write_bytes(0, written);
             self.0(
-                slice::from_raw_parts(lane.cast(), read),
-                slice::from_raw_parts_mut(results.cast(), written),
+                slice::from_raw_parts(place_for(lane), read),
+                slice::from_raw_parts_mut(place_for(results), written),
             );
         }
     }
@@ -53,7 +54,7 @@ impl<T> LaneKernel for Updating<'_, T> {
 
     unsafe fn call(&self, lane: *mut u8, _: *mut u8, [len, _]: [usize; 2]) {
         // SAFETY: the caller vouches for the lane.
-        self.0(unsafe { slice::from_raw_parts_mut(lane.cast(), len) });
+        self.0(unsafe { slice::from_raw_parts_mut(place_for(lane), len) });
     }
 }
 

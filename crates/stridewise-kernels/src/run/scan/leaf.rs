@@ -7,7 +7,7 @@ use bytemuck::NoUninit;
 use crate::{
     arch::Isa,
     leaves::scan::{ScanLeaf, Scanner, Sweep, scan_tile},
-    mover::Tile,
+    mover::{Tile, place_for},
     ops::Accumulate,
     run::scratch::Region,
 };
@@ -37,7 +37,7 @@ impl Step {
     unsafe fn sweep<'s, C>(self, lanes: usize, results: usize) -> Sweep<'s, C> {
         let Step { isa, across, fresh, pitch, .. } = self;
         let start =
-            |region: Region, len: usize| region.front(len * size_of::<C>()).start().cast::<C>();
+            |region: Region, len: usize| place_for::<C>(region.front(len * size_of::<C>()).start());
         // SAFETY: each slice is checked to lie in its region.
         unsafe {
             let carries = slice::from_raw_parts_mut(start(self.carries, lanes), lanes);
@@ -91,7 +91,7 @@ impl<T: NoUninit + Sync, C: Fn(T, T) -> T + Sync> ClosureScan for Accumulate<T, 
     }
 
     unsafe fn join(&self, earlier: *const u8, later: *mut u8, count: usize) {
-        let (earlier, later) = (earlier.cast::<T>(), later.cast::<T>());
+        let (earlier, later) = (place_for::<T>(earlier), place_for::<T>(later));
         // SAFETY: the caller vouches for `count` of each.
         (0..count).for_each(|at| unsafe {
             *later.add(at) = (self.combine)(*earlier.add(at), *later.add(at))
@@ -100,7 +100,7 @@ impl<T: NoUninit + Sync, C: Fn(T, T) -> T + Sync> ClosureScan for Accumulate<T, 
 
     unsafe fn fill_identity(&self, room: *mut u8, count: usize) {
         // SAFETY: the caller vouches for the room.
-        (0..count).for_each(|at| unsafe { room.cast::<T>().add(at).write(self.identity) });
+        (0..count).for_each(|at| unsafe { place_for::<T>(room).add(at).write(self.identity) });
     }
 }
 
