@@ -15,6 +15,23 @@ pub(crate) fn prefetch_bytes(first: *const u8, bytes: usize) {
     }
 }
 
+/// Evaluates `$work`, in a debug build with a stack frame of its own. With no optimiser, every
+/// temporary of everything that is inlined would have its own slot in the caller's.
+macro_rules! in_own_frame {
+    ($simd:expr, $work:expr) => {
+        if const { cfg!(debug_assertions) } {
+            fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $work,
+            )
+        } else {
+            $work
+        }
+    };
+}
+pub(crate) use in_own_frame;
+
 /// Work on raw memory. `run` must be `#[inline(always)]`, as must whatever it calls in its loops.
 pub(crate) trait Job {
     type Output;

@@ -22,7 +22,7 @@ pub(crate) use aarch64::*;
 pub(crate) use baseline::*;
 pub(crate) use blocks::{Blocks, Narrow};
 pub(crate) use caches::cache_bytes;
-pub(crate) use dispatch::{Job, prefetch_bytes};
+pub(crate) use dispatch::{Job, in_own_frame, prefetch_bytes};
 pub use level::SimdLevel;
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub(crate) use other::*;

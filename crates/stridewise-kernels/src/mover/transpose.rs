@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use super::{piece::Piece, scalar, steps::Grid};
 use crate::{
-    arch::{Blocks, Isa, Job, LINE, Narrow, Vectors},
+    arch::{Blocks, Isa, Job, LINE, Narrow, Vectors, in_own_frame},
     tuning::CROWDED_PITCH,
 };
 
@@ -74,7 +74,7 @@ impl<const WIDTH: usize, const SIDE: usize> Job for Transpose<'_, WIDTH, SIDE> {
                         && piece.rows.len() * WIDTH >= LINE
                         && piece.columns.len() >= SIDE * S::Wide::BLOCKS
                     {
-                        by_lines::<_, WIDTH, SIDE>(simd.wide(), &piece);
+                        in_own_frame!(simd, by_lines::<_, WIDTH, SIDE>(simd.wide(), &piece));
                     } else if S::Wide::BLOCKS == 1 || piece.columns.len() >= SIDE * S::Wide::BLOCKS
                     {
                         let wide = simd.wide();
@@ -98,11 +98,14 @@ impl<const WIDTH: usize, const SIDE: usize> Job for Transpose<'_, WIDTH, SIDE> {
                             ),
                         }
                     } else {
-                        squares::<_, WIDTH, SIDE>(
-                            Narrow(simd),
-                            &piece,
-                            |at| from.at(at),
-                            |at| to.at(upwards(at)),
+                        in_own_frame!(
+                            simd,
+                            squares::<_, WIDTH, SIDE>(
+                                Narrow(simd),
+                                &piece,
+                                |at| from.at(at),
+                                |at| to.at(upwards(at)),
+                            )
                         );
                     }
                 }

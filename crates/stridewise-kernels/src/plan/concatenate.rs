@@ -189,18 +189,22 @@ impl JoinRoute {
         copies: Option<bool>,
         machine: Machine,
     ) -> Result<Self> {
+        // Closures make the routes: with no optimiser, each move of one here would take kilobytes
+        // of stack for as long as the copy is being planned.
+        let by_rows = |rows| Ok(JoinRoute::Rows(rows));
+        let by_nothing = || Ok(JoinRoute::Blocks(None));
+        let by_blocks = |first, routes| Ok(JoinRoute::Blocks(Some((first, routes))));
         if let Some(rows) = JoinedRows::new(join, inputs, output)? {
-            return Ok(JoinRoute::Rows(rows));
+            return by_rows(rows);
         }
-        let first = (0..inputs.count()).find(|&input| !inputs.layout(input).is_empty());
-        Ok(JoinRoute::Blocks(first.map(|first| {
-            let (input, strides) =
-                (Strided::new(inputs.layout(first), width), join.block_strides(output));
-            (
-                first,
-                CopyRoutes::new([Strided { strides: &strides, ..input }, input], copies, machine),
-            )
-        })))
+        let Some(first) = (0..inputs.count()).find(|&input| !inputs.layout(input).is_empty())
+        else {
+            return by_nothing();
+        };
+        let (input, strides) =
+            (Strided::new(inputs.layout(first), width), join.block_strides(output));
+        let operands = [Strided { strides: &strides, ..input }, input];
+        by_blocks(first, CopyRoutes::new(operands, copies, machine))
     }
 }
 

@@ -69,8 +69,9 @@ unsafe fn by_route(
         None => {
             let copies = Some(outlet.memory().is_some() || outlet.is_ordered);
             fresh =
-                JoinRoute::new(join, parts, outlet.layout, outlet.value_bytes, copies, to.machine)?;
-            &fresh
+                JoinRoute::new(join, parts, outlet.layout, outlet.value_bytes, copies, to.machine);
+            // Borrowed, since with no optimiser each move of a route takes kilobytes of stack.
+            fresh.as_ref().map_err(Clone::clone)?
         }
     };
     // SAFETY: the route is for these operands.

@@ -9,7 +9,7 @@ use super::{
     registers::{merge_rows, sort_rows},
     word::Word,
 };
-use crate::arch::{LINE, Vectors};
+use crate::arch::{LINE, Vectors, in_own_frame};
 
 /// The vectors in the largest window.
 pub(super) const WINDOW_ROWS: usize = 16;
@@ -61,9 +61,11 @@ fn sort_window<S: Vectors, W: Word, const N: usize>(simd: S, window: &mut [W]) {
     macro_rules! merge_columns {
         ($($half:literal: $($distance:literal)*;)*) => {$(
             if const { W::Vector::<S>::LEN > $half } {
-                mirror::<S, W, N, $half, { 2 * $half - 1 }>(simd, &mut rows);
-                $(across::<S, W, N, $distance>(simd, &mut rows);)*
-                merge_rows(&mut rows);
+                in_own_frame!(simd, {
+                    mirror::<S, W, N, $half, { 2 * $half - 1 }>(simd, &mut rows);
+                    $(across::<S, W, N, $distance>(simd, &mut rows);)*
+                    merge_rows(&mut rows);
+                });
             }
         )*};
     }
