@@ -46,6 +46,7 @@ pub fn run(shell: &Shell) -> Result<()> {
         published_packages(shell)?.into_iter().find(|package| package.name == "stridewise");
     let features = Vec::from_iter(facade.context("there is no facade")?.features.into_keys());
     from_package("stridewise", &features, &program)?;
+    check_small_stacks(&outside, &features, &patches)?;
 
     let url = commit_working_tree(&outside)?;
     run_consumer(&outside, "stridewise", &program, &format!("stridewise = {{ git = {url:?} }}"))
@@ -57,6 +58,17 @@ fn run_consumer(outside: &Shell, name: &str, program: &Path, dependency: &str) -
     let inside = create_user_crate(outside, &format!("uses-{name}"), dependency, &program)?;
     eprintln!("A program with {}", dependency.lines().next().unwrap_or(name));
     Ok(cmd!(inside, "cargo run --quiet").run()?)
+}
+
+/// The tests are built with a little optimisation, and frames are largest with none or with all.
+/// With the facade's `features`, the first of these builds reuses that of its consumer.
+fn check_small_stacks(outside: &Shell, features: &[String], patches: &str) -> Result<()> {
+    let program = outside.read_file(root().join("tests/examples/small_stack.rs"))?;
+    let facade = format!("stridewise = {{ version = \"={VERSION}\", features = {features:?} }}");
+    let dependencies = format!("{facade}\nhalf = \"2\"\n{patches}");
+    let inside = create_user_crate(outside, "small-stack", &dependencies, &program)?;
+    cmd!(inside, "cargo run --quiet").run()?;
+    Ok(cmd!(inside, "cargo run --quiet --release").run()?)
 }
 
 /// What a user of layout links, leaving aside the macros that run at build time.
