@@ -247,7 +247,7 @@ fn refusals_write_nothing() -> Result<()> {
 }
 
 #[test]
-fn copies_do_not_allocate() -> Result<()> {
+fn copies_do_not_allocate_once_the_thread_is_warm() -> Result<()> {
     let (input, mut output) = (vec![1.0_f32; 1 << 14], vec![0.0; 1 << 14]);
     let tiny = || {
         Ok::<_, stridewise::Error>(
@@ -257,12 +257,15 @@ fn copies_do_not_allocate() -> Result<()> {
                 .len(),
         )
     };
+    // A tiny one needs no scratch, so not even the first allocates.
     assert_eq!(allocated_by(tiny), 0);
     for shape in [&[128, 128][..], &[4; 7]] {
         let view = View::row_major(&input, shape)?.transpose();
         for Setting { machine, .. } in settings() {
             let plan =
                 CopyPlan::for_machine(view.layout(), &Layout::row_major(shape)?, 4, machine)?;
+            plan.run(&view, &mut output, Threads::ONE)?;
+            plan.run(&view, (&mut output).transform(|x: f32| x), Threads::ONE)?;
             assert_eq!(
                 allocated_by(|| plan.run(&view, &mut output, Threads::ONE).unwrap().len()),
                 0

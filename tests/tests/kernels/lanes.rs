@@ -42,9 +42,11 @@ fn check<T: Pod + Sync, U: Pod + Debug + Send>(count: usize) {
             calls.fetch_add(1, Relaxed);
             digest(lane, results);
         };
+        // Work that reads and writes nothing calls no closure.
+        let lanes = if values.is_empty() && expected.is_empty() { 0 } else { from.len() };
         let found = reproducible(&shape, rng, &context, &|setting, output| {
             setting.on(&input.view()).map_lanes_into(axis, len, output, counted)?;
-            assert_eq!(calls.swap(0, Relaxed), from.len(), "{context}");
+            assert_eq!(calls.swap(0, Relaxed), lanes, "{context}");
             Ok(())
         });
         assert_same_bits(&found, &expected, context);
