@@ -126,6 +126,16 @@ pub fn moderate<T: Number>(rng: &mut Rng) -> T {
     (rng.f64() * 4.0 - 1.0).cast()
 }
 
+/// An odd integer, so that a product never wraps to zero.
+pub fn odd<T: Number>(rng: &mut Rng) -> T {
+    (rng.i128(..) | 1).cast()
+}
+
+/// A float near 1 or -1, so that a long product stays in range.
+pub fn about_one<T: Number>(rng: &mut Rng) -> T {
+    ((rng.f64() - 0.5) / 50.0 + if rng.bool() { 1.0 } else { -1.0 }).cast()
+}
+
 /// A number with many ties. Floats have both zeros, and a rare infinity or NaN of either sign.
 pub fn awkward<T: Number>(rng: &mut Rng) -> T {
     let magnitude = match rng.u16(..3000) {

@@ -22,6 +22,14 @@ enum Over {
     OneAxis,
 }
 
+/// How much of the driver a row exercises. Even the briefest takes every loop of its leaf.
+#[derive(Clone, Copy, PartialEq)]
+enum Reach {
+    Brief,
+    Usual,
+    Large,
+}
+
 /// One operation on one type.
 struct Row<'r, T, U> {
     name: &'static str,
@@ -83,9 +91,9 @@ impl<T: Pod, U: Pod + Debug> Row<'_, T, U> {
     }
 
     /// Random layouts, then a shape for each way of feeding the accumulators.
-    fn check_all(&self, large: bool) {
+    fn check_all(&self, reach: Reach) {
         let rng = &mut Rng::with_seed(seed() + self.name.bytes().map(u64::from).sum::<u64>());
-        for _ in 0..rounds(24) {
+        for _ in 0..rounds(if reach == Reach::Brief { 4 } else { 24 }) {
             let most = [200, 3000, 20_000][rng.usize(..3)] / size_of::<T>().isqrt();
             let (shape, axis) = random_shape_and_axis(rng, most);
             let mut axes: Vec<usize> = (0..shape.len()).filter(|_| rng.bool()).collect();
@@ -107,7 +115,7 @@ impl<T: Pod, U: Pod + Debug> Row<'_, T, U> {
         for (shape, axes) in cases.into_iter().take(affordable(12)) {
             self.check_shape(shape, axes, true, rng);
         }
-        if large && !cfg!(miri) {
+        if reach == Reach::Large && !cfg!(miri) {
             // Staging stops where a loop ends: after many short runs, and inside a long one.
             self.check_gapped([2, 1700, 5], 1, &[0, 1, 2], rng);
             self.check_gapped([900, 3, 2], 2, &[0, 1, 2], rng);
@@ -142,7 +150,8 @@ macro_rules! table {
     ($($test:ident { $($operation:expr, $value:expr, $over:ident, $judge:expr $(, $large:ident)?;)* })*) => {$(
         #[test]
         fn $test() {$(
-            check($operation, $value, Over::$over, &$judge, stringify!($($large)?) == "large");
+            let reach = if stringify!($($large)?) == "large" { Reach::Large } else { Reach::Usual };
+            check($operation, $value, Over::$over, &$judge, reach);
         )*}
     )*};
 }
@@ -152,7 +161,7 @@ fn check<T: Pod, U: Pod + Debug + Send>(
     value: fn(&mut Rng) -> T,
     over: Over,
     judge: &dyn Fn(&[T], U) -> bool,
-    large: bool,
+    reach: Reach,
 ) {
     let kernel = |setting: Setting, view: &View<T>, axes, keep, output: ViewMut<U>| {
         match keep {
@@ -161,7 +170,7 @@ fn check<T: Pod, U: Pod + Debug + Send>(
         }
         .map(drop)
     };
-    Row { name: type_name_of_val(&kernel), kernel: &kernel, over, value, judge }.check_all(large);
+    Row { name: type_name_of_val(&kernel), kernel: &kernel, over, value, judge }.check_all(reach);
 }
 
 fn floats<T: Number>(values: &[T]) -> Vec<f64> {
@@ -191,7 +200,9 @@ fn mean(values: &[f64]) -> (f64, f64) {
 }
 
 fn variance<const DDOF: usize>(values: &[f64]) -> (f64, f64) {
-    let (mean, _) = mean(values);
+    // From the first value, or the rounding of a large mean would give equal values a variance.
+    let values: Vec<f64> = values.iter().map(|value| value - values[0]).collect();
+    let (mean, _) = mean(&values);
     let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
     relative(if values.len() > DDOF { squares / (values.len() - DDOF) as f64 } else { f64::NAN })
 }
@@ -231,14 +242,6 @@ fn is_first_extreme<T: Number, const GREATEST: bool>(values: &[T], found: i128) 
     found as usize == floats(values).iter().position(|value| value.is_nan()).unwrap_or(best)
 }
 
-fn odd(rng: &mut Rng) -> i16 {
-    rng.i16(..) | 1
-}
-
-fn about_one(rng: &mut Rng) -> f32 {
-    (rng.f32() - 0.5) / 50.0 + if rng.bool() { 1.0 } else { -1.0 }
-}
-
 fn far_from_zero(rng: &mut Rng) -> f32 {
     1e6 + rng.f32() * 9.0
 }
@@ -254,13 +257,13 @@ table! {
         ops::Sum, random_bits::<u16>, Anything, wrapped(0, i128::wrapping_add);
         ops::Sum, random_bits::<i32>, Anything, wrapped(0, i128::wrapping_add);
         ops::Sum, random_bits::<u64>, Anything, wrapped(0, i128::wrapping_add);
-        ops::Product, odd, Anything, wrapped(1, i128::wrapping_mul);
+        ops::Product, odd::<i16>, Anything, wrapped(1, i128::wrapping_mul);
     }
     float_sums_and_products {
         ops::Sum, moderate::<f32>, Anything, near(sum), large;
         ops::Sum, moderate::<f64>, Anything, near(sum);
         ops::Sum, moderate::<f16>, Anything, near(sum);
-        ops::Product, about_one, Anything, near(product);
+        ops::Product, about_one::<f32>, Anything, near(product);
         ops::Norm1, random_bits::<i8>, Anything, near(norm1);
         ops::Norm2, moderate::<f32>, Anything, near(norm2);
     }
@@ -290,4 +293,104 @@ table! {
             random_bits::<Aligned>, SomeValues,
             |values, found| found == values.iter().map(|x| x.0[15]).fold(0, xor).into(), large;
     }
+}
+
+/// Each type has a leaf of its own for each reduction, or a loader to a shared one.
+fn check_leaves<T: Number>(moderate: fn(&mut Rng) -> T, tying: fn(&mut Rng) -> T) {
+    use {Over::*, Reach::Brief};
+    check(ops::Mean, moderate, Anything, &near(mean), Brief);
+    check(ops::Norm1, moderate, Anything, &near(norm1), Brief);
+    check(ops::Norm2, moderate, Anything, &near(norm2), Brief);
+    check(ops::Variance::new(1), moderate, Anything, &near(variance::<1>), Brief);
+    check(ops::StdDev::new(0), moderate, Anything, &near(std_dev), Brief);
+    check(ops::Min, tying, SomeValues, &is_extreme::<_, false>, Brief);
+    check(ops::Max, tying, SomeValues, &is_extreme::<_, true>, Brief);
+    check(ops::ArgMin, tying, OneAxis, &is_first_extreme::<_, false>, Brief);
+    check(ops::ArgMax, tying, OneAxis, &is_first_extreme::<_, true>, Brief);
+
+    let pairs = |setting: Setting, view: &View<T>, axes, output: ViewMut<[f64; 2]>| {
+        setting.on(view).mean_variance_into(axes, 0, output.transform(|(a, b)| [a, b])).map(drop)
+    };
+    let judge =
+        |values: &[T], [a, b]: [f64; 2]| near(mean)(values, a) && near(variance::<0>)(values, b);
+    check_adapted(&pairs, moderate, &judge);
+
+    let any = |setting: Setting, view: &View<T>, axes, output: ViewMut<u8>| {
+        setting.on(view).any_into(axes, output.transform(|any: bool| any.into())).map(drop)
+    };
+    let all = |setting: Setting, view: &View<T>, axes, output: ViewMut<u8>| {
+        setting.on(view).all_into(axes, output.transform(|all: bool| all.into())).map(drop)
+    };
+    let trues = |values: &[T]| values.iter().filter(|&&value| value != T::zeroed()).count();
+    check_adapted(&any, one_bit_in::<T, 1>, &|values, any| any == u8::from(trues(values) > 0));
+    check_adapted(&all, one_bit_in::<T, 199>, &|values, all| {
+        all == u8::from(trues(values) == values.len())
+    });
+}
+
+/// Zero, or `SHARE` times in 200 a number with one bit set, which a narrowing cast would lose.
+fn one_bit_in<T: Number, const SHARE: u8>(rng: &mut Rng) -> T {
+    let mut value = T::zeroed();
+    if rng.u8(..200) < SHARE {
+        bytemuck::bytes_of_mut(&mut value)[rng.usize(..size_of::<T>())] = 1 << rng.u8(..7);
+    }
+    value
+}
+
+type Adapted<'a, T, U> =
+    &'a dyn Fn(Setting, &View<'_, T>, Axes, ViewMut<'_, U>) -> Result<(), KernelError>;
+
+/// For a reduction whose results are not plain data until a transform has made them so.
+fn check_adapted<T: Pod, U: Pod + Debug>(
+    adapted: Adapted<'_, T, U>,
+    value: fn(&mut Rng) -> T,
+    judge: &dyn Fn(&[T], U) -> bool,
+) {
+    let kernel = |setting, view: &View<T>, axes: Axes, keep, mut output: ViewMut<U>| {
+        if keep {
+            output = axes.iter().rev().try_fold(output, |kept, axis| kept.remove_axis(axis))?;
+        }
+        adapted(setting, view, axes, output)
+    };
+    let name = type_name_of_val(&kernel);
+    Row { name, kernel: &kernel, over: Over::Anything, value, judge }.check_all(Reach::Brief);
+}
+
+fn check_integer_leaves<T: Number>() {
+    let (over, reach) = (Over::Anything, Reach::Brief);
+    check(ops::Sum, random_bits::<T>, over, &wrapped(0, i128::wrapping_add), reach);
+    check(ops::Product, odd::<T>, over, &wrapped(1, i128::wrapping_mul), reach);
+    check_leaves(random_bits::<T>, random_bits);
+}
+
+fn check_float_leaves<T: Number>() {
+    check(ops::Sum, moderate::<T>, Over::Anything, &near(sum), Reach::Brief);
+    check(ops::Product, about_one::<T>, Over::Anything, &near(product), Reach::Brief);
+    check_leaves(moderate::<T>, awkward);
+}
+
+#[test]
+fn every_leaf_of_unsigned_integers() {
+    check_integer_leaves::<u8>();
+    check_integer_leaves::<u16>();
+    check_integer_leaves::<u32>();
+    check_integer_leaves::<u64>();
+    check_integer_leaves::<u128>();
+}
+
+#[test]
+fn every_leaf_of_signed_integers() {
+    check_integer_leaves::<i8>();
+    check_integer_leaves::<i16>();
+    check_integer_leaves::<i32>();
+    check_integer_leaves::<i64>();
+    check_integer_leaves::<i128>();
+}
+
+#[test]
+fn every_leaf_of_floats() {
+    check_float_leaves::<f16>();
+    check_float_leaves::<bf16>();
+    check_float_leaves::<f32>();
+    check_float_leaves::<f64>();
 }

@@ -113,25 +113,53 @@ fn extremes<T: Number>(greatest: bool) -> impl Fn(&[T], Option<f64>, &[f64]) -> 
     running(bound.cast(), move |best, x: T| extreme(greatest, best, x.cast()), is_same_float)
 }
 
-#[test]
-fn float_sums() {
-    check(ops::Sum, moderate::<f32>, &sums(), false);
-    check(ops::Sum, moderate::<f64>, &sums(), true);
-    check(ops::Sum, moderate::<f16>, &sums(), false);
+fn products<T: Number>() -> impl Fn(&[T], Option<f64>, &[f64]) -> bool {
+    let agree = |product: f64, found: f64| (found - product).abs() <= 1e-10 * product.abs();
+    running(1.0, |product, x: T| product * x.cast::<f64>(), agree)
+}
+
+fn check_extremes<T: Number>(value: fn(&mut Rng) -> T) {
+    check(ops::Min, value, &extremes(false), false);
+    check(ops::Max, value, &extremes(true), false);
+}
+
+/// Each type has a leaf of its own for each scan, or a loader to a shared one.
+fn check_float_leaves<T: Number>() {
+    check(ops::Sum, moderate::<T>, &sums(), size_of::<T>() == 8);
+    check(ops::Product, about_one::<T>, &products(), false);
+    check_extremes(awkward::<T>);
+}
+
+fn check_integer_leaves<T: Number>() {
+    check(ops::Sum, random_bits::<T>, &wrapped(0, i128::wrapping_add), false);
+    check(ops::Product, odd::<T>, &wrapped(1, i128::wrapping_mul), false);
+    check_extremes(random_bits::<T>);
 }
 
 #[test]
-fn integer_sums_and_products() {
-    check(ops::Sum, random_bits::<u8>, &wrapped(0, i128::wrapping_add), false);
-    check(ops::Sum, random_bits::<i64>, &wrapped(0, i128::wrapping_add), false);
-    check(ops::Product, |rng| rng.i32(..) | 1, &wrapped(1, i128::wrapping_mul), false);
+fn every_leaf_of_floats() {
+    check_float_leaves::<f16>();
+    check_float_leaves::<bf16>();
+    check_float_leaves::<f32>();
+    check_float_leaves::<f64>();
 }
 
 #[test]
-fn running_extremes() {
-    check(ops::Min, awkward::<f32>, &extremes(false), false);
-    check(ops::Max, awkward::<bf16>, &extremes(true), false);
-    check(ops::Max, random_bits::<i8>, &extremes(true), false);
+fn every_leaf_of_unsigned_integers() {
+    check_integer_leaves::<u8>();
+    check_integer_leaves::<u16>();
+    check_integer_leaves::<u32>();
+    check_integer_leaves::<u64>();
+    check_integer_leaves::<u128>();
+}
+
+#[test]
+fn every_leaf_of_signed_integers() {
+    check_integer_leaves::<i8>();
+    check_integer_leaves::<i16>();
+    check_integer_leaves::<i32>();
+    check_integer_leaves::<i64>();
+    check_integer_leaves::<i128>();
 }
 
 /// Composes the maps `x -> a x + b`, which do not commute.

@@ -2,7 +2,7 @@ use std::{cmp::Ordering, fmt::Debug};
 
 use half::{bf16, f16};
 use stridewise::{kernels::Number, prelude::*};
-use stridewise_testkit::{Rng, allocated_by, offsets, rounds, seed};
+use stridewise_testkit::{Rng, affordable, allocated_by, offsets, rounds, seed};
 use stridewise_tests::{buffer::*, settings::*};
 
 use SortOrder::{Ascending, Descending};
@@ -259,6 +259,49 @@ fn selections_match_a_full_sort() {
     problems::<f32>(60, Problem::check_selections);
     problems::<u8>(20, Problem::check_selections);
     problems::<f64>(30, Problem::check_selections);
+}
+
+/// Sorts look first for lanes that are in order already, or in the opposite order.
+fn check_trends<T: Sortable>() {
+    let rng = &mut Rng::with_seed(seed());
+    let shapes = [([40, 37], 0), ([37, 300], 1), ([3, 2500], 1), ([700, 2], 0)];
+    for (shape, axis) in shapes.into_iter().take(affordable(shapes.len())) {
+        let (layout, places) = (Layout::row_major(shape).unwrap(), lanes(&shape, axis));
+        for (kind, order) in (0..6).flat_map(|kind| [(kind, Ascending), (kind, Descending)]) {
+            let mut values = vec![T::zeroed(); layout.len()];
+            let (len, stray) = (shape[axis], rng.usize(..places.len()));
+            for (number, places) in places.iter().enumerate() {
+                // There are ties, which reversing a lane must not reorder.
+                let pool: Vec<T> = (0..len / 2).map(|_| random_bits(rng)).collect();
+                let drawn: Vec<T> = (0..len).map(|_| pool[rng.usize(..pool.len())]).collect();
+                let mut lane = match kind % 3 {
+                    0 => sorted(&drawn, Ascending),
+                    1 => sorted(&drawn, Descending),
+                    _ => vec![drawn[0]; len],
+                };
+                // One element of one lane is out of place, which the look must not miss.
+                if kind >= 3 && number == stray {
+                    lane[[0, len - 1, rng.usize(..len)][rng.usize(..3)]] = random_bits(rng);
+                }
+                places.iter().zip(lane).for_each(|(&at, value)| values[at] = value);
+            }
+            let (mut input, mut rest) = (Strided::with_layout(&layout, rng), values.iter());
+            input.fill(|| *rest.next().unwrap());
+            let problem = Problem { input, axis, order, lanes: split(&values, &places) };
+            problem.check_values(rng);
+            problem.check_indices(rng);
+            problem.check_selections(rng);
+        }
+    }
+}
+
+#[test]
+fn presorted_reversed_and_constant_lanes() {
+    check_trends::<u8>();
+    check_trends::<i16>();
+    check_trends::<f32>();
+    check_trends::<f64>();
+    check_trends::<i128>();
 }
 
 #[test]
