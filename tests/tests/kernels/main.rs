@@ -10,12 +10,20 @@ mod guard_pages;
 mod huge;
 mod lanes;
 mod map;
+#[cfg(not(any(miri, target_family = "wasm")))]
+mod memory;
 mod moves;
 mod outputs;
+mod range;
 mod reduce;
 mod reduce_edges;
 mod scan;
+mod small;
 mod sort;
+#[cfg(target_pointer_width = "64")]
+mod vast;
+#[cfg(not(miri))]
+mod warm;
 
 use stridewise_testkit::CountingAllocator;
 

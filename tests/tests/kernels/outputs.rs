@@ -136,3 +136,22 @@ fn elements_of_no_size() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn elements_of_no_size_that_are_aligned_beyond_a_line() -> Result<()> {
+    type Nothing = [stridewise_tests::buffer::Aligned; 0];
+    // Opaque, or the compiler would take a reference's alignment on trust.
+    let check = |lane: &[Nothing]| assert!(std::hint::black_box(lane.as_ptr()).is_aligned());
+    for len in 2..20 {
+        let nothing = Tensor::<Nothing>::full([len, 300], [])?;
+        let view = nothing.view().flip(1)?;
+        for axis in 0..2 {
+            view.map_lanes(axis, len, |lane, results| [lane, results].into_iter().for_each(check))?;
+            View::from(&[0_u8; 200][..10 * len]).map_lanes(0, 1, |_, results| check(results))?;
+            nothing.clone().map_lanes_in_place(axis, |lane| check(lane))?;
+            view.reduce(ops::Reduce::new(|_| 1, |a, b| a + b, |count: usize| count), axis)?;
+            view.scan(ops::Accumulate::new([], |a, _| a), axis, ScanMode::Inclusive)?;
+        }
+    }
+    Ok(())
+}

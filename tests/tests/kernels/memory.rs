@@ -1,0 +1,115 @@
+//! Kernels stay within the memory that docs/behaviour.md promises.
+
+use std::thread;
+
+use half::bf16;
+use stridewise::{Result, kernels::KernelError, prelude::*};
+use stridewise_testkit::{allocated_by, retained_by};
+
+const KIB: usize = 1 << 10;
+
+/// Measures on a new thread, which has no scratch yet.
+#[track_caller]
+fn assert_takes_under(limit: usize, kernel: impl FnOnce() -> Result<(), KernelError> + Send) {
+    let measure = || allocated_by(|| kernel().unwrap());
+    let bytes = thread::scope(|scope| scope.spawn(measure).join().unwrap());
+    assert!(bytes < limit, "it takes {bytes} bytes, and may take {limit}");
+}
+
+#[test]
+fn scratch_is_within_the_table() -> Result<()> {
+    const LEN: usize = 1 << 20;
+    let (data, mut output) = (vec![1.0_f64; 2 * LEN], vec![0.0_f64; 2 * LEN]);
+    for rows in [2, 16, 256, 4096, LEN / 16, LEN / 2] {
+        let dense = View::row_major(&data[..LEN], [rows, LEN / rows])?;
+        let gapped = View::new(&data, Layout::padded([rows, LEN / rows], [2 * LEN / rows, 2])?)?;
+        for view in [dense.clone(), dense.transpose(), gapped] {
+            // With no caches the output is streamed, which takes the most.
+            let on = view.with_machine(Machine::host().with_caches(0, 0));
+            let pair = &mut output[..];
+            assert_takes_under(128 * KIB, || concatenate_into(1, &[on, on], pair).map(drop));
+            let all = &mut output[..LEN];
+            assert_takes_under(128 * KIB, || on.copy_into(&mut *all).map(drop));
+            assert_takes_under(128 * KIB, || {
+                (on, on).map_into(&mut *all, |(a, b)| a + b).map(drop)
+            });
+            for (axis, &extent) in view.shape().iter().enumerate() {
+                assert_takes_under(1024 * KIB, || on.cumsum_into(axis, &mut *all).map(drop));
+                assert_takes_under(1024 * KIB, || {
+                    on.variance_into(axis, 0, &mut all[..LEN / extent]).map(drop)
+                });
+                if extent <= 4096 {
+                    let order = SortOrder::Ascending;
+                    assert_takes_under(2048 * KIB, || {
+                        on.sort_into(axis, order, &mut *all).map(drop)
+                    });
+                    assert_takes_under(2048 * KIB, || {
+                        on.argsort_into(axis, order, discard::<u32>(LEN))
+                    });
+                    assert_takes_under(2048 * KIB, || {
+                        on.map_lanes_into(axis, extent, &mut *all, |_, _: &mut [f64]| ()).map(drop)
+                    });
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn wide_values_and_many_results_shrink_the_tile() -> Result<()> {
+    let (mut keys, mut values) =
+        (Tensor::full([1024, 64], 1.0_f32)?, Tensor::full([1024, 64], [0.0_f32; 64])?);
+    assert_takes_under(2048 * KIB, || keys.sort_with_values(0, SortOrder::Ascending, &mut values));
+
+    let (bytes, qs) =
+        (Tensor::full([8192, 8], 1_u8)?, Vec::from_iter((0..=1000).map(|q| f64::from(q) / 1e3)));
+    assert_takes_under(1024 * KIB, || bytes.quantiles_into(1, &qs, discard::<f64>(8192 * 1001)));
+
+    let (image, mut fullest) = (Tensor::full([256, 400], 7_u8)?, [0; 400]);
+    let histogram = ops::Reduce::new(
+        |level: u8| std::array::from_fn::<u32, 256, _>(|bin| u32::from(bin == level.into())),
+        |a, b| std::array::from_fn(|bin| a[bin] + b[bin]),
+        |bins| bins[7],
+    );
+    assert_takes_under(1024 * KIB, || image.reduce_into(histogram, 0, &mut fullest).map(drop));
+    assert_eq!(fullest, [256; 400]);
+    Ok(())
+}
+
+#[test]
+fn a_scatter_of_halves_takes_a_sum_for_each_element_of_the_span() -> Result<()> {
+    let mut target = Tensor::full([100_000], bf16::ZERO)?;
+    let (indices, values) = (View::from(&[7, 7]), View::from(&[bf16::ONE]));
+    assert_takes_under(400_000 + KIB, || target.scatter_add_along_axis(0, indices, values));
+    Ok(())
+}
+
+#[test]
+fn a_thread_does_not_keep_large_scratch() -> Result<()> {
+    let lane = Tensor::full([2 << 20], 1.0_f32)?;
+    assert!(allocated_by(|| lane.median(0)) > 8 << 20);
+    assert!(retained_by(|| drop(lane.median(0))) < 64 << 10);
+    Ok(())
+}
+
+#[test]
+fn each_part_of_a_join_takes_a_few_words() -> Result<()> {
+    const PARTS: usize = 2_000_000;
+    let (one, two) = (View::from(&[1_u8]), View::from(&[2_u8]));
+    let (parts, mut joined) = ([&one, &two].repeat(PARTS / 2), vec![0_u8; PARTS]);
+    let (limit, expected) = (4 * size_of::<usize>() * PARTS, [1, 2].repeat(PARTS / 2));
+    assert_takes_under(limit, || concatenate_into(0, &parts, &mut joined[..]).map(drop));
+    assert!(joined == expected);
+
+    // An output with gaps goes block by block.
+    let mut gapped = Tensor::full([PARTS, 2], 0_u8)?;
+    let column = gapped.view_mut().slice(1, ..1)?;
+    assert_takes_under(limit, || stack_into(0, &parts, column).map(drop));
+    assert!(gapped.into_iter().step_by(2).eq(expected));
+
+    let layouts = Vec::from_iter(parts.iter().map(|part| part.layout()));
+    let output = Layout::row_major([PARTS, 1])?;
+    assert_takes_under(limit, || ConcatenatePlan::stack(&layouts, 0, &output, 1).map(drop));
+    Ok(())
+}
