@@ -425,7 +425,8 @@ fn tiled_plans_follow_their_machine() -> Result<()> {
     let table = Tensor::from_vec((0..1200_u64).collect(), [30, 40])?;
     let (turned, widths) = (table.view().transpose(), [(1, 0), (0, 2)]);
     let (padded, joined) = (turned.pad(widths, PadMode::Reflect)?, concatenate(1, &[&turned; 2])?);
-    let machine = Machine::host().with_caches(0, 0);
+    // Not every processor streams, but any can plan for one that does.
+    let machine = Machine::host().with_simd(SimdLevel::Avx2).with_caches(0, 0);
     let pad = PadPlan::for_machine(turned.layout(), widths, padded.layout(), 8, machine)?;
     let join = ConcatenatePlan::for_machine(&[turned.layout(); 2], 1, joined.layout(), 8, machine)?;
     for text in [pad.to_string(), join.to_string()] {
