@@ -118,6 +118,13 @@ impl<'t> Tile<'t> {
     }
 }
 
+/// An address as a place for `T`s. Scratch is aligned by the size of its elements, which for a size
+/// of 0 tells nothing; but then any aligned address will do.
+#[inline(always)]
+pub(crate) fn place_for<T>(address: *const u8) -> *mut T {
+    if size_of::<T>() == 0 { std::ptr::dangling_mut() } else { address.cast_mut().cast() }
+}
+
 /// A [`Tile`] with its type.
 pub(crate) struct Rows<'t, T> {
     tile: Tile<'t>,
@@ -157,15 +164,17 @@ impl<'t, T> Rows<'t, T> {
         let start = first.wrapping_offset(starts.at(skipped.wrapping_add(row)));
         // SAFETY: by the tile's invariant, and the checks of the type when this was made. Rows are
         // whole elements apart, so each is aligned as the first is.
-        unsafe { slice::from_raw_parts(start.cast(), len) }
+        unsafe { slice::from_raw_parts(place_for(start), len) }
     }
 
     /// All the rows as one slice, if they follow each other.
     #[inline(always)]
     pub fn flat(&self) -> Option<&'t [T]> {
-        let Tile { starts, rows, len, width, .. } = self.tile;
-        // SAFETY: the slice is exactly the rows.
-        (rows > 0 && starts.is_dense(len * width))
-            .then(|| unsafe { slice::from_raw_parts(self.row(0).as_ptr(), rows * len) })
+        let Tile { first, starts, skipped, rows, len, width, .. } = self.tile;
+        (rows > 0 && starts.is_dense(len * width)).then(|| {
+            let start = first.wrapping_offset(starts.at(skipped));
+            // SAFETY: as in `row`: the slice is exactly the rows.
+            unsafe { slice::from_raw_parts(place_for(start), rows * len) }
+        })
     }
 }
