@@ -1,8 +1,10 @@
 //! The usual ways to lay a shape out.
 
 use crate::{
-    Axis, Layout, LayoutError, MAX_RANK, Result, Strides, layout::narrow_stride,
-    rearrange::permutation, shape::element_count, shape::per_axis,
+    Axis, Layout, LayoutError, MAX_RANK, Result, Shape, Strides,
+    layout::narrow_stride,
+    rearrange::permutation,
+    shape::{element_count, zeros},
 };
 
 impl Layout {
@@ -19,6 +21,26 @@ impl Layout {
             (shape[axis], stride)
         };
         Ok(Layout::assemble(shape.len(), axis, 0, len))
+    }
+
+    /// [`row_major`](Self::row_major) for a rank that the compiler does not know. It is a loop,
+    /// compiled once, and there is no `Result` to move the layout out of.
+    ///
+    /// Panics unless [`element_count`] accepts the shape.
+    #[doc(hidden)]
+    #[inline(never)]
+    pub fn of_checked_shape(shape: &[usize]) -> Layout {
+        let len = element_count(shape).unwrap_or_else(|error| panic!("{error}"));
+        let rank = shape.len();
+        let mut layout =
+            Layout { shape: Shape(zeros(rank)), strides: Strides(zeros(rank)), offset: 0, len };
+        let mut inside = 1;
+        let axes = layout.shape.0.iter_mut().zip(layout.strides.0.iter_mut());
+        for ((extent, stride), &given) in axes.zip(shape).rev() {
+            (*extent, *stride) = (given, inside);
+            inside *= given.max(1) as isize;
+        }
+        layout
     }
 
     /// A contiguous layout whose first axis is fastest, as in Fortran.
@@ -105,7 +127,7 @@ impl Layout {
 
     fn packed(shape: &[usize], fastest_first: impl Iterator<Item = usize>) -> Result<Layout> {
         let len = element_count(shape)?;
-        let mut strides = per_axis(shape.len(), |_| 0);
+        let mut strides = zeros(shape.len());
         let mut stride = 1;
         for axis in fastest_first {
             strides[axis] = stride;

@@ -32,5 +32,5 @@ pub const MAX_RANK: usize = 64;
 #[doc(hidden)]
 pub mod plumbing {
     pub use crate::layout::check_coords;
-    pub use crate::shape::{INLINE_RANK, PerAxis, Tuple, element_count, per_axis};
+    pub use crate::shape::{INLINE_RANK, PerAxis, Tuple, element_count, per_axis, zeros};
 }

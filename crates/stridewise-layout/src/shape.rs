@@ -29,6 +29,15 @@ pub fn per_axis<T: Copy + Default>(rank: usize, mut entry: impl FnMut(usize) -> 
     SmallVec::from_buf_and_len(inline, rank)
 }
 
+/// A list to fill in place, which takes less code than [`per_axis`].
+#[inline(always)]
+pub fn zeros<T: Copy + Default>(rank: usize) -> PerAxis<T> {
+    if rank > INLINE_RANK {
+        return SmallVec::from_vec(alloc::vec![T::default(); rank]);
+    }
+    SmallVec::from_buf_and_len([T::default(); INLINE_RANK], rank)
+}
+
 /// The number of elements of a shape that keeps a layout's invariants 1 and 2.
 #[inline(always)]
 pub fn element_count(shape: &[usize]) -> Result<usize> {

@@ -68,11 +68,16 @@ impl Layout {
         if index >= extent {
             return Err(LayoutError::IndexOutOfRange { index, axis, extent });
         }
-        let mut selected = self.clone();
-        selected.keep(axis, index, 1);
-        selected.shape.0.remove(axis);
-        selected.strides.0.remove(axis);
-        Ok(selected)
+        let (shape, strides) = (self.shape(), self.strides());
+        let kept = |at: usize| at + usize::from(at >= axis);
+        let distance = if self.is_empty() { 0 } else { strides[axis].wrapping_mul(index as isize) };
+        let (offset, len) = (self.offset.wrapping_add(distance), self.len / extent);
+        Ok(Layout::assemble(
+            shape.len() - 1,
+            |at| (shape[kept(at)], strides[kept(at)]),
+            offset,
+            len,
+        ))
     }
 
     /// Cuts an axis into `..mid` and `mid..`.

@@ -32,7 +32,7 @@ impl<T> Fresh<T> {
         let len = element_count(shape)?;
         let mut data = reserve(len)?;
         prepare(data.spare_capacity_mut());
-        Ok(Fresh { first: data.as_mut_ptr(), data, layout: Layout::row_major(shape)? })
+        Ok(Fresh { first: data.as_mut_ptr(), data, layout: Layout::of_checked_shape(shape) })
     }
 }
 

@@ -3,10 +3,7 @@
 use std::fmt;
 
 use stridewise_access::AsView;
-use stridewise_layout::{
-    Axes, IntoAxes, Layout,
-    plumbing::{PerAxis, per_axis},
-};
+use stridewise_layout::{Axes, IntoAxes, Layout, plumbing::PerAxis};
 use stridewise_output::{Output, plumbing::Sink};
 
 use super::{
@@ -54,13 +51,22 @@ impl<A: IntoAxes> sealed::AxisChoice for KeepDims<A> {
     }
 }
 
-#[inline(always)]
-fn result_shape(shape: &[usize], axes: Axes, keeps_dims: bool) -> PerAxis<usize> {
-    if keeps_dims {
-        return per_axis(shape.len(), |axis| if axes.contains(axis) { 1 } else { shape[axis] });
+/// Leaves the shape of the results in `room`.
+#[inline(never)]
+fn result_shape<'r>(
+    shape: &[usize],
+    axes: Axes,
+    keeps_dims: bool,
+    room: &'r mut PerAxis<usize>,
+) -> &'r [usize] {
+    for (axis, &extent) in shape.iter().enumerate() {
+        if !axes.contains(axis) {
+            room.push(extent);
+        } else if keeps_dims {
+            room.push(1);
+        }
     }
-    let mut kept = axes.complement(shape.len()).iter();
-    per_axis(shape.len() - axes.len(), |_| kept.next().map_or(1, |axis| shape[axis]))
+    room
 }
 
 #[inline(always)]
@@ -72,7 +78,8 @@ pub(super) fn reduce<I: Input, V, D: Target<V, Sink: Sync>>(
 ) -> Result<Done<D, V>> {
     let source = &input.erased();
     let (axes, keeps_dims) = axes.choose(source.layout.rank())?;
-    let sink = target.sink(&result_shape(source.layout.shape(), axes, keeps_dims))?;
+    let room = &mut PerAxis::new();
+    let sink = target.sink(result_shape(source.layout.shape(), axes, keeps_dims, room))?;
     // SAFETY: the source is the input's, and the sink has the shape of its results, all of which are
     // then written.
     unsafe {
@@ -123,7 +130,7 @@ impl ReducePlan {
     ) -> Result<Self> {
         let (axes, keeps_dims) = axes.choose(input.rank())?;
         let expected = Expected::new(input, width, machine)?;
-        check_shape(output, &result_shape(input.shape(), axes, keeps_dims))?;
+        check_shape(output, result_shape(input.shape(), axes, keeps_dims, &mut PerAxis::new()))?;
         let route = Route::new(input, axes, output, width, machine);
         Ok(ReducePlan { input: expected, output: output.clone(), axes, route })
     }

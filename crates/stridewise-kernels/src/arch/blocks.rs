@@ -2,6 +2,8 @@
 
 use fearless_simd::{Simd, prelude::*, u8x16, u16x8, u32x4, u64x2};
 
+use super::unaligned;
+
 /// Operations on a vector of [`BLOCKS`](Self::BLOCKS) blocks. Each treats the blocks alike and
 /// apart. Nothing assumes alignment.
 pub(crate) trait Blocks: Copy {
@@ -26,7 +28,7 @@ pub(crate) trait Blocks: Copy {
     #[inline(always)]
     unsafe fn store(self, to: *mut u8, vector: Self::Vector) {
         // SAFETY: the caller's duty.
-        unsafe { to.cast::<Self::Vector>().write_unaligned(vector) }
+        unsafe { unaligned::write(to.cast(), vector) }
     }
 
     /// Interleaves elements of `WIDTH` bytes: the low halves, then the high halves.

@@ -12,6 +12,7 @@ mod level;
 mod other;
 mod pages;
 pub(crate) mod sort;
+pub(crate) mod unaligned;
 mod vectors;
 #[cfg(target_arch = "x86_64")]
 mod x86;

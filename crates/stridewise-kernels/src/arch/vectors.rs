@@ -1,6 +1,7 @@
 //! What a token for an instruction set can do.
 
-use fearless_simd::{SimdBase, SimdMask};
+use bytemuck::Pod;
+use fearless_simd::{Select, SimdBase, SimdFloat, SimdMask, u8x32};
 
 use super::blocks::Blocks;
 
@@ -24,6 +25,22 @@ pub(crate) trait Vectors: fearless_simd::Simd {
     /// `to` is an aligned line that may be written. This thread calls `fence` before anything
     /// else touches it.
     unsafe fn stream(self, to: *mut u8, line: [u8; 64]);
+
+    /// A vector of exactly these values. This and [`lesser`](Self::lesser) have versions for AVX2
+    /// that stay quick under debug assertions, for the reason in `unaligned.rs`.
+    #[inline(always)]
+    fn load<V: SimdBase<Self, Element: Pod, ByteVector = u8x32<Self>>>(
+        self,
+        values: &[V::Element],
+    ) -> V {
+        V::from_slice(self, values)
+    }
+
+    /// Each slot of `a` that is less than `b`'s, and otherwise `b`'s.
+    #[inline(always)]
+    fn lesser<V: SimdFloat<Self, ByteVector = u8x32<Self>>>(self, a: V, b: V) -> V {
+        a.simd_lt(b).select(a, b)
+    }
 
     /// Converts eight `f16`s, if the processor can.
     #[inline(always)]

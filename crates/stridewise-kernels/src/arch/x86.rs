@@ -2,11 +2,13 @@
 
 use std::{arch::x86_64::*, mem::transmute};
 
-use fearless_simd::{Avx2, Avx512, Level, SimdBase, SimdInto, Sse2};
+use bytemuck::Pod;
+use fearless_simd::{Avx2, Avx512, Level, SimdBase, SimdFloat, SimdInto, Sse2, u8x32};
 
 use super::{
     blocks::{Blocks, Narrow},
     level::SimdLevel,
+    unaligned,
     vectors::{Vectors, by_compressing},
 };
 
@@ -139,7 +141,7 @@ pub(crate) fn fence() {
 }
 
 macro_rules! vectors {
-    ($token:ty, $wide:ty = $make:expr, $stream:ident of $vector:ty $(, $more:item)?) => {
+    ($token:ty, $wide:ty = $make:expr, $stream:ident of $vector:ty $(, $($more:item)*)?) => {
         impl Vectors for $token {
             type Wide = $wide;
             const SHUFFLES: bool = size_of::<$vector>() > 16;
@@ -150,7 +152,7 @@ macro_rules! vectors {
                 $make(self)
             }
 
-            $($more)?
+            $($($more)*)?
 
             #[inline(always)]
             fn widen_f16(self, bits: [u16; 8]) -> Option<[f32; 8]> {
@@ -158,7 +160,7 @@ macro_rules! vectors {
                     return None;
                 }
                 // SAFETY: the tokens with wider vectors prove x86-64-v3, which has F16C.
-                Some(bytemuck::cast(unsafe { _mm256_cvtph_ps(bytemuck::cast(bits)) }))
+                Some(bytemuck::cast(unsafe { _mm256_cvtph_ps(unaligned::read(bits.as_ptr().cast())) }))
             }
 
             #[inline(always)]
@@ -177,6 +179,26 @@ macro_rules! vectors {
 
 vectors!(Sse2, Narrow<Sse2> = Narrow, _mm_stream_si128 of __m128i);
 vectors!(Avx2, TwoBlocks = |_| TwoBlocks(()), _mm256_stream_si256 of __m256i,
+    #[inline(always)]
+    fn load<V: SimdBase<Self, Element: Pod, ByteVector = u8x32<Self>>>(self, values: &[V::Element]) -> V {
+        assert!(size_of_val(values) == size_of::<__m256i>());
+        // SAFETY: the values are that many initialised bytes.
+        V::from_bytes(unsafe { unaligned::read::<__m256i>(values.as_ptr().cast()) }.simd_into(self))
+    }
+
+    #[inline(always)]
+    fn lesser<V: SimdFloat<Self, ByteVector = u8x32<Self>>>(self, a: V, b: V) -> V {
+        let (a, b) = (a.to_bytes().into(), b.to_bytes().into());
+        // SAFETY: `self` proves AVX2.
+        let lesser = unsafe {
+            match size_of::<V::Element>() {
+                4 => _mm256_castps_si256(_mm256_min_ps(_mm256_castsi256_ps(a), _mm256_castsi256_ps(b))),
+                _ => _mm256_castpd_si256(_mm256_min_pd(_mm256_castsi256_pd(a), _mm256_castsi256_pd(b))),
+            }
+        };
+        V::from_bytes(lesser.simd_into(self))
+    }
+
     /// One permutation from a table, where two compressions would take three.
     #[inline(always)]
     fn chosen_first<V: SimdBase<Self, ByteVector = Self::u8s>>(self, vector: V, chosen: u64) -> V {
@@ -230,15 +252,17 @@ impl Blocks for TwoBlocks {
     #[inline(always)]
     unsafe fn gather(self, block: impl Fn(usize) -> *const u8) -> __m256i {
         // SAFETY: the caller's duty, and `self` proves AVX2.
-        unsafe { _mm256_loadu2_m128i(block(1).cast(), block(0).cast()) }
+        unsafe {
+            _mm256_set_m128i(unaligned::read(block(1).cast()), unaligned::read(block(0).cast()))
+        }
     }
 
     #[inline(always)]
     unsafe fn scatter(self, block: impl Fn(usize) -> *mut u8, vector: __m256i) {
         // SAFETY: the caller's duty, and `self` proves AVX2.
         unsafe {
-            _mm_storeu_si128(block(0).cast(), _mm256_castsi256_si128(vector));
-            _mm_storeu_si128(block(1).cast(), _mm256_extracti128_si256::<1>(vector));
+            unaligned::write(block(0).cast(), _mm256_castsi256_si128(vector));
+            unaligned::write(block(1).cast(), _mm256_extracti128_si256::<1>(vector));
         }
     }
 

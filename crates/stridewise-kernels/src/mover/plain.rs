@@ -22,6 +22,8 @@ pub(crate) unsafe fn copy_plane(
 ) {
     if [columns.from, columns.to] == [width as isize; 2] {
         (width, columns, rows.count) = (width * columns.count, rows, 1);
+    } else if columns.count < 4 && rows.count > columns.count {
+        (rows, columns) = (columns, rows);
     }
     let place = |start: (*const u8, *mut u8), along: Stride, index: usize| {
         let offset = |step: isize| step.wrapping_mul(index as isize);

@@ -7,7 +7,7 @@ use super::{
     steps::{Grid, Steps},
 };
 use crate::{
-    arch::{Isa, Job, LINE, Vectors},
+    arch::{Isa, Job, LINE, Vectors, unaligned},
     tuning::PAGE,
 };
 
@@ -163,9 +163,7 @@ impl Job for &Piece<'_> {
 #[inline(always)]
 unsafe fn copy<T>(from: *const u8, to: *mut u8) {
     // SAFETY: the caller's duty.
-    unsafe {
-        to.cast::<MaybeUninit<T>>().write_unaligned(from.cast::<MaybeUninit<T>>().read_unaligned())
-    }
+    unsafe { unaligned::write(to.cast(), unaligned::read(from.cast::<MaybeUninit<T>>())) }
 }
 
 /// Like `ptr::copy_nonoverlapping`. The C library copies long runs with a string instruction, which
@@ -250,16 +248,16 @@ unsafe fn lines<T: Copy, const STEP: isize>(piece: &Piece<'_>) {
             (piece.source_at(row, first).cast::<T>(), piece.target_at(row, first).cast::<T>());
         // SAFETY: these are the row's elements.
         unsafe {
-            let repeated = from.read_unaligned();
+            let repeated = unaligned::read(from);
             for index in 0..len {
                 // Only loads that go upwards vectorise across gaps.
                 let index = if STEP < -1 { len - 1 - index } else { index };
                 let value = if STEP == 0 {
                     repeated
                 } else {
-                    from.offset(index as isize * STEP).read_unaligned()
+                    unaligned::read(from.offset(index as isize * STEP))
                 };
-                to.add(index).write_unaligned(value);
+                unaligned::write(to.add(index), value);
             }
         }
     }

@@ -113,7 +113,7 @@ impl<'t> Tile<'t> {
     /// The elements are valid `T`s.
     #[inline(always)]
     pub unsafe fn assume<T>(&self) -> Rows<'t, T> {
-        assert!(size_of::<T>() == self.width && self.first.cast::<T>().is_aligned());
+        assert!(size_of::<T>() == self.width && place_for::<T>(self.first).is_aligned());
         Rows { tile: *self, element: PhantomData }
     }
 }

@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use stridewise_access::AccessError;
 use stridewise_index::{Loop, LoopNest};
 use stridewise_layout::{
-    Layout, Shape,
-    plumbing::{PerAxis, element_count, per_axis},
+    Layout,
+    plumbing::{PerAxis, element_count, per_axis, zeros},
 };
 
 use super::{lookup::memory_order, plane::Strided, traversal::CopyRoutes};
@@ -33,7 +33,8 @@ pub(crate) struct Join {
 
 impl Join {
     /// The output's shape. There is at least one input.
-    pub fn shape(self, inputs: &dyn Layouts) -> Result<Shape> {
+    #[inline]
+    pub fn shape(self, inputs: &dyn Layouts) -> Result<PerAxis<usize>> {
         let (Join { axis, stacks }, first) = (self, inputs.layout(0).shape());
         let mut total = if stacks { 1 } else { first[axis] };
         for input in 1..inputs.count() {
@@ -48,10 +49,12 @@ impl Join {
             }
             total = total.saturating_add(if stacks { 1 } else { shape[axis] });
         }
-        let extent = |at: usize| if at == axis { total } else { first[self.input_axis(at)] };
-        let shape = per_axis(first.len() + usize::from(stacks), extent);
+        let mut shape = zeros(first.len() + usize::from(stacks));
+        for (at, extent) in shape.iter_mut().enumerate() {
+            *extent = if at == axis { total } else { first[self.input_axis(at)] };
+        }
         element_count(&shape)?;
-        Ok(Shape::from(&shape[..]))
+        Ok(shape)
     }
 
     /// The inputs' number for an axis of the output that they have.

@@ -7,7 +7,10 @@ pub(super) const VECTOR_ROW_BYTES: usize = 64;
 /// Any reduction of this many elements is gathered and done as one tile.
 pub(super) const TINY_REDUCTION_LEN: usize = 256;
 
-/// So is one of up to this size that is a tile where it lies, if it has at most that many results.
+/// So is one of this many that is a tile where it lies, however short its rows.
+pub(super) const NARROW_REDUCTION_LEN: usize = 768;
+
+/// With longer rows it may have this size, if it has at most that many results.
 pub(super) const SMALL_REDUCTION_BYTES: usize = 128 << 10;
 pub(super) const SMALL_REDUCTION_RESULTS: usize = 1024;
 

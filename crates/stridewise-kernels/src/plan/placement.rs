@@ -53,7 +53,7 @@ impl Packing {
         let [rows, columns] =
             self.steps().map(|step| Steps::even(step.wrapping_mul(width) as isize));
         let from = Grid { rows: batches.starts.steps(), columns: along };
-        Mover::new(from, Grid { rows, columns }, [batches.lanes, len], width, machine.isa().level())
+        Mover::new(from, Grid { rows, columns }, [batches.lanes, len], width, machine.simd())
     }
 }
 
@@ -117,10 +117,7 @@ impl<'p> Exit<'p> {
             let [down, along] =
                 pitches.map(|pitch| Steps::even(pitch.wrapping_mul(width) as isize));
             let from = Grid { rows: down, columns: along };
-            (
-                Mover::new(from, Grid::dense(columns, width), block, width, machine.isa().level()),
-                block,
-            )
+            (Mover::new(from, Grid::dense(columns, width), block, width, machine.simd()), block)
         });
         Exit { placement, width, along_lanes, pitches, turn }
     }

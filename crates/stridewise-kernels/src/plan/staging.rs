@@ -34,7 +34,7 @@ impl Direct {
             let most = (sets * BAND_WAYS).max(LINE / entry).max(16);
             rows.div_ceil(rows.div_ceil(most)).next_multiple_of(16)
         };
-        Direct { mover: Mover::new(from, to, tiling.size(), entry, machine.isa().level()), band }
+        Direct { mover: Mover::new(from, to, tiling.size(), entry, machine.simd()), band }
     }
 
     /// Whether a copy should go through scratch all the same: to be streamed, or because a
@@ -113,9 +113,8 @@ impl Staged {
         {
             let (along, across) = density(&grid, entry);
             let staged = Grid::dense(columns, entry);
-            let mover = (stages_all || !along || (joined && !across)).then(|| {
-                Mover::new(Grid::of(&grid), staged, tiling.size(), entry, machine.isa().level())
-            });
+            let mover = (stages_all || !along || (joined && !across))
+                .then(|| Mover::new(Grid::of(&grid), staged, tiling.size(), entry, machine.simd()));
             let [own_rows, _] = grid;
             let width = tiling.widths[at] as isize;
             let mut loops = (tiling.rows.loops.iter().chain(&tiling.columns.loops))

@@ -10,7 +10,7 @@ use super::{
     stores::{Block, Stores},
 };
 use crate::{
-    arch::Isa,
+    arch::{Isa, unaligned},
     error::Result,
     mover::{Steps, Stride, copy_plane, copy_run},
     number::Number,
@@ -56,9 +56,10 @@ impl Cast {
             // SAFETY: bytes have no alignment, and the caller vouches for `len` of each.
             unsafe {
                 if len == 1 {
-                    return to
-                        .cast::<U>()
-                        .write_unaligned(from.cast::<T>().read_unaligned().cast());
+                    return unaligned::write(
+                        to.cast::<U>(),
+                        unaligned::read(from.cast::<T>()).cast(),
+                    );
                 }
                 isa.on_slice(
                     std::slice::from_raw_parts_mut(
@@ -69,7 +70,7 @@ impl Cast {
                     move |to| {
                         let (from, to) = (from.cast::<T>(), to.as_mut_ptr().cast::<U>());
                         for at in 0..len {
-                            to.add(at).write_unaligned(from.add(at).read_unaligned().cast());
+                            unaligned::write(to.add(at), unaligned::read(from.add(at)).cast());
                         }
                     },
                 );

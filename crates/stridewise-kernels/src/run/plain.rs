@@ -65,6 +65,8 @@ pub(super) unsafe fn copy(
 unsafe fn copy_one(plane: &Plane, source: *const u8, target: *mut u8, width: usize, isa: Isa) {
     /// Fewer elements are copied before a method could be chosen.
     const MOVED_LEN: usize = 96;
+    /// The same where one side is so short that the method would be a pattern, which takes long to find.
+    const SHUFFLED_LEN: usize = 768;
     let stride = |each: Loops| {
         let [to, from] = [0, 1].map(|operand| each.strides[operand].wrapping_mul(width as isize));
         Stride { count: each.extent, from, to }
@@ -72,7 +74,8 @@ unsafe fn copy_one(plane: &Plane, source: *const u8, target: *mut u8, width: usi
     let [rows, columns] = [stride(plane.rows), stride(plane.columns)];
     // SAFETY: both copy exactly the plane.
     unsafe {
-        if rows.count * columns.count < MOVED_LEN
+        if rows.count * columns.count
+            < if rows.count.min(columns.count) < 4 { SHUFFLED_LEN } else { MOVED_LEN }
             || [columns.from, columns.to] == [width as isize; 2]
         {
             return copy_plane(source, target, [rows, columns], width);
@@ -155,6 +158,22 @@ pub(super) unsafe fn run_plane(
         columns.strides[input + 1] == 1
             && (!joins || rows.strides[input + 1] == columns.extent as isize)
     };
+    if !joins && (0..inputs).all(is_dense) {
+        let mut pitches = [0; MOST_INPUTS];
+        for input in 0..inputs {
+            starts[input] = operands.input(input, &offsets);
+            pitches[input] =
+                rows.strides[input + 1].wrapping_mul(operands.strided[input + 1].width as isize);
+        }
+        let mut first = operands.base + offsets[0];
+        for _ in 0..rows.extent {
+            // SAFETY: each input has the row's values side by side.
+            unsafe { outlet.put(stores, first, step, columns.extent, &starts) };
+            starts = std::array::from_fn(|input| starts[input].wrapping_offset(pitches[input]));
+            first = first.wrapping_add(rows.strides[0]);
+        }
+        return;
+    }
     let gathered = (0..inputs).filter(|&input| !is_dense(input));
     let room = gathered
         .map(|input| operands.strided[input + 1].width)

@@ -9,7 +9,10 @@ use super::{
     outlet::{Cast, F64_TO_F32, I32_TO_I64, I64_TO_I32, Outlet, RowLoop, Starts, Way},
     stores::Stores,
 };
-use crate::number::{Kind, Number};
+use crate::{
+    arch::unaligned,
+    number::{Kind, Number},
+};
 
 /// Makes one value of an output from the inputs.
 pub trait Formula: Sync {
@@ -40,7 +43,7 @@ macro_rules! formulas {
             #[inline(always)]
             unsafe fn at(&self, _inputs: Starts, _index: usize) -> U {
                 // SAFETY: the caller vouches for each element.
-                (self.0)(($(unsafe { _inputs[$at].cast::<$Input>().add(_index).read_unaligned() },)*))
+                (self.0)(($(unsafe { unaligned::read(_inputs[$at].cast::<$Input>().add(_index)) },)*))
             }
         }
     )*};
@@ -177,7 +180,7 @@ impl<T: Number, S: Sink<Value: Number> + Sync> RowLoop for ThroughF32<'_, T, S> 
                     });
                 } else {
                     stores.isa.visit(floats, move |at, float| {
-                        *float = to_odd_f32(values.add(at).read_unaligned())
+                        *float = to_odd_f32(unaligned::read(values.add(at)))
                     });
                     halves.convert_from_f32_slice(floats);
                     let halves = halves.as_ptr();

@@ -7,7 +7,7 @@
 use fearless_simd::SimdBase;
 
 use super::{
-    registers::{load, merge_rows, sort_rows, store},
+    registers::{load, merge_rows, sort_in_memory, sort_rows, store},
     word::Word,
 };
 use crate::arch::{Isa, Job, LINE, Vectors};
@@ -68,6 +68,10 @@ impl<W: Word> Job for Network<W> {
     unsafe fn run<S: Vectors>(self, simd: S) {
         // SAFETY: the caller's duty.
         unsafe {
+            if const { S::IS_OLDEST } {
+                let tile = std::slice::from_raw_parts_mut(self.tile, self.len * self.pitch);
+                return sort_in_memory(tile, self.pitch, self.lanes);
+            }
             match self.len {
                 0..=4 => self.short::<S, 4>(simd),
                 5..=8 => self.short::<S, 8>(simd),

@@ -49,6 +49,24 @@ pub(super) fn sort_rows<S: Simd, V: SimdBase<S>, const N: usize>(rows: &mut [V; 
     merges!(1:; 2: 1; 4: 2 1; 8: 4 2 1;);
 }
 
+/// The same network for any number of rows in memory, each with `lanes` words and `pitch` apart.
+/// It is slower, but takes little code.
+pub(super) fn sort_in_memory<W: Ord + Copy>(tile: &mut [W], pitch: usize, lanes: usize) {
+    let len = tile.len() / pitch;
+    for half in (0..len.next_power_of_two().ilog2()).map(|bit| 1 << bit) {
+        for distance in (0..=usize::ilog2(half)).rev().map(|bit| 1 << bit) {
+            for (low, high) in (0..).zip(distance..len) {
+                if low ^ high < 2 * half && (low & distance != 0) == (distance < half) {
+                    let (lower, upper) = tile.split_at_mut(high * pitch);
+                    for (a, b) in lower[low * pitch..].iter_mut().zip(&mut upper[..lanes]) {
+                        (*a, *b) = (W::min(*a, *b), W::max(*a, *b));
+                    }
+                }
+            }
+        }
+    }
+}
+
 /// Sorts 2, 4, 8 or 16 rows that rise and then fall, or a rotation of such.
 #[inline(always)]
 pub(super) fn merge_rows<S: Simd, V: SimdBase<S>, const N: usize>(rows: &mut [V; N]) {

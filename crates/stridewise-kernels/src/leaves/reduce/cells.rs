@@ -13,7 +13,7 @@ use crate::{
 };
 
 pub(super) trait Cell: Number {
-    type Vector<S: Simd>: SimdBase<S, Element = Self>;
+    type Vector<S: Simd>: SimdBase<S, Element = Self, ByteVector = u8x32<S>>;
 }
 
 pub(super) trait IntCell: Cell + Key + SimdIntElement {
@@ -50,18 +50,24 @@ cells! {
 
 /// A vector of `values`, each cast. There is one for each slot.
 #[inline(always)]
-pub(super) fn load_as<S: Vectors, T: Number, V: SimdBase<S, Element: Number>>(
+pub(super) fn load_as<
+    S: Vectors,
+    T: Number,
+    V: SimdBase<S, Element: Number, ByteVector = u8x32<S>>,
+>(
     simd: S,
     values: &[T],
 ) -> V {
     if const { T::KIND as u8 == V::Element::KIND as u8 } {
-        return V::from_slice(simd, bytemuck::cast_slice(values));
+        return simd.load(bytemuck::cast_slice(values));
     }
     if const { T::IS_F16 && V::LEN == 8 }
-        && let Some(floats) =
-            simd.widen_f16(bytemuck::pod_read_unaligned(bytemuck::cast_slice(values)))
+        && let Some(floats) = bytemuck::cast_slice(values).first_chunk().and_then(
+            #[inline(always)]
+            |&bits| simd.widen_f16(bits),
+        )
     {
-        return V::from_slice(simd, bytemuck::cast_slice(&floats));
+        return simd.load(bytemuck::cast_slice(&floats));
     }
     let values = &values[..V::LEN];
     V::from_fn(

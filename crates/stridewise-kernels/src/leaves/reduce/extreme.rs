@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use fearless_simd::{Bytes, Select, Simd, SimdBase};
+use fearless_simd::{Bytes, ExtractToken, Simd, SimdBase};
 
 use super::{
     cells::{FloatCell, IntCell, keys_of},
@@ -98,7 +98,7 @@ impl<K: IntCell, const FLOAT: bool> VectorFold<1> for Keyed<K, FLOAT> {
 
     #[inline(always)]
     fn load<S: Vectors>(&self, simd: S, values: &[K]) -> K::Ints<S> {
-        let (bits, keys) = (K::Ints::from_slice(simd, values), self.0.keys::<K>());
+        let (bits, keys) = (simd.load::<K::Ints<S>>(values), self.0.keys::<K>());
         if FLOAT { keys_of(keys, bits) } else { bits ^ keys.flip }
     }
 
@@ -108,7 +108,7 @@ impl<K: IntCell, const FLOAT: bool> VectorFold<1> for Keyed<K, FLOAT> {
     }
 
     #[inline(always)]
-    fn step<S: Simd>(
+    fn step<S: Vectors>(
         &self,
         [best]: [K::Ints<S>; 1],
         keys: K::Ints<S>,
@@ -179,7 +179,7 @@ impl<F: FloatCell> VectorFold<1> for Compared<F> {
 
     #[inline(always)]
     fn load<S: Vectors>(&self, simd: S, values: &[F::Key]) -> Bits<F, S> {
-        Bits::<F, S>::from_slice(simd, values) ^ self.sign()
+        simd.load::<Bits<F, S>>(values) ^ self.sign()
     }
 
     #[inline(always)]
@@ -190,14 +190,14 @@ impl<F: FloatCell> VectorFold<1> for Compared<F> {
     /// Where neither is less, the two choices differ. Their bits together are then -0 for two
     /// zeros, and a NaN if either is one.
     #[inline(always)]
-    fn step<S: Simd>(
+    fn step<S: Vectors>(
         &self,
         [least]: [Bits<F, S>; 1],
         values: Bits<F, S>,
         _: usize,
     ) -> [Bits<F, S>; 1] {
         let (a, b): (F::Floats<S>, F::Floats<S>) = (least.bitcast(), values.bitcast());
-        let choices = [a.simd_lt(b).select(a, b), b.simd_lt(a).select(b, a)];
+        let choices = [a.token().lesser(a, b), a.token().lesser(b, a)];
         [choices[0].bitcast::<Bits<F, S>>() | choices[1].bitcast::<Bits<F, S>>()]
     }
 

@@ -100,7 +100,7 @@ impl<T: Number, F: FloatCell> VectorFold<3> for Deviations<T, F> {
     }
 
     #[inline(always)]
-    fn step<S: Simd>(
+    fn step<S: Vectors>(
         &self,
         [pivots, sums, squares]: [F::Floats<S>; 3],
         values: F::Floats<S>,

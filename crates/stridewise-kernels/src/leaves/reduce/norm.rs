@@ -123,7 +123,7 @@ impl<T: Number, F: Cell, const SQUARED: bool> VectorFold<1> for Powers<T, F, SQU
     }
 
     #[inline(always)]
-    fn step<S: Simd>(
+    fn step<S: Vectors>(
         &self,
         [sums]: [F::Vector<S>; 1],
         powers: F::Vector<S>,

@@ -131,7 +131,7 @@ impl<K: IntCell> VectorFold<2> for Integers<K, i64> {
 
     #[inline(always)]
     fn load<S: Vectors>(&self, simd: S, values: &[K]) -> K::Ints<S> {
-        K::Ints::from_slice(simd, values) ^ self.0.keys::<K>().flip
+        simd.load::<K::Ints<S>>(values) ^ self.0.keys::<K>().flip
     }
 
     #[inline(always)]
@@ -140,7 +140,7 @@ impl<K: IntCell> VectorFold<2> for Integers<K, i64> {
     }
 
     #[inline(always)]
-    fn step<S: Simd>(
+    fn step<S: Vectors>(
         &self,
         [best, numbers]: [K::Ints<S>; 2],
         ranks: K::Ints<S>,
@@ -234,7 +234,7 @@ impl<T: Number, F: FloatCell> VectorFold<2> for Floats<T, F> {
 
     /// A NaN beats every number, and nothing beats a NaN.
     #[inline(always)]
-    fn step<S: Simd>(
+    fn step<S: Vectors>(
         &self,
         [best, numbers]: [Bits<F, S>; 2],
         values: Bits<F, S>,

@@ -102,7 +102,7 @@ impl<T: Number, C: Cell> VectorFold<2> for Multiply<T, C> {
     }
 
     #[inline(always)]
-    fn step<S: Simd>(
+    fn step<S: Vectors>(
         &self,
         [products, least]: [C::Vector<S>; 2],
         values: C::Vector<S>,
@@ -175,7 +175,7 @@ impl VectorFold<2> for MultiplyScaled {
     }
 
     #[inline(always)]
-    fn step<S: Simd>(
+    fn step<S: Vectors>(
         &self,
         [product, exponent]: [f64x4<S>; 2],
         values: f64x4<S>,

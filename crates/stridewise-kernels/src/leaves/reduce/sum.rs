@@ -159,7 +159,7 @@ impl<T: Number, C: Cell, A: Number> VectorFold<1> for Add<T, C, A> {
     }
 
     #[inline(always)]
-    fn step<S: Simd>(
+    fn step<S: Vectors>(
         &self,
         [sums]: [C::Vector<S>; 1],
         values: C::Vector<S>,

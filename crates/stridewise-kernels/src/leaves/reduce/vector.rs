@@ -8,7 +8,7 @@
 //!    the row is read and there is no scalar tail.
 
 use bytemuck::{Pod, Zeroable, cast_slice_mut};
-use fearless_simd::{Select, Simd, SimdBase, SimdMask};
+use fearless_simd::{Select, Simd, SimdBase, SimdMask, u8x32};
 
 use super::fold::{self, Fold, Groups, Pass, TileFold, absorb};
 use crate::{
@@ -34,7 +34,7 @@ pub(super) struct Span {
 /// A fold whose part is `K` vectors.
 pub(super) trait VectorFold<const K: usize>: Fold {
     type Cell: Pod;
-    type Vector<S: Simd>: SimdBase<S, Element = Self::Cell>;
+    type Vector<S: Simd>: SimdBase<S, Element = Self::Cell, ByteVector = u8x32<S>>;
     /// The most vectors in one part: a multiple of [`STREAMS`].
     const DEPTH: usize;
     /// Whether its results are the same in any order. A processor with only the oldest vectors then
@@ -56,7 +56,7 @@ pub(super) trait VectorFold<const K: usize>: Fold {
     ) -> [Self::Vector<S>; K];
 
     /// Folds in the part's vector `number`.
-    fn step<S: Simd>(
+    fn step<S: Vectors>(
         &self,
         part: [Self::Vector<S>; K],
         values: Self::Vector<S>,
@@ -247,8 +247,7 @@ fn sweep<S: Vectors, F: VectorFold<K>, const K: usize>(
                 );
             } else {
                 for (number, vector) in part.iter_mut().enumerate() {
-                    *vector =
-                        SimdBase::from_slice(simd, &cells[number * pair + half * slots..][..slots]);
+                    *vector = simd.load(&cells[number * pair + half * slots..][..slots]);
                 }
             }
         }

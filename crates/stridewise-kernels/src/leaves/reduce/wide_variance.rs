@@ -73,7 +73,7 @@ impl VectorFold<3> for Differences<i64> {
     }
 
     #[inline(always)]
-    fn step<S: Simd>(
+    fn step<S: Vectors>(
         &self,
         [pivots, sums, squares]: [i64x4<S>; 3],
         values: i64x4<S>,

@@ -95,6 +95,7 @@ struct Wrapping<T, A, const MULTIPLIES: bool>(PhantomData<(T, A)>);
 impl<T: Number, A: Number, const MULTIPLIES: bool> Scanner for Wrapping<T, A, MULTIPLIES> {
     type Value = T;
     type Carry = A;
+    const INTERLEAVES: bool = !MULTIPLIES && size_of::<A>() <= 8;
 
     #[inline(always)]
     fn lift(&self, value: T) -> A {
@@ -231,6 +232,7 @@ struct Extremes<K>(Coding, PhantomData<K>);
 impl<K: Key> Scanner for Extremes<K> {
     type Value = K;
     type Carry = K;
+    const INTERLEAVES: bool = false;
 
     #[inline(always)]
     fn lift(&self, bits: K) -> K {

@@ -11,6 +11,8 @@ const VECTOR_LANES: usize = 16;
 pub(crate) trait Scanner: Sync {
     type Value: Copy;
     type Carry: Copy;
+    /// Whether a few neighbouring lanes are scanned together, which takes four loops more.
+    const INTERLEAVES: bool = size_of::<Self::Carry>() <= 8;
 
     fn lift(&self, value: Self::Value) -> Self::Carry;
 
@@ -70,6 +72,8 @@ pub(crate) fn scan_tile<S: Scanner>(
     } else if rows.len() >= VECTOR_LANES {
         across_many(scanner, rows, &mut sweep);
         add_bases(scanner, [rows.count(), rows.len()], &mut sweep);
+    } else if const { !S::INTERLEAVES } {
+        (0..rows.len()).for_each(|lane| _ = across_few::<S, 1>(scanner, rows, &mut sweep, lane));
     } else {
         let mut lane = 0;
         while lane < rows.len() {
@@ -84,17 +88,23 @@ pub(crate) fn scan_tile<S: Scanner>(
 }
 
 fn across_many<S: Scanner>(scanner: &S, rows: Rows<'_, S::Value>, sweep: &mut Sweep<'_, S::Carry>) {
-    let (fresh, pitch, results) = (sweep.fresh, sweep.pitch, &mut *sweep.results);
+    let (carries, results) = (&mut sweep.carries[..rows.len()], &mut *sweep.results);
+    if sweep.fresh {
+        carries
+            .iter_mut()
+            .zip(rows.row(0))
+            .for_each(|(carry, &value)| *carry = scanner.lift(value));
+        results[..rows.len()].copy_from_slice(carries);
+    }
+    let (first, pitch) = (usize::from(sweep.fresh), sweep.pitch);
     sweep.isa.on_slice_narrower(
-        &mut sweep.carries[..rows.len()],
+        carries,
         #[inline(always)]
         move |carries| {
-            for (row, results) in results.chunks_mut(pitch).take(rows.count()).enumerate() {
-                let starts = fresh && row == 0;
-                for ((carry, result), &value) in carries.iter_mut().zip(results).zip(rows.row(row))
-                {
-                    let value = scanner.lift(value);
-                    *carry = if starts { value } else { scanner.combine(*carry, value) };
+            for row in first..rows.count() {
+                let (values, results) = (rows.row(row), &mut results[row * pitch..]);
+                for ((carry, result), &value) in carries.iter_mut().zip(results).zip(values) {
+                    *carry = scanner.combine(*carry, scanner.lift(value));
                     *result = *carry;
                 }
             }
@@ -137,29 +147,23 @@ fn across_few<S: Scanner, const LANES: usize>(
     LANES
 }
 
-fn add_bases<S: Scanner + ?Sized>(
+#[inline(never)]
+pub(super) fn add_bases<S: Scanner + ?Sized>(
     scanner: &S,
     [rows, len]: [usize; 2],
     sweep: &mut Sweep<'_, S::Carry>,
 ) {
     let Some(bases) = sweep.bases else { return };
-    let (across, pitch) = (sweep.across, sweep.pitch);
-    sweep.isa.on_slice_narrower(
-        sweep.results,
-        #[inline(always)]
-        move |results| {
-            for (row, results) in results.chunks_mut(pitch).take(rows).enumerate() {
-                if across {
-                    for (result, &base) in results.iter_mut().zip(bases) {
-                        *result = scanner.combine(base, *result);
-                    }
-                } else {
-                    let base = bases[row];
-                    for result in &mut results[..len] {
-                        *result = scanner.combine(base, *result);
-                    }
-                }
+    for (row, results) in sweep.results.chunks_mut(sweep.pitch).take(rows).enumerate() {
+        if sweep.across {
+            for (result, &base) in results.iter_mut().zip(bases) {
+                *result = scanner.combine(base, *result);
             }
-        },
-    );
+        } else {
+            let base = bases[row];
+            for result in &mut results[..len] {
+                *result = scanner.combine(base, *result);
+            }
+        }
+    }
 }

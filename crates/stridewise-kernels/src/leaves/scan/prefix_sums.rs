@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 
 use fearless_simd::{Simd, SimdBase, f64x4};
 
-use super::loops::{Scanner, Sweep, one_by_one};
+use super::loops::{Scanner, Sweep, add_bases, one_by_one};
 use crate::{arch::with_simd, mover::Rows, number::Number};
 
 /// Adds floats of type `F` in `f64`.
@@ -82,6 +82,7 @@ pub(super) fn in_blocks<S: Scanner>(
             last => one_by_one(scanner, last, rest, ragged),
         };
     }
+    add_bases(scanner, [rows.count(), rows.len()], sweep);
 }
 
 #[inline(always)]

@@ -6,7 +6,8 @@ use stridewise_index::Loop;
 use stridewise_layout::{Axes, Layout};
 
 use crate::plan::order::{
-    SMALL_REDUCTION_BYTES, SMALL_REDUCTION_RESULTS, TINY_REDUCTION_LEN, VECTOR_ROW_BYTES,
+    NARROW_REDUCTION_LEN, SMALL_REDUCTION_BYTES, SMALL_REDUCTION_RESULTS, TINY_REDUCTION_LEN,
+    VECTOR_ROW_BYTES,
 };
 
 /// The results are in logical order.
@@ -32,21 +33,31 @@ impl Small {
         for (axis, (&extent, &stride)) in
             input.shape().iter().zip(input.strides()).enumerate().rev()
         {
-            let side = if axes.contains(axis) { &mut reduced } else { &mut kept };
-            if !side.absorb(Loop { extent, strides: [stride] }) {
-                (side.extent, is_tile) = (side.extent * extent, false);
-            }
+            let each = Loop { extent, strides: [stride] };
+            // Two calls, since a choice of references would keep both loops out of registers.
+            is_tile &=
+                if axes.contains(axis) { join(&mut reduced, each) } else { join(&mut kept, each) };
         }
         let (results, count) = (kept.extent, reduced.extent);
         let across = reduced.strides != [1] || count == 1;
         let (row, rows) = if across { (kept, reduced) } else { (reduced, kept) };
         let is_tiny = input.len() <= TINY_REDUCTION_LEN;
         let is_long = row.extent * width >= VECTOR_ROW_BYTES && results <= SMALL_REDUCTION_RESULTS;
-        if is_tile && row.strides == [1] && (is_tiny || is_long) {
+        if is_tile && row.strides == [1] && (input.len() <= NARROW_REDUCTION_LEN || is_long) {
             return Some(Small { results, count, across, pitch: Some(rows.strides[0]) });
         }
         is_tiny.then_some(Small { results, count, across: results > count, pitch: None })
     }
+}
+
+/// Counts an axis in with a side of the tile, and says whether the side is still one loop.
+#[inline(always)]
+fn join(side: &mut Loop<1>, axis: Loop<1>) -> bool {
+    let is_one_loop = side.absorb(axis);
+    if !is_one_loop {
+        side.extent *= axis.extent;
+    }
+    is_one_loop
 }
 
 impl fmt::Display for Small {

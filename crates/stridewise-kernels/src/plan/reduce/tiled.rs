@@ -175,8 +175,7 @@ impl Tiled {
             let entry = width * if self.way == Way::Along { 1 } else { self.batches.lanes };
             let columns = Steps::even(self.run.strides[0].wrapping_mul(width as isize));
             let (to, size) = (Grid::dense(self.piece, entry), [self.rows.lanes, self.piece]);
-            self.mover =
-                Some(Mover::new(Grid { rows, columns }, to, size, entry, machine.isa().level()));
+            self.mover = Some(Mover::new(Grid { rows, columns }, to, size, entry, machine.simd()));
             along.push((self.piece, columns.step));
         }
         self.footprint =
