@@ -14,8 +14,8 @@ use super::{
 };
 use crate::{
     error::{KernelError, Result},
-    leaves::sort::SORTERS,
-    number::{Integer, Number, of_kind},
+    leaves::sort::{INDEXERS, QUANTILES, SORTERS},
+    number::{Coding, Integer, Number, of_kind},
     plan::{checks::with_extent, sort::SortLanes},
     run::{
         address::Source,
@@ -73,12 +73,11 @@ impl<'c> Checked<'c> {
         })
     }
 
-    /// With the sorter of `T`.
+    /// With the coding of `T`.
     #[inline]
     fn of<T: Number>(&self, order: SortOrder) -> Sort<'_> {
-        let (sorter, descending) =
-            (const { of_kind::<T, _>(SORTERS) }, order == SortOrder::Descending);
-        Sort { source: &self.source, lanes: &self.lanes, sorter, descending, locker: self.locker }
+        let coding = Coding::sorting::<T>(order == SortOrder::Descending);
+        Sort { source: &self.source, lanes: &self.lanes, coding, locker: self.locker }
     }
 
     /// The input's shape with another extent along the axis, or without the axis.
@@ -132,7 +131,14 @@ impl<T: Number> Sorting<'_, T> {
         let sink = target.sink(self.0.source.layout.shape())?;
         // SAFETY: the sink has the source's shape and type, and every position is then written.
         unsafe {
-            unchanged(&sink, |outlet| sort::sort(self.0.of::<T>(order), outlet, false))?;
+            unchanged(&sink, |outlet| {
+                sort::sort(
+                    self.0.of::<T>(order),
+                    *const { of_kind::<T, _>(SORTERS) },
+                    outlet,
+                    false,
+                )
+            })?;
             Ok(sink.finish())
         }
     }
@@ -159,7 +165,14 @@ impl<T: Number> Sorting<'_, T> {
         let sink = target.sink(self.0.source.layout.shape())?;
         // SAFETY: the sink has the source's shape, and every position is then written.
         unsafe {
-            self.with_indices(&sink, &|indices| sort::rank(self.0.of::<T>(order), indices, None))?;
+            self.with_indices(&sink, &|indices| {
+                sort::rank(
+                    self.0.of::<T>(order),
+                    const { of_kind::<T, _>(INDEXERS) },
+                    indices,
+                    None,
+                )
+            })?;
             Ok(sink.finish())
         }
     }
@@ -180,7 +193,12 @@ impl<T: Number> Sorting<'_, T> {
         unsafe {
             self.with_indices(&indices, &|indices| {
                 unchanged(&values, |values| {
-                    sort::rank(self.0.of::<T>(order), indices, Some(values))
+                    sort::rank(
+                        self.0.of::<T>(order),
+                        const { of_kind::<T, _>(INDEXERS) },
+                        indices,
+                        Some(values),
+                    )
                 })
             })?;
             Ok((values.finish(), indices.finish()))
@@ -195,7 +213,12 @@ impl<T: Number> Sorting<'_, T> {
         // SAFETY: `n` is on the axis, which the sink lacks, and every position is then written.
         unsafe {
             unchanged(&sink, |outlet| {
-                sort::select(self.0.of::<T>(SortOrder::Ascending), n, outlet)
+                sort::select(
+                    self.0.of::<T>(SortOrder::Ascending),
+                    *const { of_kind::<T, _>(SORTERS) },
+                    n,
+                    outlet,
+                )
             })?;
             Ok(sink.finish())
         }
@@ -214,7 +237,13 @@ impl<T: Number> Sorting<'_, T> {
         // SAFETY: the sink has a position for each quantile of each lane, and all are then written.
         unsafe {
             casting::<f64, _, _>(&sink, |outlet| {
-                sort::quantiles(self.0.of::<T>(SortOrder::Ascending), qs, outlet)
+                let leaves = const { (of_kind::<T, _>(SORTERS), of_kind::<T, _>(QUANTILES)) };
+                sort::quantiles(
+                    self.0.of::<T>(SortOrder::Ascending),
+                    (*leaves.0, *leaves.1),
+                    qs,
+                    outlet,
+                )
             })?;
             Ok(sink.finish())
         }
@@ -230,7 +259,9 @@ pub(super) fn sort_in_place<T: Number>(
     // SAFETY: the source and the outlet are one mutable view of `T`.
     unsafe {
         let checked = Checked::new(source_of(&sink).on(target.threads, target.machine), along)?;
-        unchanged(&sink, |outlet| sort::sort(checked.of::<T>(order), outlet, true))
+        unchanged(&sink, |outlet| {
+            sort::sort(checked.of::<T>(order), *const { of_kind::<T, _>(SORTERS) }, outlet, true)
+        })
     }
 }
 
@@ -250,7 +281,12 @@ pub(super) fn sort_with_values<T: Number, V: NoUninit + Send + Sync>(
     // SAFETY: both are mutable views of one shape, each its own source and outlet.
     unchanged(&sink, |keys| {
         unchanged(&values, |carried| unsafe {
-            sort::sort_by_keys(checked.of::<T>(order), &source_of(&values), [keys, carried])
+            sort::sort_by_keys(
+                checked.of::<T>(order),
+                const { of_kind::<T, _>(INDEXERS) },
+                &source_of(&values),
+                [keys, carried],
+            )
         })
     })
 }

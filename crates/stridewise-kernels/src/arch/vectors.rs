@@ -1,6 +1,6 @@
 //! What a token for an instruction set can do.
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 use fearless_simd::{Select, SimdBase, SimdFloat, SimdMask, u8x32};
 
 use super::blocks::Blocks;
@@ -26,20 +26,34 @@ pub(crate) trait Vectors: fearless_simd::Simd {
     /// else touches it.
     unsafe fn stream(self, to: *mut u8, line: [u8; 64]);
 
-    /// A vector of exactly these values. This and [`lesser`](Self::lesser) have versions for AVX2
-    /// that stay quick under debug assertions, for the reason in `unaligned.rs`.
+    /// A vector of exactly these values. Unlike `from_slice`, it stays quick under debug assertions:
+    /// see `unaligned.rs`.
     #[inline(always)]
-    fn load<V: SimdBase<Self, Element: Pod, ByteVector = u8x32<Self>>>(
-        self,
-        values: &[V::Element],
-    ) -> V {
-        V::from_slice(self, values)
+    fn load<V: SimdBase<Self, Element: Pod>>(self, values: &[V::Element]) -> V {
+        assert!(size_of_val(values) == size_of::<V::Array>());
+        let mut vector = V::splat(self, Zeroable::zeroed());
+        // SAFETY: a vector's array is just its elements, and there are that many.
+        *vector.as_mut_array() = unsafe { values.as_ptr().cast::<V::Array>().read() };
+        vector
     }
 
     /// Each slot of `a` that is less than `b`'s, and otherwise `b`'s.
+    // AVX2 has its own version of this and the next, since masks too are slow under debug assertions.
     #[inline(always)]
     fn lesser<V: SimdFloat<Self, ByteVector = u8x32<Self>>>(self, a: V, b: V) -> V {
         a.simd_lt(b).select(a, b)
+    }
+
+    /// Each slot of `then` where a value beats the best so far, and otherwise of `or_else`. A NaN
+    /// beats every number, and nothing beats a NaN.
+    #[inline(always)]
+    fn where_beaten<V: SimdFloat<Self, ByteVector = u8x32<Self>>>(
+        self,
+        [best, values]: [V; 2],
+        then: V,
+        or_else: V,
+    ) -> V {
+        (values.simd_le(best) | best.is_nan()).select(or_else, then)
     }
 
     /// Converts eight `f16`s, if the processor can.

@@ -2,8 +2,9 @@
 
 use std::{arch::x86_64::*, mem::transmute};
 
-use bytemuck::Pod;
-use fearless_simd::{Avx2, Avx512, Level, SimdBase, SimdFloat, SimdInto, Sse2, u8x32};
+use fearless_simd::{
+    Avx2, Avx512, Bytes, Level, SimdBase, SimdFloat, SimdInto, Sse2, f32x8, f64x4, u8x32,
+};
 
 use super::{
     blocks::{Blocks, Narrow},
@@ -180,23 +181,40 @@ macro_rules! vectors {
 vectors!(Sse2, Narrow<Sse2> = Narrow, _mm_stream_si128 of __m128i);
 vectors!(Avx2, TwoBlocks = |_| TwoBlocks(()), _mm256_stream_si256 of __m256i,
     #[inline(always)]
-    fn load<V: SimdBase<Self, Element: Pod, ByteVector = u8x32<Self>>>(self, values: &[V::Element]) -> V {
-        assert!(size_of_val(values) == size_of::<__m256i>());
-        // SAFETY: the values are that many initialised bytes.
-        V::from_bytes(unsafe { unaligned::read::<__m256i>(values.as_ptr().cast()) }.simd_into(self))
+    fn lesser<V: SimdFloat<Self, ByteVector = u8x32<Self>>>(self, a: V, b: V) -> V {
+        let (a, b) = (a.to_bytes(), b.to_bytes());
+        // SAFETY: `self` proves AVX2.
+        V::from_bytes(unsafe {
+            match size_of::<V::Element>() {
+                4 => _mm256_castps_si256(_mm256_min_ps(floats(a), floats(b))),
+                _ => _mm256_castpd_si256(_mm256_min_pd(doubles(a), doubles(b))),
+            }
+        }.simd_into(self))
     }
 
     #[inline(always)]
-    fn lesser<V: SimdFloat<Self, ByteVector = u8x32<Self>>>(self, a: V, b: V) -> V {
-        let (a, b) = (a.to_bytes().into(), b.to_bytes().into());
+    fn where_beaten<V: SimdFloat<Self, ByteVector = u8x32<Self>>>(
+        self,
+        [best, values]: [V; 2],
+        then: V,
+        or_else: V,
+    ) -> V {
+        let (best, values) = (best.to_bytes(), values.to_bytes());
+        let (then, or_else) = (then.to_bytes(), or_else.to_bytes());
         // SAFETY: `self` proves AVX2.
-        let lesser = unsafe {
-            match size_of::<V::Element>() {
-                4 => _mm256_castps_si256(_mm256_min_ps(_mm256_castsi256_ps(a), _mm256_castsi256_ps(b))),
-                _ => _mm256_castpd_si256(_mm256_min_pd(_mm256_castsi256_pd(a), _mm256_castsi256_pd(b))),
+        V::from_bytes(unsafe {
+            if size_of::<V::Element>() == 4 {
+                let (best, values) = (floats(best), floats(values));
+                let is_nan = _mm256_cmp_ps::<_CMP_UNORD_Q>(best, best);
+                let stays = _mm256_or_ps(_mm256_cmp_ps::<_CMP_LE_OQ>(values, best), is_nan);
+                _mm256_castps_si256(_mm256_blendv_ps(floats(then), floats(or_else), stays))
+            } else {
+                let (best, values) = (doubles(best), doubles(values));
+                let is_nan = _mm256_cmp_pd::<_CMP_UNORD_Q>(best, best);
+                let stays = _mm256_or_pd(_mm256_cmp_pd::<_CMP_LE_OQ>(values, best), is_nan);
+                _mm256_castpd_si256(_mm256_blendv_pd(doubles(then), doubles(or_else), stays))
             }
-        };
-        V::from_bytes(lesser.simd_into(self))
+        }.simd_into(self))
     }
 
     /// One permutation from a table, where two compressions would take three.
@@ -219,6 +237,16 @@ vectors!(Avx2, TwoBlocks = |_| TwoBlocks(()), _mm256_stream_si256 of __m256i,
     }
 );
 vectors!(Avx512, TwoBlocks = |_| TwoBlocks(()), _mm512_stream_si512 of __m512i);
+
+#[inline(always)]
+fn floats(bytes: u8x32<Avx2>) -> __m256 {
+    f32x8::from_bytes(bytes).into()
+}
+
+#[inline(always)]
+fn doubles(bytes: u8x32<Avx2>) -> __m256d {
+    f64x4::from_bytes(bytes).into()
+}
 
 /// For each choice of lanes, the source of each 32-bit word of the result, four bits apiece.
 const fn chosen_first_orders<const CHOICES: usize>() -> [i32; CHOICES] {

@@ -214,7 +214,10 @@ impl Job for CopyRows<'_, '_> {
                         for line in 0..bytes.div_ceil(LINE) {
                             let start = (line * LINE).min(bytes - LINE);
                             prefetcher.fetch();
-                            ptr::copy_nonoverlapping(source.add(start), target.add(start), LINE);
+                            target
+                                .add(start)
+                                .cast::<[u8; LINE]>()
+                                .write(source.add(start).cast::<[u8; LINE]>().read());
                         }
                     }
                 }

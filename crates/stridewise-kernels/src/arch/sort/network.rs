@@ -295,7 +295,7 @@ struct Rows<W> {
 impl<W: Word> Rows<W> {
     #[inline(always)]
     fn skip(self, rows: usize) -> Self {
-        Rows { first: self.first.wrapping_offset(rows as isize * self.step), ..self }
+        Rows { first: self.first.wrapping_offset((rows as isize).wrapping_mul(self.step)), ..self }
     }
 
     /// # Safety

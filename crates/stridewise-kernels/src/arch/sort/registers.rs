@@ -1,14 +1,20 @@
 //! Sorting networks over registers. Each vector lane is sorted on its own, so a comparator is one
 //! minimum and one maximum.
 
+use bytemuck::Pod;
 use fearless_simd::{Simd, SimdBase};
+
+use crate::arch::Vectors;
 
 /// # Safety
 /// A whole vector is readable at `from`.
 #[inline(always)]
-pub(super) unsafe fn load<S: Simd, V: SimdBase<S>>(simd: S, from: *const V::Element) -> V {
-    // SAFETY: the caller's duty; the array is aligned as its elements are.
-    V::load_array(simd, unsafe { from.cast::<V::Array>().read() })
+pub(super) unsafe fn load<S: Vectors, V: SimdBase<S, Element: Pod>>(
+    simd: S,
+    from: *const V::Element,
+) -> V {
+    // SAFETY: the caller's duty.
+    simd.load(unsafe { std::slice::from_raw_parts(from, V::LEN) })
 }
 
 /// # Safety

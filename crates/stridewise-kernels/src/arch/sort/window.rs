@@ -55,7 +55,7 @@ fn sort_window<S: Vectors, W: Word, const N: usize>(simd: S, window: &mut [W]) {
     let width = W::Vector::<S>::LEN;
     let mut rows = [W::Vector::splat(simd, W::GREATEST); N];
     for (at, row) in rows.iter_mut().enumerate() {
-        *row = SimdBase::from_slice(simd, &window[at * width..][..width]);
+        *row = simd.load(&window[at * width..][..width]);
     }
     sort_rows(&mut rows);
     macro_rules! merge_columns {

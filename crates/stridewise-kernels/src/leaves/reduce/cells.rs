@@ -13,7 +13,7 @@ use crate::{
 };
 
 pub(super) trait Cell: Number {
-    type Vector<S: Simd>: SimdBase<S, Element = Self, ByteVector = u8x32<S>>;
+    type Vector<S: Simd>: SimdBase<S, Element = Self>;
 }
 
 pub(super) trait IntCell: Cell + Key + SimdIntElement {
@@ -50,11 +50,7 @@ cells! {
 
 /// A vector of `values`, each cast. There is one for each slot.
 #[inline(always)]
-pub(super) fn load_as<
-    S: Vectors,
-    T: Number,
-    V: SimdBase<S, Element: Number, ByteVector = u8x32<S>>,
->(
+pub(super) fn load_as<S: Vectors, T: Number, V: SimdBase<S, Element: Number>>(
     simd: S,
     values: &[T],
 ) -> V {

@@ -6,7 +6,7 @@
 use std::marker::PhantomData;
 
 use bytemuck::Zeroable;
-use fearless_simd::{Bytes, ExtractToken, Select, Simd, SimdBase, SimdFloat, SimdMask};
+use fearless_simd::{Bytes, ExtractToken, Select, Simd, SimdBase, SimdMask};
 
 use super::{
     cells::{FloatCell, IntCell, load_as},
@@ -232,7 +232,6 @@ impl<T: Number, F: FloatCell> VectorFold<2> for Floats<T, F> {
         [worst.bitcast(), SimdBase::splat(simd, Zeroable::zeroed())]
     }
 
-    /// A NaN beats every number, and nothing beats a NaN.
     #[inline(always)]
     fn step<S: Vectors>(
         &self,
@@ -242,9 +241,9 @@ impl<T: Number, F: FloatCell> VectorFold<2> for Floats<T, F> {
     ) -> [Bits<F, S>; 2] {
         let number = Bits::<F, S>::splat(best.token(), number.cast());
         let (best, values): (F::Floats<S>, F::Floats<S>) = (best.bitcast(), values.bitcast());
-        let stays = values.simd_le(best) | best.is_nan();
-        let numbers: F::Floats<S> = stays.select(numbers.bitcast(), number.bitcast());
-        [stays.select(best, values).bitcast(), numbers.bitcast()]
+        let (simd, race) = (best.token(), [best, values]);
+        let numbers = simd.where_beaten(race, number.bitcast(), numbers.bitcast());
+        [simd.where_beaten(race, values, best).bitcast(), numbers.bitcast()]
     }
 
     #[inline(always)]

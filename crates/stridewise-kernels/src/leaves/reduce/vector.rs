@@ -8,7 +8,7 @@
 //!    the row is read and there is no scalar tail.
 
 use bytemuck::{Pod, Zeroable, cast_slice_mut};
-use fearless_simd::{Select, Simd, SimdBase, SimdMask, u8x32};
+use fearless_simd::{Select, Simd, SimdBase, SimdMask};
 
 use super::fold::{self, Fold, Groups, Pass, TileFold, absorb};
 use crate::{
@@ -34,7 +34,7 @@ pub(super) struct Span {
 /// A fold whose part is `K` vectors.
 pub(super) trait VectorFold<const K: usize>: Fold {
     type Cell: Pod;
-    type Vector<S: Simd>: SimdBase<S, Element = Self::Cell, ByteVector = u8x32<S>>;
+    type Vector<S: Simd>: SimdBase<S, Element = Self::Cell>;
     /// The most vectors in one part: a multiple of [`STREAMS`].
     const DEPTH: usize;
     /// Whether its results are the same in any order. A processor with only the oldest vectors then

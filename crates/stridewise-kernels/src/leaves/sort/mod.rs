@@ -13,4 +13,4 @@ mod words;
 
 pub(crate) use batch::{Batch, Crew, Strategy, index_bits};
 pub(crate) use quantiles::wants_any;
-pub(crate) use table::{SORTERS, Sorter};
+pub(crate) use table::{INDEXERS, Indexer, QUANTILES, Quantiles, SORTERS, SortIndices, SortValues};

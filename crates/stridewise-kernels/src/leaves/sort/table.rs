@@ -1,4 +1,5 @@
-//! The sorts of one type, as the table that the driver runs.
+//! The sorts of one type, as tables that the drivers run. There are three, so that a program links
+//! only the kinds of sort that it uses.
 
 use std::marker::PhantomData;
 
@@ -17,7 +18,7 @@ use crate::{
         with_simd,
     },
     mover::Tile,
-    number::{Coding, Number, PerKind, per_kind},
+    number::{Number, PerKind, per_kind},
 };
 
 /// Sorts values, which become keys on the way.
@@ -44,35 +45,44 @@ pub(crate) trait SortIndices: Sync {
 }
 
 /// See [`quantiles`].
-type Quantiles = fn(&Batch<'_>, &[u8], &[f64], &mut [f64], usize);
+pub(crate) type Quantiles = fn(&Batch<'_>, &[u8], &[f64], &mut [f64], usize);
 
-pub(crate) struct Sorter {
-    /// Ascending, and descending.
-    pub codings: [Coding; 2],
-    pub values: &'static dyn SortValues,
-    /// With words of 4 bytes, if they can hold a rank and more, and with words of 8.
-    pub narrow_indices: Option<&'static dyn SortIndices>,
-    pub indices: &'static dyn SortIndices,
-    pub quantiles: Quantiles,
+pub(crate) struct Indexer {
+    /// With words of 4 bytes, if they can hold a rank and more.
+    pub narrow: Option<&'static dyn SortIndices>,
+    /// With words of 8.
+    pub wide: &'static dyn SortIndices,
 }
 
-pub(crate) const SORTERS: PerKind<Sorter> = per_kind!(Sorter, |T| match size_of::<T>() {
-    1 => Sorter { narrow_indices: Some(&Ranks::<i8, i32>(PhantomData)), ..sorter::<T, i8>() },
-    2 => Sorter { narrow_indices: Some(&Ranks::<i16, i32>(PhantomData)), ..sorter::<T, i16>() },
-    4 => sorter::<T, i32>(),
-    8 => sorter::<T, i64>(),
-    _ => sorter::<T, i128>(),
+/// `$leaf`, where `$K` is the signed integer of the size of `$T`.
+macro_rules! with_key {
+    ($T:ty, |$K:ident| $leaf:expr) => {
+        with_key!($T, $K, $leaf; 1 i8, 2 i16, 4 i32, 8 i64, _ i128)
+    };
+    ($T:ty, $K:ident, $leaf:expr; $($size:tt $key:ty),*) => {
+        match size_of::<$T>() {
+            $($size => {
+                type $K = $key;
+                $leaf
+            })*
+        }
+    };
+}
+
+pub(crate) const SORTERS: PerKind<&dyn SortValues> =
+    per_kind!(&dyn SortValues, |T| with_key!(T, |K| &Values::<K>(PhantomData)));
+
+pub(crate) const QUANTILES: PerKind<Quantiles> =
+    per_kind!(Quantiles, |T| with_key!(T, |K| quantiles::<T, K>));
+
+pub(crate) const INDEXERS: PerKind<Indexer> = per_kind!(Indexer, |T| Indexer {
+    narrow: match size_of::<T>() {
+        1 => Some(&Ranks::<i8, i32>(PhantomData)),
+        2 => Some(&Ranks::<i16, i32>(PhantomData)),
+        _ => None,
+    },
+    wide: with_key!(T, |K| &Ranks::<K, i64>(PhantomData)),
 });
-
-const fn sorter<T: Number, K: Sortable>() -> Sorter {
-    Sorter {
-        codings: [Coding::sorting::<T>(false), Coding::sorting::<T>(true)],
-        values: &Values::<K>(PhantomData),
-        narrow_indices: None,
-        indices: &Ranks::<K, i64>(PhantomData),
-        quantiles: quantiles::<T, K>,
-    }
-}
 
 struct Values<K>(PhantomData<K>);
 

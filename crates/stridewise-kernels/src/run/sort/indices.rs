@@ -3,7 +3,7 @@
 use super::walk::{Sort, Walk};
 use crate::{
     error::Result,
-    leaves::sort::{Strategy, index_bits},
+    leaves::sort::{Indexer, SortIndices, Strategy, index_bits},
     mover::{Grid, Mover, Steps, Tile, copy_each},
     plan::{
         batches::Batch,
@@ -48,6 +48,7 @@ impl Lanes<'_> {
 /// Finds the first `keep` indices of each lane.
 struct Ranking<'r> {
     walk: Walk<'r>,
+    leaf: &'static dyn SortIndices,
     keep: usize,
     word_bytes: usize,
     /// Brings the values into scratch, unless their lanes are read where they lie.
@@ -59,7 +60,13 @@ struct Ranking<'r> {
 }
 
 impl<'r> Ranking<'r> {
-    fn new(sort: Sort<'r>, keep: usize, payload: (usize, usize), scatters: bool) -> Self {
+    fn new(
+        sort: Sort<'r>,
+        indexer: &Indexer,
+        keep: usize,
+        payload: (usize, usize),
+        scatters: bool,
+    ) -> Self {
         let (lanes, threads) = (sort.lanes, sort.source.threads.count());
         let (len, word_bytes) = (lanes.len, index_bytes(lanes.width, lanes.len));
         let goal = if keep == len { Goal::All } else { Goal::First(keep) };
@@ -73,7 +80,8 @@ impl<'r> Ranking<'r> {
             .then(|| lanes.gather(&walk.route, values.1));
         let staged = if mover.is_some() { values.0 } else { 0 };
         let regions = [staged, words.0, strategy.spare_bytes(len, keep, lanes.width, word_bytes)];
-        Ranking { walk, keep, word_bytes, mover, packings: [values.1, words.1], regions }
+        let leaf = indexer.narrow.filter(|_| word_bytes == 4).unwrap_or(indexer.wide);
+        Ranking { walk, leaf, keep, word_bytes, mover, packings: [values.1, words.1], regions }
     }
 
     fn exit<'p>(&self, placement: &'p Placement, packing: Packing, width: usize) -> Exit<'p> {
@@ -91,7 +99,7 @@ impl<'r> Ranking<'r> {
     /// # Safety
     /// The duties of [`Sort`]. The regions are this thread's, and have the sizes above.
     unsafe fn order(&self, batch: &Batch, [staged, words, spare]: [Region; 3]) -> Lanes<'_> {
-        let (walk, Sort { source, lanes, sorter, .. }) = (&self.walk, self.walk.sort);
+        let (walk, Sort { source, lanes, .. }) = (&self.walk, self.walk.sort);
         let (starts, width) = (walk.route.batches.starts.steps(), lanes.width);
         let mut values = Lanes { first: source.at(batch.offset), starts, step: width, width };
         // SAFETY: lanes that are not staged are contiguous. A network's tile is all of its region.
@@ -104,10 +112,8 @@ impl<'r> Ranking<'r> {
                 Packing::Rows(pitch) => [1, pitch * lanes.len],
                 Packing::Lanes(_) => [batch.lanes.len(), lanes.len],
             };
-            let leaf =
-                sorter.narrow_indices.filter(|_| self.word_bytes == 4).unwrap_or(sorter.indices);
             let tile = Tile::new(values.first, values.starts, size, width);
-            leaf.rank(
+            self.leaf.rank(
                 &walk.lanes(batch, self.packings[1]),
                 &tile,
                 words.bytes(),
@@ -153,6 +159,7 @@ impl<'r> Ranking<'r> {
 /// Both have the source's shape, with one extent along the axis that is no greater than its own.
 pub(crate) unsafe fn rank(
     sort: Sort<'_>,
+    indexer: &Indexer,
     indices: &Outlet<'_>,
     values: Option<&Outlet<'_>>,
 ) -> Result<()> {
@@ -164,7 +171,7 @@ pub(crate) unsafe fn rank(
     let placements =
         [indices, values.unwrap_or(indices)].map(|outlet| lanes.placement(outlet.layout, true));
     let scatters = keep == lanes.len && placements.iter().any(|it| it.step != 1);
-    let ranking = Ranking::new(sort, keep, (0, 0), scatters);
+    let ranking = Ranking::new(sort, indexer, keep, (0, 0), scatters);
     let (walk, [staged, words, spare]) = (&ranking.walk, ranking.regions);
     let (picked, packing) = walk.tile(if values.is_some() { keep } else { 0 }, lanes.width);
     let index_exit = &ranking.exit(&placements[0], ranking.packings[1], ranking.word_bytes);
@@ -207,6 +214,7 @@ pub(crate) unsafe fn rank(
 /// mutable views of one shape with no uninitialised byte.
 pub(crate) unsafe fn sort_by_keys(
     sort: Sort<'_>,
+    indexer: &Indexer,
     carried: &Source<'_>,
     outlets: [&Outlet<'_>; 2],
 ) -> Result<()> {
@@ -215,7 +223,7 @@ pub(crate) unsafe fn sort_by_keys(
     }
     let (lanes, len, width) = (sort.lanes, sort.lanes.len, carried.width);
     let placements = outlets.map(|outlet| lanes.placement(outlet.layout, true));
-    let ranking = Ranking::new(sort, len, (len, width), placements[1].step != 1);
+    let ranking = Ranking::new(sort, indexer, len, (len, width), placements[1].step != 1);
     let (walk, [staged, words, spare]) = (&ranking.walk, ranking.regions);
     let ((key_bytes, key_packing), (bytes, packing)) =
         (walk.tile(len, lanes.width), walk.tile(len, width));

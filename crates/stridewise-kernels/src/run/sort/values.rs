@@ -6,7 +6,7 @@ use super::walk::{Sort, Walk};
 use crate::{
     arch::sort::Wanted,
     error::Result,
-    leaves::sort::{Strategy, wants_any},
+    leaves::sort::{Quantiles, SortValues, Strategy, wants_any},
     mover::Mover,
     plan::{
         batches::Batch,
@@ -19,6 +19,7 @@ use crate::{
 /// Sorts batches of values in scratch.
 struct Sorting<'s> {
     walk: Walk<'s>,
+    leaf: &'s dyn SortValues,
     mover: Mover,
     packing: Packing,
     /// The bytes of a tile, and of the leaf's room.
@@ -26,7 +27,13 @@ struct Sorting<'s> {
 }
 
 impl<'s> Sorting<'s> {
-    fn new(sort: Sort<'s>, goal: Goal, payload: (usize, usize), scatters: bool) -> Self {
+    fn new(
+        sort: Sort<'s>,
+        leaf: &'s dyn SortValues,
+        goal: Goal,
+        payload: (usize, usize),
+        scatters: bool,
+    ) -> Self {
         let (lanes, threads) = (sort.lanes, sort.source.threads.count());
         let walk = Walk::new(
             sort,
@@ -37,6 +44,7 @@ impl<'s> Sorting<'s> {
         Sorting {
             mover: lanes.gather(&walk.route, packing),
             walk,
+            leaf,
             packing,
             regions: [bytes, spare],
         }
@@ -51,7 +59,7 @@ impl<'s> Sorting<'s> {
         unsafe {
             self.walk.gather(&self.mover, batch, tile.start());
             let lanes = self.walk.lanes(batch, self.packing);
-            self.walk.sort.sorter.values.sort(&lanes, tile.bytes(), wanted, spare.bytes());
+            self.leaf.sort(&lanes, tile.bytes(), wanted, spare.bytes());
         }
     }
 
@@ -77,13 +85,17 @@ impl<'s> Sorting<'s> {
 /// # Safety
 /// The duties of [`Sort`]. The outlet takes its elements and has its shape, and is the source
 /// itself if `in_place`.
-pub(crate) unsafe fn sort(sort: Sort<'_>, outlet: &Outlet<'_>, in_place: bool) -> Result<()> {
+pub(crate) unsafe fn sort(
+    sort: Sort<'_>,
+    leaf: &dyn SortValues,
+    outlet: &Outlet<'_>,
+    in_place: bool,
+) -> Result<()> {
     if sort.source.layout.is_empty() {
         return Ok(());
     }
-    let (lanes, leaf, placement) =
-        (sort.lanes, sort.sorter.values, sort.lanes.placement(outlet.layout, true));
-    let sorting = Sorting::new(sort, Goal::All, (0, 0), placement.step != 1);
+    let (lanes, placement) = (sort.lanes, sort.lanes.placement(outlet.layout, true));
+    let sorting = Sorting::new(sort, leaf, Goal::All, (0, 0), placement.step != 1);
     let (walk, [tile, spare]) = (&sorting.walk, sorting.regions);
     let is_alone = walk.route.strategy == Strategy::Quick
         && walk.route.batches.lanes == 1
@@ -128,11 +140,16 @@ pub(crate) unsafe fn sort(sort: Sort<'_>, outlet: &Outlet<'_>, in_place: bool) -
 ///
 /// # Safety
 /// The duties of [`Sort`]. The outlet takes its elements, and has its shape without the axis, which `n` is on.
-pub(crate) unsafe fn select(sort: Sort<'_>, n: usize, outlet: &Outlet<'_>) -> Result<()> {
+pub(crate) unsafe fn select(
+    sort: Sort<'_>,
+    leaf: &dyn SortValues,
+    n: usize,
+    outlet: &Outlet<'_>,
+) -> Result<()> {
     if outlet.layout.is_empty() {
         return Ok(());
     }
-    let (lanes, sorting) = (sort.lanes, Sorting::new(sort, Goal::Select, (0, 0), false));
+    let (lanes, sorting) = (sort.lanes, Sorting::new(sort, leaf, Goal::Select, (0, 0), false));
     let (walk, [tile, spare], packing) = (&sorting.walk, sorting.regions, sorting.packing);
     let placement = lanes.placement(outlet.layout, false);
     let exit = &sorting.exit(&placement, 1, packing, lanes.width);
@@ -152,7 +169,7 @@ pub(crate) unsafe fn select(sort: Sort<'_>, n: usize, outlet: &Outlet<'_>) -> Re
                     (batch.lanes.len(), 1)
                 };
                 for row in 0..rows {
-                    sort.sorter.values.decode(
+                    leaf.decode(
                         &described,
                         chosen.after(row * across).front(len * lanes.width).bytes(),
                     );
@@ -172,14 +189,15 @@ pub(crate) unsafe fn select(sort: Sort<'_>, n: usize, outlet: &Outlet<'_>) -> Re
 /// with one position for each of `fractions` along the axis, or without the axis for just one.
 pub(crate) unsafe fn quantiles(
     sort: Sort<'_>,
+    (leaf, interpolate): (&dyn SortValues, Quantiles),
     fractions: &[f64],
     outlet: &Outlet<'_>,
 ) -> Result<()> {
     if outlet.layout.is_empty() {
         return Ok(());
     }
-    let (lanes, count, floats) = (sort.lanes, fractions.len(), sort.sorter.codings[0].is_float());
-    let sorting = Sorting::new(sort, Goal::Select, (count, size_of::<f64>()), false);
+    let (lanes, count, floats) = (sort.lanes, fractions.len(), sort.coding.is_float());
+    let sorting = Sorting::new(sort, leaf, Goal::Select, (count, size_of::<f64>()), false);
     let (walk, [tile, spare]) = (&sorting.walk, sorting.regions);
     let placement =
         lanes.placement(outlet.layout, outlet.layout.rank() == sort.source.layout.rank());
@@ -196,13 +214,7 @@ pub(crate) unsafe fn quantiles(
                 });
                 let (described, results) =
                     (walk.lanes(&batch, sorting.packing), bytemuck::cast_slice_mut(made.bytes()));
-                (sort.sorter.quantiles)(
-                    &described,
-                    tile.bytes(),
-                    fractions,
-                    results,
-                    packing.pitch(),
-                );
+                interpolate(&described, tile.bytes(), fractions, results, packing.pitch());
                 walk.write(stores, (exit, outlet), &batch, made, count, turned);
             },
         )

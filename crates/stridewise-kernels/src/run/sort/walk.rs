@@ -2,8 +2,9 @@
 
 use crate::{
     error::Result,
-    leaves::sort::{Batch as Lanes, Sorter},
+    leaves::sort::Batch as Lanes,
     mover::Mover,
+    number::Coding,
     plan::{
         batches::Batch,
         placement::{Exit, Packing},
@@ -20,16 +21,15 @@ use crate::{
     },
 };
 
-/// A sort's input, with its plan and its leaf.
+/// A sort's input, with its plan.
 ///
-/// Each function that takes one has these duties: `lanes` are the source's, the sorter is for its
-/// elements, and nothing else writes those meanwhile.
+/// Each function that takes one has these duties: `lanes` are the source's, the coding and any leaf
+/// are for its elements, and nothing else writes those meanwhile.
 #[derive(Clone, Copy)]
 pub(crate) struct Sort<'s> {
     pub source: &'s Source<'s>,
     pub lanes: &'s SortLanes,
-    pub sorter: &'static Sorter,
-    pub descending: bool,
+    pub coding: Coding,
     pub locker: Option<&'s Locker>,
 }
 
@@ -61,7 +61,7 @@ impl<'w> Walk<'w> {
         Lanes {
             isa: self.sort.lanes.machine.isa(),
             crew: &self.within,
-            coding: self.sort.sorter.codings[usize::from(self.sort.descending)],
+            coding: self.sort.coding,
             strategy: self.route.strategy,
             lanes: batch.lanes.len(),
             len: self.sort.lanes.len,
