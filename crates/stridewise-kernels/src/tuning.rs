@@ -81,6 +81,19 @@ pub(crate) const CARRY_BYTES: usize = 16 << 10;
 /// The elements of a contiguous lane that are scanned before they are written.
 pub(crate) const SCAN_TILE_LEN: usize = 1024;
 
+/// From this length, the rows of a scan's tile are quicker if the leaf prefetches as it goes. It does
+/// so this many values at a time.
+pub(crate) const SCAN_PIECE_LEN: usize = 128;
+
+/// The rows that one sweep of a reduction reads side by side. More would spare loads and stores of
+/// the parts, but each is a stream for memory to serve.
+pub(crate) const SWEEP_ROWS: usize = 8;
+
+/// The same for rows of up to [`SHORT_ROW_BYTES`], which are too close to count as streams.
+pub(crate) const SHORT_SWEEP_ROWS: usize = 32;
+
+pub(crate) const SHORT_ROW_BYTES: usize = 512;
+
 /// How far ahead a loop that works hard on each line asks for its input.
 pub(crate) const PREFETCH_DISTANCE: usize = 8192;
 

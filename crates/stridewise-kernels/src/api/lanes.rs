@@ -130,13 +130,15 @@ impl fmt::Display for LanePlan {
     }
 }
 
+type LaneMap<'k, T, U> = &'k (dyn Fn(&[T], &mut [U]) + Sync);
+
 /// # Safety
 /// The task's source is a shared view of `T`, and the sink has its shape but for the axis. A route
 /// in the task is for both.
 unsafe fn fill<T: NoUninit + Sync, S: Sink<Value: NoUninit + Zeroable + Send> + Sync>(
     task: &Task<'_>,
     sink: S,
-    kernel: &(dyn Fn(&[T], &mut [S::Value]) + Sync),
+    kernel: LaneMap<'_, T, S::Value>,
 ) -> Result<S::Done> {
     // SAFETY: the kernel has the operands' types, and every lane is then written.
     unsafe {
@@ -150,7 +152,7 @@ pub(super) fn map<I, U, D>(
     axis: impl Axis,
     len: usize,
     target: D,
-    kernel: &(dyn Fn(&[I::Element], &mut [U]) + Sync),
+    kernel: LaneMap<'_, I::Element, U>,
 ) -> Result<Done<D, U>>
 where
     I: Input<Element: NoUninit + Sync>,

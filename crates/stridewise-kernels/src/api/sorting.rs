@@ -278,8 +278,8 @@ pub(super) fn sort_with_values<T: Number, V: NoUninit + Send + Sync>(
         let [keys, values] = [sink.layout(), values.layout()].map(|layout| layout.shape().to_vec());
         return Err(KernelError::KeyShapeMismatch { keys, values });
     }
-    // SAFETY: both are mutable views of one shape, each its own source and outlet.
     unchanged(&sink, |keys| {
+        // SAFETY: both are mutable views of one shape, each its own source and outlet.
         unchanged(&values, |carried| unsafe {
             sort::sort_by_keys(
                 checked.of::<T>(order),

@@ -55,6 +55,12 @@ impl Isa {
         Isa(if HAS_NEON && wanted == SimdLevel::Neon { wanted } else { SimdLevel::Portable })
     }
 
+    /// [`Vectors::IS_OLDEST`] of its token.
+    #[inline]
+    pub fn is_oldest(self) -> bool {
+        false
+    }
+
     pub fn level(self) -> SimdLevel {
         self.0
     }
@@ -78,6 +84,7 @@ pub(crate) fn fence() {}
 
 impl<S: Simd> Vectors for S {
     type Wide = Narrow<S>;
+    type Folds = super::widths::HalfLine;
 
     #[inline(always)]
     fn wide(self) -> Narrow<S> {

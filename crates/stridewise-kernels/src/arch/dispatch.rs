@@ -1,7 +1,7 @@
 //! Running code that is written once and compiled for each instruction set.
 
 use super::{
-    Isa, prefetch,
+    Isa, prefetch, prefetch_near,
     vectors::{LINE, Vectors},
     with_simd,
 };
@@ -12,6 +12,15 @@ pub(crate) fn prefetch_bytes(first: *const u8, bytes: usize) {
     let skew = first.addr() % LINE;
     for line in 0..(skew + bytes).div_ceil(LINE) {
         prefetch(first.wrapping_add(line * LINE));
+    }
+}
+
+/// Starts to load, into L1, as many bytes as `piece` has from `ahead` bytes after its start.
+#[inline(always)]
+pub(crate) fn prefetch_ahead<T>(piece: &[T], ahead: isize) {
+    let later = piece.as_ptr().cast::<u8>().wrapping_offset(ahead);
+    for line in 0..size_of_val(piece).div_ceil(LINE) {
+        prefetch_near(later.wrapping_add(line * LINE));
     }
 }
 

@@ -14,6 +14,7 @@ mod pages;
 pub(crate) mod sort;
 pub(crate) mod unaligned;
 mod vectors;
+mod widths;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
@@ -23,12 +24,13 @@ pub(crate) use aarch64::*;
 pub(crate) use baseline::*;
 pub(crate) use blocks::{Blocks, Narrow};
 pub(crate) use caches::cache_bytes;
-pub(crate) use dispatch::{Job, in_own_frame, prefetch_bytes};
+pub(crate) use dispatch::{Job, in_own_frame, prefetch_ahead, prefetch_bytes};
 pub use level::SimdLevel;
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub(crate) use other::*;
 pub(crate) use pages::advise_huge_pages;
 pub use pages::set_huge_page_advice;
-pub(crate) use vectors::{LINE, Vectors};
+pub(crate) use vectors::{FoldBytes, LINE, Vectors};
+pub(crate) use widths::Width;
 #[cfg(target_arch = "x86_64")]
 pub(crate) use x86::*;

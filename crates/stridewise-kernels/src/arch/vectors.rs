@@ -1,17 +1,22 @@
 //! What a token for an instruction set can do.
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{Select, SimdBase, SimdFloat, SimdMask, u8x32};
+use fearless_simd::{Select, SimdBase, SimdFloat, SimdMask};
 
-use super::blocks::Blocks;
+use super::{blocks::Blocks, widths::Width};
 
 /// The cache line of every x86 and most Arm processors.
 pub(crate) const LINE: usize = 64;
+
+pub(crate) type FoldBytes<S> = <<S as Vectors>::Folds as Width<S>>::Bytes;
 
 /// A token that proves an instruction set, with what `fearless_simd` lacks.
 pub(crate) trait Vectors: fearless_simd::Simd {
     /// The widest vector whose shuffles stay inside 16-byte blocks.
     type Wide: Blocks;
+    /// The vectors of reductions. They have 32 bytes but for AVX-512, which is used only where the
+    /// size cannot change the order of arithmetic.
+    type Folds: Width<Self>;
     /// Whether [`Blocks::pick`] is worth compiling.
     const SHUFFLES: bool = true;
     /// Whether nearly every processor that has these has better ones too.
@@ -40,14 +45,14 @@ pub(crate) trait Vectors: fearless_simd::Simd {
     /// Each slot of `a` that is less than `b`'s, and otherwise `b`'s.
     // AVX2 has its own version of this and the next, since masks too are slow under debug assertions.
     #[inline(always)]
-    fn lesser<V: SimdFloat<Self, ByteVector = u8x32<Self>>>(self, a: V, b: V) -> V {
+    fn lesser<V: SimdFloat<Self, ByteVector = FoldBytes<Self>>>(self, a: V, b: V) -> V {
         a.simd_lt(b).select(a, b)
     }
 
     /// Each slot of `then` where a value beats the best so far, and otherwise of `or_else`. A NaN
     /// beats every number, and nothing beats a NaN.
     #[inline(always)]
-    fn where_beaten<V: SimdFloat<Self, ByteVector = u8x32<Self>>>(
+    fn where_beaten<V: SimdFloat<Self, ByteVector = FoldBytes<Self>>>(
         self,
         [best, values]: [V; 2],
         then: V,
@@ -56,9 +61,9 @@ pub(crate) trait Vectors: fearless_simd::Simd {
         (values.simd_le(best) | best.is_nan()).select(or_else, then)
     }
 
-    /// Converts eight `f16`s, if the processor can.
+    /// Converts a vector's worth of `f16`s to `f32`s, if the processor can.
     #[inline(always)]
-    fn widen_f16(self, _bits: [u16; 8]) -> Option<[f32; 8]> {
+    fn widen_f16(self, _bits: &[u16]) -> Option<FoldBytes<Self>> {
         None
     }
 

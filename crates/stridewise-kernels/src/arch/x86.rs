@@ -3,7 +3,8 @@
 use std::{arch::x86_64::*, mem::transmute};
 
 use fearless_simd::{
-    Avx2, Avx512, Bytes, Level, SimdBase, SimdFloat, SimdInto, Sse2, f32x8, f64x4, u8x32,
+    Avx2, Avx512, Bytes, Level, SimdBase, SimdFloat, SimdFrom, SimdInto, Sse2, f32x8, f32x16,
+    f64x4, u8x32, u8x64,
 };
 
 use super::{
@@ -11,6 +12,7 @@ use super::{
     level::SimdLevel,
     unaligned,
     vectors::{Vectors, by_compressing},
+    widths::{HalfLine, WholeLine},
 };
 
 /// Whether the target has stores that bypass the cache.
@@ -71,6 +73,12 @@ impl Isa {
             (SimdLevel::Avx2, _, Some(avx2)) => Isa::Avx2(avx2),
             _ => Isa::Sse2(best.as_sse2().expect("x86-64 has SSE2")),
         }
+    }
+
+    /// [`Vectors::IS_OLDEST`] of its token.
+    #[inline]
+    pub fn is_oldest(self) -> bool {
+        matches!(self, Isa::Sse2(_))
     }
 
     pub fn level(self) -> SimdLevel {
@@ -142,9 +150,10 @@ pub(crate) fn fence() {
 }
 
 macro_rules! vectors {
-    ($token:ty, $wide:ty = $make:expr, $stream:ident of $vector:ty $(, $($more:item)*)?) => {
+    ($token:ty, $folds:ty, $wide:ty = $make:expr, $stream:ident of $vector:ty $(, $($more:item)*)?) => {
         impl Vectors for $token {
             type Wide = $wide;
+            type Folds = $folds;
             const SHUFFLES: bool = size_of::<$vector>() > 16;
             const IS_OLDEST: bool = !Self::SHUFFLES;
 
@@ -154,15 +163,6 @@ macro_rules! vectors {
             }
 
             $($($more)*)?
-
-            #[inline(always)]
-            fn widen_f16(self, bits: [u16; 8]) -> Option<[f32; 8]> {
-                if size_of::<$vector>() == 16 {
-                    return None;
-                }
-                // SAFETY: the tokens with wider vectors prove x86-64-v3, which has F16C.
-                Some(bytemuck::cast(unsafe { _mm256_cvtph_ps(unaligned::read(bits.as_ptr().cast())) }))
-            }
 
             #[inline(always)]
             unsafe fn stream(self, to: *mut u8, line: [u8; 64]) {
@@ -178,8 +178,8 @@ macro_rules! vectors {
     };
 }
 
-vectors!(Sse2, Narrow<Sse2> = Narrow, _mm_stream_si128 of __m128i);
-vectors!(Avx2, TwoBlocks = |_| TwoBlocks(()), _mm256_stream_si256 of __m256i,
+vectors!(Sse2, HalfLine, Narrow<Sse2> = Narrow, _mm_stream_si128 of __m128i);
+vectors!(Avx2, HalfLine, TwoBlocks = |_| TwoBlocks(()), _mm256_stream_si256 of __m256i,
     #[inline(always)]
     fn lesser<V: SimdFloat<Self, ByteVector = u8x32<Self>>>(self, a: V, b: V) -> V {
         let (a, b) = (a.to_bytes(), b.to_bytes());
@@ -217,6 +217,14 @@ vectors!(Avx2, TwoBlocks = |_| TwoBlocks(()), _mm256_stream_si256 of __m256i,
         }.simd_into(self))
     }
 
+    #[inline(always)]
+    fn widen_f16(self, bits: &[u16]) -> Option<u8x32<Self>> {
+        assert!(bits.len() == 8);
+        // SAFETY: there are that many, and `self` proves x86-64-v3, which has F16C.
+        let floats = unsafe { _mm256_cvtph_ps(unaligned::read(bits.as_ptr().cast())) };
+        Some(f32x8::simd_from(self, floats).to_bytes())
+    }
+
     /// One permutation from a table, where two compressions would take three.
     #[inline(always)]
     fn chosen_first<V: SimdBase<Self, ByteVector = Self::u8s>>(self, vector: V, chosen: u64) -> V {
@@ -236,7 +244,15 @@ vectors!(Avx2, TwoBlocks = |_| TwoBlocks(()), _mm256_stream_si256 of __m256i,
         V::from_bytes(moved.simd_into(self))
     }
 );
-vectors!(Avx512, TwoBlocks = |_| TwoBlocks(()), _mm512_stream_si512 of __m512i);
+vectors!(Avx512, WholeLine, TwoBlocks = |_| TwoBlocks(()), _mm512_stream_si512 of __m512i,
+    #[inline(always)]
+    fn widen_f16(self, bits: &[u16]) -> Option<u8x64<Self>> {
+        assert!(bits.len() == 16);
+        // SAFETY: there are that many, and `self` proves AVX-512.
+        let floats = unsafe { _mm512_cvtph_ps(unaligned::read(bits.as_ptr().cast())) };
+        Some(f32x16::simd_from(self, floats).to_bytes())
+    }
+);
 
 #[inline(always)]
 fn floats(bytes: u8x32<Avx2>) -> __m256 {

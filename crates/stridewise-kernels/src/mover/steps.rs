@@ -100,7 +100,18 @@ pub(crate) struct Steps<'t> {
     table: Option<&'t [isize]>,
 }
 
-impl Steps<'_> {
+impl<'s> Steps<'s> {
+    /// Offsets with no pattern.
+    #[inline(always)]
+    pub fn listed(table: &'s [isize]) -> Self {
+        Steps { step: 0, stretch: 1, table: Some(table) }
+    }
+
+    #[inline(always)]
+    pub fn table(&self) -> Option<&'s [isize]> {
+        self.table
+    }
+
     #[inline(always)]
     pub const fn even(step: isize) -> Steps<'static> {
         Steps { step, stretch: usize::MAX, table: None }

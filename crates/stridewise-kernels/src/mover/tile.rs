@@ -91,6 +91,20 @@ impl<'t> Tile<'t> {
         Tile { first, skipped, rows: rows.len(), len: columns.len(), ..*self }
     }
 
+    /// Some rows, whose places are listed in `room`.
+    #[inline]
+    pub fn listed<'r>(&self, rows: Range<usize>, room: &'r mut [isize]) -> Tile<'r>
+    where
+        't: 'r,
+    {
+        assert!(rows.end <= self.rows);
+        let table = &mut room[..rows.len()];
+        for (start, row) in table.iter_mut().zip(rows) {
+            *start = self.starts.at(self.skipped + row);
+        }
+        Tile { starts: Steps::listed(table), skipped: 0, rows: table.len(), ..*self }
+    }
+
     /// A single row, cut into rows of `len`. A last one that is shorter is left out.
     #[inline]
     pub fn folded(&self, len: usize) -> Self {
@@ -165,6 +179,20 @@ impl<'t, T> Rows<'t, T> {
         // SAFETY: by the tile's invariant, and the checks of the type when this was made. Rows are
         // whole elements apart, so each is aligned as the first is.
         unsafe { slice::from_raw_parts(place_for(start), len) }
+    }
+
+    /// `len` columns from `first` of each row, with little work for each. Panics unless the rows are
+    /// [listed](Tile::listed).
+    #[inline(always)]
+    pub fn down(&self, first: usize, len: usize) -> impl Iterator<Item = &'t [T]> + use<'t, T> {
+        let Tile { starts, skipped, rows, .. } = self.tile;
+        assert!(len <= self.tile.len && first <= self.tile.len - len);
+        let top = self.tile.first.wrapping_add(first * size_of::<T>());
+        let table = &starts.table().expect("the rows are listed")[skipped..][..rows];
+        // SAFETY: as in `row`, for columns that were just checked.
+        table.iter().map(move |&start| unsafe {
+            slice::from_raw_parts(place_for(top.wrapping_offset(start)), len)
+        })
     }
 
     /// All the rows as one slice, if they follow each other.

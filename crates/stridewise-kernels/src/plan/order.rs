@@ -30,6 +30,9 @@ pub(super) const WOVEN_ROWS: usize = 8;
 /// enough that its parts stay in L1.
 pub(super) const ROW_BYTES: usize = 8 << 10;
 
+/// A short axis has as many bytes of results as of values, and they must all stay in L1.
+pub(super) const SHORT_AXIS_RESULTS: usize = 1024;
+
 /// The rows of a tile: whole parts of every leaf.
 pub(super) const TILE_ROWS: usize = 384;
 

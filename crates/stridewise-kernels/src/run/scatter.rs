@@ -169,8 +169,8 @@ pub(crate) unsafe fn scatter(
     let Some(span) = target.layout.span().filter(|_| traffic > 0) else { return Ok(()) };
     let widens = route.may_repeat && !update.widened.is_empty();
     let passes = if widens { update.widened } else { slice::from_ref(&update.direct) };
-    let regions = [usize::from(widens)
-        * (span.end().abs_diff(*span.start()) + 1).saturating_mul(size_of::<f32>())];
+    let cells = if widens { span.end().abs_diff(*span.start()) + 1 } else { 0 };
+    let regions = [cells.saturating_mul(size_of::<f32>())];
     let scratch = Scratch::take(Needs { locker, ..Needs::of(&regions) }, 1)?;
     let [sums] = scratch.seat(0).take();
     let sums = Address::of(sums.first.at::<f32>(target.layout.offset() - span.start()));

@@ -1,27 +1,22 @@
 //! The numbers that a fold keeps in its vectors' slots.
-//!
-//! Vectors have 32 bytes on every processor, so that the order of arithmetic is the same on all.
 
-use fearless_simd::{
-    Simd, SimdBase, SimdFloat, SimdFloatElement, SimdInt, SimdIntElement, f32x8, f64x4, i8x32,
-    i16x16, i32x8, i64x4, u8x32,
-};
+use fearless_simd::{SimdBase, SimdFloat, SimdFloatElement, SimdInt, SimdIntElement};
 
 use crate::{
-    arch::Vectors,
-    number::{Key, Keys, Number, Primitive},
+    arch::{FoldBytes, Vectors, Width},
+    number::{Key, Keys, Kind, Number, Primitive},
 };
 
 pub(super) trait Cell: Number {
-    type Vector<S: Simd>: SimdBase<S, Element = Self>;
+    type Vector<S: Vectors>: SimdBase<S, Element = Self, ByteVector = FoldBytes<S>>;
 }
 
 pub(super) trait IntCell: Cell + Key + SimdIntElement {
-    type Ints<S: Simd>: SimdInt<S, Element = Self, ByteVector = u8x32<S>>;
+    type Ints<S: Vectors>: SimdInt<S, Element = Self, ByteVector = FoldBytes<S>>;
 }
 
 pub(super) trait FloatCell: Cell + SimdFloatElement {
-    type Floats<S: Simd>: SimdFloat<S, Element = Self, ByteVector = u8x32<S>>;
+    type Floats<S: Vectors>: SimdFloat<S, Element = Self, ByteVector = FoldBytes<S>>;
     /// Of the same size.
     type Key: IntCell;
 }
@@ -29,41 +24,42 @@ pub(super) trait FloatCell: Cell + SimdFloatElement {
 macro_rules! cells {
     ($($cell:ty: $vector:ident $(as $kind:ident { $name:ident $(, $key:ty)? })?;)*) => {$(
         impl Cell for $cell {
-            type Vector<S: Simd> = $vector<S>;
+            type Vector<S: Vectors> = <S::Folds as Width<S>>::$vector;
         }
 
         $(impl $kind for $cell {
-            type $name<S: Simd> = $vector<S>;
+            type $name<S: Vectors> = <S::Folds as Width<S>>::$vector;
             $(type Key = $key;)?
         })?
     )*};
 }
 
 cells! {
-    i8: i8x32 as IntCell { Ints };
-    i16: i16x16 as IntCell { Ints };
-    i32: i32x8 as IntCell { Ints };
-    i64: i64x4 as IntCell { Ints };
-    f32: f32x8 as FloatCell { Floats, i32 };
-    f64: f64x4 as FloatCell { Floats, i64 };
+    i8: I8 as IntCell { Ints };
+    i16: I16 as IntCell { Ints };
+    i32: I32 as IntCell { Ints };
+    i64: I64 as IntCell { Ints };
+    f32: F32 as FloatCell { Floats, i32 };
+    f64: F64 as FloatCell { Floats, i64 };
 }
 
 /// A vector of `values`, each cast. There is one for each slot.
 #[inline(always)]
-pub(super) fn load_as<S: Vectors, T: Number, V: SimdBase<S, Element: Number>>(
+pub(super) fn load_as<
+    S: Vectors,
+    T: Number,
+    V: SimdBase<S, Element: Number, ByteVector = FoldBytes<S>>,
+>(
     simd: S,
     values: &[T],
 ) -> V {
     if const { T::KIND as u8 == V::Element::KIND as u8 } {
         return simd.load(bytemuck::cast_slice(values));
     }
-    if const { T::IS_F16 && V::LEN == 8 }
-        && let Some(floats) = bytemuck::cast_slice(values).first_chunk().and_then(
-            #[inline(always)]
-            |&bits| simd.widen_f16(bits),
-        )
+    if const { T::IS_F16 && V::Element::KIND as u8 == Kind::F32 as u8 }
+        && let Some(floats) = simd.widen_f16(bytemuck::cast_slice(values))
     {
-        return simd.load(bytemuck::cast_slice(&floats));
+        return V::from_bytes(floats);
     }
     let values = &values[..V::LEN];
     V::from_fn(
@@ -75,7 +71,7 @@ pub(super) fn load_as<S: Vectors, T: Number, V: SimdBase<S, Element: Number>>(
 
 /// [`Keys::key`] of each slot.
 #[inline(always)]
-pub(super) fn keys_of<S: Simd, K: IntCell>(keys: Keys<K>, bits: K::Ints<S>) -> K::Ints<S> {
+pub(super) fn keys_of<S: Vectors, K: IntCell>(keys: Keys<K>, bits: K::Ints<S>) -> K::Ints<S> {
     let signs = bits >> (8 * size_of::<K>() as u32 - 1);
     ((bits ^ (signs & keys.magnitude)) - keys.rotation) ^ keys.flip
 }

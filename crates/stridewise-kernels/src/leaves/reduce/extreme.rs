@@ -2,13 +2,14 @@
 
 use std::marker::PhantomData;
 
-use fearless_simd::{Bytes, ExtractToken, Simd, SimdBase};
+use fearless_simd::{Bytes, ExtractToken, SimdBase};
 
 use super::{
     cells::{FloatCell, IntCell, keys_of},
     fold::{Fold, Plain},
     reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
-    vector::{Span, VectorFold, Vectorised},
+    vector::{Span, VectorFold},
+    vectorised::Vectorised,
 };
 use crate::arch::Vectors;
 use crate::number::{Coding, Key, Kind, Number, PerKind, per_kind};
@@ -92,7 +93,7 @@ impl<K: Key, const FLOAT: bool> Fold for Keyed<K, FLOAT> {
 
 impl<K: IntCell, const FLOAT: bool> VectorFold<1> for Keyed<K, FLOAT> {
     type Cell = K;
-    type Vector<S: Simd> = K::Ints<S>;
+    type Vector<S: Vectors> = K::Ints<S>;
     const DEPTH: usize = 1024;
     const IS_EXACT: bool = true;
 
@@ -103,7 +104,12 @@ impl<K: IntCell, const FLOAT: bool> VectorFold<1> for Keyed<K, FLOAT> {
     }
 
     #[inline(always)]
-    fn start<S: Simd>(&self, simd: S, _: impl Fn(usize) -> K::Ints<S>, _: bool) -> [K::Ints<S>; 1] {
+    fn start<S: Vectors>(
+        &self,
+        simd: S,
+        _: impl Fn(usize) -> K::Ints<S>,
+        _: bool,
+    ) -> [K::Ints<S>; 1] {
         [SimdBase::splat(simd, K::MIN)]
     }
 
@@ -123,7 +129,7 @@ impl<K: IntCell, const FLOAT: bool> VectorFold<1> for Keyed<K, FLOAT> {
     }
 
     #[inline(always)]
-    fn widen_all<S: Simd>(
+    fn widen_all<S: Vectors>(
         &self,
         [best]: [K::Ints<S>; 1],
         _: usize,
@@ -174,7 +180,7 @@ type Bits<F, S> = <<F as FloatCell>::Key as IntCell>::Ints<S>;
 
 impl<F: FloatCell> VectorFold<1> for Compared<F> {
     type Cell = F::Key;
-    type Vector<S: Simd> = Bits<F, S>;
+    type Vector<S: Vectors> = Bits<F, S>;
     const DEPTH: usize = 1024;
 
     #[inline(always)]
@@ -183,7 +189,12 @@ impl<F: FloatCell> VectorFold<1> for Compared<F> {
     }
 
     #[inline(always)]
-    fn start<S: Simd>(&self, simd: S, _: impl Fn(usize) -> Bits<F, S>, _: bool) -> [Bits<F, S>; 1] {
+    fn start<S: Vectors>(
+        &self,
+        simd: S,
+        _: impl Fn(usize) -> Bits<F, S>,
+        _: bool,
+    ) -> [Bits<F, S>; 1] {
         [F::Floats::splat(simd, f32::INFINITY.cast()).bitcast()]
     }
 
@@ -207,7 +218,7 @@ impl<F: FloatCell> VectorFold<1> for Compared<F> {
     }
 
     #[inline(always)]
-    fn widen_all<S: Simd>(
+    fn widen_all<S: Vectors>(
         &self,
         [least]: [Bits<F, S>; 1],
         _: usize,

@@ -3,6 +3,7 @@
 //! Their constants are not tuning: they fix the order of arithmetic, and so the last bits.
 
 mod cells;
+mod columns;
 pub(crate) mod extreme;
 mod fold;
 mod moments;
@@ -15,6 +16,7 @@ pub(crate) mod sum;
 pub(crate) mod truth;
 pub(crate) mod variance;
 mod vector;
+mod vectorised;
 mod wide_variance;
 
 pub(crate) use fold::{Groups, Pass};

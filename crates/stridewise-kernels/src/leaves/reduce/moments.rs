@@ -5,7 +5,7 @@
 
 use std::marker::PhantomData;
 
-use fearless_simd::{Select, Simd, SimdBase, SimdFloat};
+use fearless_simd::{Select, SimdBase, SimdFloat};
 
 use super::{
     cells::{FloatCell, load_as},
@@ -72,8 +72,9 @@ impl<T: Number, F: Number> Fold for Deviations<T, F> {
 /// The part is the pivots, the sums of the deviations, and those of their squares.
 impl<T: Number, F: FloatCell> VectorFold<3> for Deviations<T, F> {
     type Cell = F;
-    type Vector<S: Simd> = F::Floats<S>;
-    const DEPTH: usize = 32;
+    type Vector<S: Vectors> = F::Floats<S>;
+    /// An `f32` holds the sum of 128 squares of bytes exactly.
+    const DEPTH: usize = if size_of::<T>() == 1 { 128 } else { 32 };
 
     #[inline(always)]
     fn load<S: Vectors>(&self, simd: S, values: &[T]) -> F::Floats<S> {
@@ -83,7 +84,7 @@ impl<T: Number, F: FloatCell> VectorFold<3> for Deviations<T, F> {
     /// The pivot is the mean of an eighth of the values. So the squares about it are at most nine
     /// times those about the true mean, and little is lost in subtracting the difference.
     #[inline(always)]
-    fn start<S: Simd>(
+    fn start<S: Vectors>(
         &self,
         simd: S,
         sample: impl Fn(usize) -> F::Floats<S>,
@@ -111,7 +112,7 @@ impl<T: Number, F: FloatCell> VectorFold<3> for Deviations<T, F> {
     }
 
     #[inline(always)]
-    fn neutral<S: Simd>(&self, _: S, [pivots, ..]: [F::Floats<S>; 3]) -> Option<F::Floats<S>> {
+    fn neutral<S: Vectors>(&self, _: S, [pivots, ..]: [F::Floats<S>; 3]) -> Option<F::Floats<S>> {
         Some(pivots)
     }
 
@@ -121,12 +122,20 @@ impl<T: Number, F: FloatCell> VectorFold<3> for Deviations<T, F> {
     }
 
     #[inline(always)]
-    fn widen_all<S: Simd>(
+    fn widen_all<S: Vectors>(
         &self,
         [pivots, sums, squares]: [F::Floats<S>; 3],
         count: usize,
         _: impl Fn(usize) -> usize,
     ) -> Moments {
-        about(pivots[0].cast(), sums.reduce_sum().cast(), squares.reduce_sum().cast(), count)
+        let squares = match size_of::<T>() {
+            1 => squares
+                .as_slice()
+                .iter()
+                .fold(0_i32, |sum, cell| sum.wrapping_add(cell.cast()))
+                .cast(),
+            _ => squares.reduce_sum().cast(),
+        };
+        about(pivots[0].cast(), sums.reduce_sum().cast(), squares, count)
     }
 }

@@ -2,14 +2,15 @@
 
 use std::marker::PhantomData;
 
-use fearless_simd::{Simd, SimdBase};
+use fearless_simd::SimdBase;
 
 use super::{
     cells::{Cell, load_as},
     fold::Fold,
     reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
     rescue::{Rescale, SHIFT, TOO_SMALL, least_mean_square, scaling},
-    vector::{Span, VectorFold, Vectorised},
+    vector::{Span, VectorFold},
+    vectorised::Vectorised,
 };
 use crate::{
     arch::Vectors,
@@ -103,7 +104,7 @@ impl<T: Number, F: Cell, const SQUARED: bool> Fold for Powers<T, F, SQUARED> {
 
 impl<T: Number, F: Cell, const SQUARED: bool> VectorFold<1> for Powers<T, F, SQUARED> {
     type Cell = F;
-    type Vector<S: Simd> = F::Vector<S>;
+    type Vector<S: Vectors> = F::Vector<S>;
     const DEPTH: usize = 24;
 
     #[inline(always)]
@@ -113,7 +114,7 @@ impl<T: Number, F: Cell, const SQUARED: bool> VectorFold<1> for Powers<T, F, SQU
     }
 
     #[inline(always)]
-    fn start<S: Simd>(
+    fn start<S: Vectors>(
         &self,
         simd: S,
         _: impl Fn(usize) -> F::Vector<S>,
@@ -133,7 +134,7 @@ impl<T: Number, F: Cell, const SQUARED: bool> VectorFold<1> for Powers<T, F, SQU
     }
 
     #[inline(always)]
-    fn neutral<S: Simd>(&self, simd: S, _: [F::Vector<S>; 1]) -> Option<F::Vector<S>> {
+    fn neutral<S: Vectors>(&self, simd: S, _: [F::Vector<S>; 1]) -> Option<F::Vector<S>> {
         Some(SimdBase::splat(simd, F::zeroed()))
     }
 
@@ -143,7 +144,7 @@ impl<T: Number, F: Cell, const SQUARED: bool> VectorFold<1> for Powers<T, F, SQU
     }
 
     #[inline(always)]
-    fn widen_all<S: Simd>(
+    fn widen_all<S: Vectors>(
         &self,
         [sums]: [F::Vector<S>; 1],
         _: usize,

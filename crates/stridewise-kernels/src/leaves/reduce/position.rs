@@ -6,13 +6,14 @@
 use std::marker::PhantomData;
 
 use bytemuck::Zeroable;
-use fearless_simd::{Bytes, ExtractToken, Select, Simd, SimdBase, SimdMask};
+use fearless_simd::{Bytes, ExtractToken, Select, SimdBase, SimdMask};
 
 use super::{
     cells::{FloatCell, IntCell, load_as},
     fold::{Fold, Plain},
     reducer::{BuiltIn, Divisor, Finish, Reducer},
-    vector::{Span, VectorFold, Vectorised},
+    vector::{Span, VectorFold},
+    vectorised::Vectorised,
 };
 use crate::{
     arch::Vectors,
@@ -86,7 +87,7 @@ fn index_in(span: Span, number: impl Number) -> i64 {
 
 /// The least index among the slots in `chosen`, given the number of each slot's vector.
 #[inline(always)]
-fn first_chosen<S: Simd, V: SimdBase<S, Element: Key>>(
+fn first_chosen<S: Vectors, V: SimdBase<S, Element: Key>>(
     chosen: V::Mask,
     numbers: V,
     start: impl Fn(usize) -> usize,
@@ -123,7 +124,7 @@ impl<K: Key, A: Key> Fold for Integers<K, A> {
 
 impl<K: IntCell> VectorFold<2> for Integers<K, i64> {
     type Cell = K;
-    type Vector<S: Simd> = K::Ints<S>;
+    type Vector<S: Vectors> = K::Ints<S>;
     /// An `i8` holds the number of each.
     const DEPTH: usize = 128;
     const HAS_SHORTCUT: bool = true;
@@ -135,7 +136,12 @@ impl<K: IntCell> VectorFold<2> for Integers<K, i64> {
     }
 
     #[inline(always)]
-    fn start<S: Simd>(&self, simd: S, _: impl Fn(usize) -> K::Ints<S>, _: bool) -> [K::Ints<S>; 2] {
+    fn start<S: Vectors>(
+        &self,
+        simd: S,
+        _: impl Fn(usize) -> K::Ints<S>,
+        _: bool,
+    ) -> [K::Ints<S>; 2] {
         [SimdBase::splat(simd, K::MIN), SimdBase::splat(simd, K::zeroed())]
     }
 
@@ -161,7 +167,7 @@ impl<K: IntCell> VectorFold<2> for Integers<K, i64> {
     }
 
     #[inline(always)]
-    fn widen_all<S: Simd>(
+    fn widen_all<S: Vectors>(
         &self,
         [best, numbers]: [K::Ints<S>; 2],
         _: usize,
@@ -216,7 +222,7 @@ impl<T: Number, F: FloatCell> Fold for Floats<T, F> {
 
 impl<T: Number, F: FloatCell> VectorFold<2> for Floats<T, F> {
     type Cell = F::Key;
-    type Vector<S: Simd> = Bits<F, S>;
+    type Vector<S: Vectors> = Bits<F, S>;
     const DEPTH: usize = 256;
     const HAS_SHORTCUT: bool = true;
     const IS_EXACT: bool = true;
@@ -227,7 +233,12 @@ impl<T: Number, F: FloatCell> VectorFold<2> for Floats<T, F> {
     }
 
     #[inline(always)]
-    fn start<S: Simd>(&self, simd: S, _: impl Fn(usize) -> Bits<F, S>, _: bool) -> [Bits<F, S>; 2] {
+    fn start<S: Vectors>(
+        &self,
+        simd: S,
+        _: impl Fn(usize) -> Bits<F, S>,
+        _: bool,
+    ) -> [Bits<F, S>; 2] {
         let worst = F::Floats::splat(simd, f32::NEG_INFINITY.cast());
         [worst.bitcast(), SimdBase::splat(simd, Zeroable::zeroed())]
     }
@@ -257,7 +268,7 @@ impl<T: Number, F: FloatCell> VectorFold<2> for Floats<T, F> {
     }
 
     #[inline(always)]
-    fn widen_all<S: Simd>(
+    fn widen_all<S: Vectors>(
         &self,
         [best, numbers]: [Bits<F, S>; 2],
         _: usize,

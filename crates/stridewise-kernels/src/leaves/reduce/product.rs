@@ -2,13 +2,14 @@
 
 use std::marker::PhantomData;
 
-use fearless_simd::{Select, Simd, SimdBase, SimdFloat, f64x4};
+use fearless_simd::{Select, SimdBase, SimdFloat, f64x4};
 
 use super::{
     cells::{Cell, load_as},
     fold::{Fold, Plain},
     reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
-    vector::{Span, VectorFold, Vectorised},
+    vector::{Span, VectorFold},
+    vectorised::Vectorised,
 };
 use crate::{
     arch::Vectors,
@@ -82,7 +83,7 @@ impl<T: Number, C: Number> Fold for Multiply<T, C> {
 /// The part is the products, and for floats the least magnitude that each has had.
 impl<T: Number, C: Cell> VectorFold<2> for Multiply<T, C> {
     type Cell = C;
-    type Vector<S: Simd> = C::Vector<S>;
+    type Vector<S: Vectors> = C::Vector<S>;
     const DEPTH: usize = 32;
     const IS_EXACT: bool = !C::IS_FLOAT;
 
@@ -92,7 +93,7 @@ impl<T: Number, C: Cell> VectorFold<2> for Multiply<T, C> {
     }
 
     #[inline(always)]
-    fn start<S: Simd>(
+    fn start<S: Vectors>(
         &self,
         simd: S,
         _: impl Fn(usize) -> C::Vector<S>,
@@ -113,7 +114,7 @@ impl<T: Number, C: Cell> VectorFold<2> for Multiply<T, C> {
     }
 
     #[inline(always)]
-    fn neutral<S: Simd>(&self, simd: S, _: [C::Vector<S>; 2]) -> Option<C::Vector<S>> {
+    fn neutral<S: Vectors>(&self, simd: S, _: [C::Vector<S>; 2]) -> Option<C::Vector<S>> {
         Some(SimdBase::splat(simd, 1.cast()))
     }
 
@@ -124,7 +125,7 @@ impl<T: Number, C: Cell> VectorFold<2> for Multiply<T, C> {
     }
 
     #[inline(always)]
-    fn widen_all<S: Simd>(
+    fn widen_all<S: Vectors>(
         &self,
         [products, least]: [C::Vector<S>; 2],
         count: usize,
@@ -160,7 +161,7 @@ impl Fold for MultiplyScaled {
 /// The part is the product of mantissas from 1 to 2, and the sum of their exponents.
 impl VectorFold<2> for MultiplyScaled {
     type Cell = f64;
-    type Vector<S: Simd> = f64x4<S>;
+    type Vector<S: Vectors> = f64x4<S>;
     /// Four slots' products are below 2^256.
     const DEPTH: usize = 64;
 
@@ -170,7 +171,7 @@ impl VectorFold<2> for MultiplyScaled {
     }
 
     #[inline(always)]
-    fn start<S: Simd>(&self, simd: S, _: impl Fn(usize) -> f64x4<S>, _: bool) -> [f64x4<S>; 2] {
+    fn start<S: Vectors>(&self, simd: S, _: impl Fn(usize) -> f64x4<S>, _: bool) -> [f64x4<S>; 2] {
         [f64x4::splat(simd, 1.0), f64x4::splat(simd, 0.0)]
     }
 
@@ -195,7 +196,7 @@ impl VectorFold<2> for MultiplyScaled {
     }
 
     #[inline(always)]
-    fn neutral<S: Simd>(&self, simd: S, _: [f64x4<S>; 2]) -> Option<f64x4<S>> {
+    fn neutral<S: Vectors>(&self, simd: S, _: [f64x4<S>; 2]) -> Option<f64x4<S>> {
         Some(f64x4::splat(simd, 1.0))
     }
 
@@ -205,7 +206,7 @@ impl VectorFold<2> for MultiplyScaled {
     }
 
     #[inline(always)]
-    fn widen_all<S: Simd>(
+    fn widen_all<S: Vectors>(
         &self,
         [product, exponent]: [f64x4<S>; 2],
         _: usize,

@@ -5,8 +5,10 @@ use std::ops::RangeInclusive;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::{
+    columns::PART_BYTES,
     fold::{Fold, Groups, Pass, Plain, TileFold},
-    vector::{PART_BYTES, VectorFold, Vectorised},
+    vector::VectorFold,
+    vectorised::Vectorised,
 };
 use crate::{
     arch::{Isa, LINE, with_simd},

@@ -3,14 +3,15 @@
 use std::marker::PhantomData;
 
 use bytemuck::cast_slice_mut;
-use fearless_simd::{Simd, SimdBase};
+use fearless_simd::SimdBase;
 
 use super::{
     cells::{Cell, load_as},
     fold::{Fold, Plain},
     reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
     rescue::{Rescale, SHIFT, scaling},
-    vector::{Span, VectorFold, Vectorised},
+    vector::{Span, VectorFold},
+    vectorised::Vectorised,
 };
 use crate::{
     arch::{Isa, LINE, Vectors, prefetch_near, with_simd},
@@ -136,7 +137,7 @@ impl<T: Number, C: Number, A: Number> Fold for Add<T, C, A> {
 
 impl<T: Number, C: Cell, A: Number> VectorFold<1> for Add<T, C, A> {
     type Cell = C;
-    type Vector<S: Simd> = C::Vector<S>;
+    type Vector<S: Vectors> = C::Vector<S>;
     /// With three more to add the slots, an `f32` rounds 26 times, which keeps within 2e-6. An
     /// `i16` holds the sum of 128 bytes.
     const DEPTH: usize = if C::IS_FLOAT { 24 } else { 128 };
@@ -149,7 +150,7 @@ impl<T: Number, C: Cell, A: Number> VectorFold<1> for Add<T, C, A> {
 
     /// -0 is the identity of addition; +0 would turn a sum of -0s positive.
     #[inline(always)]
-    fn start<S: Simd>(
+    fn start<S: Vectors>(
         &self,
         simd: S,
         _: impl Fn(usize) -> C::Vector<S>,
@@ -169,7 +170,7 @@ impl<T: Number, C: Cell, A: Number> VectorFold<1> for Add<T, C, A> {
     }
 
     #[inline(always)]
-    fn neutral<S: Simd>(&self, simd: S, _: [C::Vector<S>; 1]) -> Option<C::Vector<S>> {
+    fn neutral<S: Vectors>(&self, simd: S, _: [C::Vector<S>; 1]) -> Option<C::Vector<S>> {
         Some(SimdBase::splat(simd, C::from_f32(-0.0)))
     }
 
@@ -179,7 +180,7 @@ impl<T: Number, C: Cell, A: Number> VectorFold<1> for Add<T, C, A> {
     }
 
     #[inline(always)]
-    fn widen_all<S: Simd>(
+    fn widen_all<S: Vectors>(
         &self,
         [sums]: [C::Vector<S>; 1],
         _: usize,

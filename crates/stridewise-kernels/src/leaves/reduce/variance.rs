@@ -8,7 +8,7 @@ use super::{
     moments::{Deviations, Moments},
     reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
     rescue::{SHIFT, TOO_SMALL, least_mean_square, scaling},
-    vector::Vectorised,
+    vectorised::Vectorised,
     wide_variance::{Differences, Pivoted, parted},
 };
 use crate::{

@@ -5,7 +5,7 @@
 
 use std::marker::PhantomData;
 
-use fearless_simd::{Bytes, Simd, SimdBase, f64x4, i64x4};
+use fearless_simd::{Bytes, SimdBase, f64x4, i64x4};
 
 use super::{
     fold::Fold,
@@ -53,7 +53,7 @@ impl<K: Key> Fold for Differences<K> {
 /// The part is the pivots, and the bits of the sums of the differences and of their squares.
 impl VectorFold<3> for Differences<i64> {
     type Cell = i64;
-    type Vector<S: Simd> = i64x4<S>;
+    type Vector<S: Vectors> = i64x4<S>;
     const DEPTH: usize = 32;
 
     #[inline(always)]
@@ -62,7 +62,7 @@ impl VectorFold<3> for Differences<i64> {
     }
 
     #[inline(always)]
-    fn start<S: Simd>(
+    fn start<S: Vectors>(
         &self,
         simd: S,
         sample: impl Fn(usize) -> i64x4<S>,
@@ -87,7 +87,7 @@ impl VectorFold<3> for Differences<i64> {
     }
 
     #[inline(always)]
-    fn neutral<S: Simd>(&self, _: S, [pivots, ..]: [i64x4<S>; 3]) -> Option<i64x4<S>> {
+    fn neutral<S: Vectors>(&self, _: S, [pivots, ..]: [i64x4<S>; 3]) -> Option<i64x4<S>> {
         Some(pivots)
     }
 
@@ -97,7 +97,7 @@ impl VectorFold<3> for Differences<i64> {
     }
 
     #[inline(always)]
-    fn widen_all<S: Simd>(
+    fn widen_all<S: Vectors>(
         &self,
         [pivots, sums, squares]: [i64x4<S>; 3],
         count: usize,

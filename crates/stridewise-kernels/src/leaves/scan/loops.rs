@@ -2,7 +2,11 @@
 
 use std::array;
 
-use crate::{arch::Isa, mover::Rows};
+use crate::{
+    arch::{Isa, prefetch_ahead},
+    mover::Rows,
+    tuning::SCAN_PIECE_LEN,
+};
 
 /// Fewer lanes than this are quicker with their carries in registers than in vectors in memory.
 const VECTOR_LANES: usize = 16;
@@ -13,6 +17,8 @@ pub(crate) trait Scanner: Sync {
     type Carry: Copy;
     /// Whether a few neighbouring lanes are scanned together, which takes four loops more.
     const INTERLEAVES: bool = size_of::<Self::Carry>() <= 8;
+    /// Whether its loops prefetch, and use the widest vectors.
+    const IS_TUNED: bool = false;
 
     fn lift(&self, value: Self::Value) -> Self::Carry;
 
@@ -97,19 +103,53 @@ fn across_many<S: Scanner>(scanner: &S, rows: Rows<'_, S::Value>, sweep: &mut Sw
         results[..rows.len()].copy_from_slice(carries);
     }
     let (first, pitch) = (usize::from(sweep.fresh), sweep.pitch);
-    sweep.isa.on_slice_narrower(
+    on_results::<S>(
+        sweep.isa,
         carries,
         #[inline(always)]
         move |carries| {
             for row in first..rows.count() {
                 let (values, results) = (rows.row(row), &mut results[row * pitch..]);
-                for ((carry, result), &value) in carries.iter_mut().zip(results).zip(values) {
-                    *carry = scanner.combine(*carry, scanner.lift(value));
-                    *result = *carry;
+                if const { !S::IS_TUNED } {
+                    step(scanner, values, carries, results);
+                    continue;
+                }
+                for (number, piece) in values.chunks(SCAN_PIECE_LEN).enumerate() {
+                    let done = number * SCAN_PIECE_LEN;
+                    prefetch_ahead(piece, rows.ahead());
+                    step(scanner, piece, &mut carries[done..], &mut results[done..]);
                 }
             }
         },
     );
+}
+
+/// Runs a loop that is compiled for each instruction set that is worth it to `S`.
+#[inline(always)]
+fn on_results<S: Scanner + ?Sized>(
+    isa: Isa,
+    results: &mut [S::Carry],
+    work: impl FnOnce(&mut [S::Carry]),
+) {
+    if const { S::IS_TUNED } {
+        isa.on_slice(results, work)
+    } else {
+        isa.on_slice_narrower(results, work)
+    }
+}
+
+/// Takes each of some lanes one value further.
+#[inline(always)]
+fn step<S: Scanner>(
+    scanner: &S,
+    values: &[S::Value],
+    carries: &mut [S::Carry],
+    results: &mut [S::Carry],
+) {
+    for ((carry, result), &value) in carries.iter_mut().zip(results).zip(values) {
+        *carry = scanner.combine(*carry, scanner.lift(value));
+        *result = *carry;
+    }
 }
 
 /// Scans `LANES` columns from `first`, and returns how many that is.
@@ -155,15 +195,26 @@ pub(super) fn add_bases<S: Scanner + ?Sized>(
 ) {
     let Some(bases) = sweep.bases else { return };
     for (row, results) in sweep.results.chunks_mut(sweep.pitch).take(rows).enumerate() {
-        if sweep.across {
-            for (result, &base) in results.iter_mut().zip(bases) {
-                *result = scanner.combine(base, *result);
-            }
+        if const { S::IS_TUNED } && sweep.across {
+            sweep.isa.on_slice(
+                results,
+                #[inline(always)]
+                |results| add_each(scanner, bases, results),
+            );
+        } else if sweep.across {
+            add_each(scanner, bases, results);
         } else {
             let base = bases[row];
             for result in &mut results[..len] {
                 *result = scanner.combine(base, *result);
             }
         }
+    }
+}
+
+#[inline(always)]
+fn add_each<S: Scanner + ?Sized>(scanner: &S, bases: &[S::Carry], results: &mut [S::Carry]) {
+    for (result, &base) in results.iter_mut().zip(bases) {
+        *result = scanner.combine(base, *result);
     }
 }

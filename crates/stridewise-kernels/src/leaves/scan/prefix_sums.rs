@@ -7,10 +7,14 @@
 
 use std::marker::PhantomData;
 
-use fearless_simd::{Simd, SimdBase, f64x4};
+use fearless_simd::{Simd, SimdBase, f64x8};
 
 use super::loops::{Scanner, Sweep, add_bases, one_by_one};
-use crate::{arch::with_simd, mover::Rows, number::Number};
+use crate::{
+    arch::{prefetch_near, with_simd},
+    mover::Rows,
+    number::Number,
+};
 
 /// Adds floats of type `F` in `f64`.
 pub(super) struct PrefixSums<F>(pub PhantomData<F>);
@@ -18,6 +22,7 @@ pub(super) struct PrefixSums<F>(pub PhantomData<F>);
 impl<F: Number> Scanner for PrefixSums<F> {
     type Value = F;
     type Carry = f64;
+    const IS_TUNED: bool = true;
 
     #[inline(always)]
     fn lift(&self, value: F) -> f64 {
@@ -32,18 +37,17 @@ impl<F: Number> Scanner for PrefixSums<F> {
     fn along(&self, rows: Rows<'_, F>, sweep: &mut Sweep<'_, f64>) {
         let (isa, fresh, bases) = (sweep.isa, sweep.fresh, sweep.bases);
         let lanes = sweep.carries.iter_mut().zip(sweep.results.chunks_mut(sweep.pitch));
-        with_simd!(isa, |simd| for (lane, (carry, results)) in lanes.enumerate() {
+        with_simd!(isa, widest, |simd| for (lane, (carry, results)) in lanes.enumerate() {
             let (blocks, rest) = rows.row(lane).as_chunks::<8>();
             let (whole, ragged) = results.split_at_mut(8 * blocks.len());
             // -0 is the identity of addition; +0 would turn a sum of -0s positive.
-            let mut last = f64x4::splat(simd, if fresh { -0.0 } else { *carry });
+            let mut last = f64x8::splat(simd, if fresh { -0.0 } else { *carry });
             let base = bases.map_or(-0.0, |bases| bases[lane]);
             for (values, results) in blocks.iter().zip(whole.as_chunks_mut::<8>().0) {
-                let left = sums_of_four(simd, &values[..4]);
-                let right = sums_of_four(simd, &values[4..]) + left[3];
-                (last + left + base).store_slice(&mut results[..4]);
-                (last + right + base).store_slice(&mut results[4..]);
-                last += right[3];
+                prefetch_near(values.as_ptr().cast::<u8>().wrapping_offset(rows.ahead()));
+                let sums = sums_of_eight(simd, values);
+                (last + sums + base).store_array(results);
+                last += sums[7];
             }
             *carry = if rest.is_empty() {
                 last[0]
@@ -86,9 +90,13 @@ pub(super) fn in_blocks<S: Scanner>(
 }
 
 #[inline(always)]
-fn sums_of_four<S: Simd, F: Number>(simd: S, values: &[F]) -> f64x4<S> {
-    let nothing = f64x4::splat(simd, -0.0);
-    let values = f64x4::from_fn(simd, |slot| values[slot].cast());
-    let pairs = values + nothing.slide_within_blocks::<1>(values);
-    pairs + f64x4::load_array(simd, [-0.0, -0.0, pairs[1], pairs[1]])
+fn sums_of_eight<S: Simd, F: Number>(simd: S, values: &[F; 8]) -> f64x8<S> {
+    let values = f64x8::from_fn(simd, |slot| values[slot].cast());
+    let mut sums = values + f64x8::splat(simd, -0.0).slide_within_blocks::<1>(values);
+    for half in [2, 4] {
+        let before =
+            |slot: usize| if slot & half == 0 { -0.0 } else { sums[slot / half * half - 1] };
+        sums += f64x8::from_fn(simd, before);
+    }
+    sums
 }

@@ -63,6 +63,8 @@ pub struct ScanLeaf {
     pub(crate) careful: Option<&'static ScanLeaf>,
     /// Whether a lane may be scanned in segments.
     pub(crate) splits: bool,
+    /// Whether it prefetches what its tiles ask for, unless they are a few columns.
+    pub(crate) prefetches: bool,
 }
 
 impl std::fmt::Debug for ScanLeaf {
@@ -73,7 +75,14 @@ impl std::fmt::Debug for ScanLeaf {
 
 impl ScanLeaf {
     pub(super) const fn new<S: PlainScanner>(scan: &'static S, loader: Option<Loader>) -> Self {
-        ScanLeaf { loader, scan, carry_bytes: size_of::<S::Carry>(), careful: None, splits: true }
+        ScanLeaf {
+            loader,
+            scan,
+            carry_bytes: size_of::<S::Carry>(),
+            careful: None,
+            splits: true,
+            prefetches: S::IS_TUNED || loader.is_some(),
+        }
     }
 
     pub(super) const fn in_one_piece(self) -> Self {

@@ -243,8 +243,7 @@ fn across(reduced: &LoopNest<1>, kept: &LoopNest<1>, width: usize, most: usize) 
     let row_bytes = neighbours.extent.saturating_mul(width);
     let is_long = kept.loops().len() <= 1
         || (row_bytes >= VECTOR_ROW_BYTES && row_bytes.saturating_mul(count) >= 2 * UNSTAGED_BYTES);
-    // A short axis has as many bytes of results as of values, and they must all stay in L1.
-    let most = most.min(if count <= 16 { 512 } else { ROW_BYTES / width });
+    let most = most.min(if count <= 16 { SHORT_AXIS_RESULTS } else { ROW_BYTES / width });
     if is_long && neighbours.strides == [1] {
         return Sizes { results: [1, most], rows: [TILE_ROWS; 2], piece: 1, staged: false };
     }

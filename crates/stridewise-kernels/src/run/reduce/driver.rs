@@ -288,15 +288,13 @@ struct Job<'j> {
     outlet: &'j Outlet<'j>,
 }
 
+type BatchWork<'b> =
+    &'b (dyn Fn(&mut Walker<'_>, &mut Stores<'_>, [Region; 2], Range<usize>) + Sync);
+
 /// Each method has the duties of [`reduce`], with an outlet that is not ordered.
 impl Job<'_> {
     /// Calls `body` for each segment of each batch, with the rooms for the batch's results.
-    fn for_each(
-        &self,
-        leaf: Leaf<'_>,
-        streams: bool,
-        body: &(dyn Fn(&mut Walker<'_>, &mut Stores<'_>, [Region; 2], Range<usize>) + Sync),
-    ) -> Result<()> {
+    fn for_each(&self, leaf: Leaf<'_>, streams: bool, body: BatchWork<'_>) -> Result<()> {
         let (plan, isa) = (self.plan, self.plan.machine.isa());
         let [totals, spare, first, second] = leaf.regions(plan.totals(), plan.batches.lanes);
         let regions = [totals, spare, first, second, plan.staged_bytes()];

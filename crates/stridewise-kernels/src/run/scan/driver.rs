@@ -11,7 +11,7 @@ use stridewise_index::plumbing::{share, stepped};
 use super::leaf::{Leaf, Step};
 use crate::{
     error::Result,
-    mover::{Steps, Tile},
+    mover::{Prefetch, Steps, Tile},
     plan::{
         batches::Batch,
         placement::{Exit, Packing},
@@ -25,7 +25,7 @@ use crate::{
         stores::Stores,
         workers::{Work, Worker},
     },
-    tuning::PREFETCH_DISTANCE,
+    tuning::{PREFETCH_DISTANCE, SCAN_PIECE_LEN},
 };
 
 /// A scan's input and axis, waiting for a leaf and an outlet.
@@ -170,6 +170,16 @@ enum Purpose {
 }
 
 impl Job<'_> {
+    /// Whether the input is fetched during the arithmetic. Otherwise that happens during the writing.
+    fn leaf_prefetches(&self) -> bool {
+        let route = self.route;
+        let row = if let Packing::Rows(lanes) = route.packing { lanes } else { route.tile_len };
+        self.leaf.prefetches()
+            && route.footprint.is_some()
+            && route.mover.is_none()
+            && row >= SCAN_PIECE_LEN
+    }
+
     /// # Safety
     /// As for [`scan`], with an outlet that is not ordered.
     unsafe fn run(&self, writes: bool) -> Result<()> {
@@ -215,7 +225,8 @@ impl Job<'_> {
             isa,
             streams: writes && route.machine.streams(self.outlet.bytes()),
             needs: Needs::of(&regions).aligned_for(route.width),
-            footprints: &footprint[..usize::from(route.footprint.is_some())],
+            footprints: &footprint
+                [..usize::from(route.footprint.is_some() && !self.leaf_prefetches())],
         };
         let pass = |purpose: Purpose| {
             work.run(&|Worker { stores, regions }, items| {
@@ -316,7 +327,8 @@ impl Walker<'_> {
         let tiles_ahead =
             (PREFETCH_DISTANCE / (route.batches.lanes * tile_len * route.width).max(1)).max(1);
         let offsets = |index: usize| stepped(start, axis.strides, index);
-        let writes = self.purpose == Purpose::Results;
+        let (writes, leaf_prefetches) =
+            (self.purpose == Purpose::Results, self.job.leaf_prefetches());
         // SAFETY: every tile is within the batch and the planned size, and is written once.
         unsafe {
             if writes && route.exclusive && indices.start == 0 {
@@ -329,7 +341,16 @@ impl Walker<'_> {
             for index in indices.clone().step_by(tile_len) {
                 let ([from, to], len, fresh) =
                     (offsets(index), tile_len.min(indices.end - index), index == indices.start);
-                let tile = self.reader.read(source.at(batch.offset.wrapping_add(from)), lanes, len);
+                let here = batch.offset.wrapping_add(from);
+                let later = match index + len < indices.end || (!self.step.across && !fresh) {
+                    true => batch.offset.wrapping_add(offsets(index + tile_len * tiles_ahead)[0]),
+                    false => next.wrapping_add(offsets(indices.start)[0]),
+                };
+                let mut tile = self.reader.read(source.at(here), lanes, len);
+                if leaf_prefetches {
+                    let ahead = later.wrapping_sub(here).wrapping_mul(route.width as isize);
+                    tile.prefetch = Prefetch::Ahead(ahead);
+                }
                 let count = packing.bytes([lanes, len], 1);
                 // What lies between the rows of a ragged tile must raise no doubt.
                 if count > lanes * len && leaf.careful().is_some() {
@@ -343,12 +364,6 @@ impl Walker<'_> {
                     return doubts.store(true, Ordering::Relaxed);
                 }
                 if let Some(prefetcher) = stores.prefetchers.first_mut() {
-                    let later = match index + len < indices.end || (!self.step.across && !fresh) {
-                        true => {
-                            batch.offset.wrapping_add(offsets(index + tile_len * tiles_ahead)[0])
-                        }
-                        false => next.wrapping_add(offsets(indices.start)[0]),
-                    };
                     prefetcher.aim(source.at(later));
                 }
                 if writes {

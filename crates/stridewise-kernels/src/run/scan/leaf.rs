@@ -124,6 +124,10 @@ impl Leaf<'_> {
         leaf.careful.map(Leaf::BuiltIn)
     }
 
+    pub(super) fn prefetches(self) -> bool {
+        matches!(self, Leaf::BuiltIn(ScanLeaf { prefetches: true, .. }))
+    }
+
     pub(super) fn splits(self) -> bool {
         !matches!(self, Leaf::BuiltIn(ScanLeaf { splits: false, .. }))
     }
