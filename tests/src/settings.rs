@@ -8,7 +8,7 @@ use stridewise::{
     Kernels, Machine, SimdLevel, Threads, View, ViewMut,
     kernels::{Configured, KernelError},
 };
-use stridewise_testkit::Rng;
+use stridewise_testkit::{Rng, is_hurried};
 
 use crate::buffer::{Strided, assert_same_bits};
 
@@ -40,12 +40,14 @@ fn threads(count: usize) -> Threads<'static> {
 
 /// Every SIMD level of this processor, with 1, 2, 3 and 7 threads. The caches are real, or so
 /// small that a test-sized tensor is prefetched, or also streamed and shared among threads.
+/// A [hurried](is_hurried) run has only the first two settings of each level.
 pub fn settings() -> Vec<Setting> {
     let mut all = vec![];
     for level in SimdLevel::available() {
         let real = Machine::host().with_simd(level);
         let (near, far) = (real.with_caches(64, 1 << 30), real.with_caches(0, 0));
-        let runs = [(real, 1), (near, 2), (far, 1), (far, 3), (far, 7)];
+        let runs = [(real, 1), (far, 3), (near, 2), (far, 1), (far, 7)];
+        let runs = runs.into_iter().take(if is_hurried() { 2 } else { runs.len() });
         all.extend(runs.map(|(machine, count)| Setting { machine, threads: threads(count) }));
     }
     all

@@ -28,7 +28,8 @@ pub fn run(shell: &Shell) -> Result<()> {
     let mut patches = String::from("[patch.crates-io]\n");
     for name in &names {
         let archive = target.join(format!("package/{name}-{VERSION}.crate"));
-        cmd!(outside, "tar -xzf {archive}").run()?;
+        // An archive's dates are fixed. If they were kept, cargo would reuse an earlier run's build.
+        cmd!(outside, "tar -xzmf {archive}").run()?;
         patches += &format!("{name} = {{ path = \"../{name}-{VERSION}\" }}\n");
     }
     let from_package = |name: &str, features: &[String], program: &Path| {

@@ -24,6 +24,11 @@ pub fn rounds(usual: usize) -> usize {
     affordable((usual * variable("STRIDEWISE_EFFORT", 100) as usize).div_ceil(100))
 }
 
+/// Whether `STRIDEWISE_EFFORT` asks for less than usual, as it does under an emulator.
+pub fn is_hurried() -> bool {
+    variable("STRIDEWISE_EFFORT", 100) < 100
+}
+
 /// How many of a list of cases to run: `all`, except that Miri is some thousand times slower.
 pub fn affordable(all: usize) -> usize {
     if cfg!(miri) { all.div_ceil(200) } else { all }

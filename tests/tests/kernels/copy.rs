@@ -1,7 +1,6 @@
 use std::{
     fmt::Debug,
     mem::MaybeUninit,
-    panic::{AssertUnwindSafe, catch_unwind},
     rc::Rc,
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
@@ -280,6 +279,8 @@ fn copies_do_not_allocate_once_the_thread_is_warm() -> Result<()> {
 #[test]
 #[cfg(panic = "unwind")]
 fn a_panic_in_a_transform_reaches_the_caller_even_if_a_pool_swallows_it() -> Result<()> {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
     let tensor = Tensor::from_vec((0..90_000).collect(), [300, 300])?;
     let swallowing =
         |_: usize, work: &(dyn Fn() + Sync)| drop(catch_unwind(AssertUnwindSafe(work)));

@@ -68,7 +68,7 @@ fn wide_values_and_many_results_shrink_the_tile() -> Result<()> {
 
     let (image, mut fullest) = (Tensor::full([256, 400], 7_u8)?, [0; 400]);
     let histogram = ops::Reduce::new(
-        |level: u8| std::array::from_fn::<u32, 256, _>(|bin| u32::from(bin == level.into())),
+        |level: u8| std::array::from_fn::<u32, 256, _>(|bin| u32::from(bin == usize::from(level))),
         |a, b| std::array::from_fn(|bin| a[bin] + b[bin]),
         |bins| bins[7],
     );

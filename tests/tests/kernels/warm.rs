@@ -30,7 +30,7 @@ impl Case {
     /// Each layout along its first and its last axis, with caches that do and do not hold it.
     fn all() -> impl Iterator<Item = Case> {
         let mut rng = Rng::with_seed(seed());
-        let machines = [Machine::host(), settings()[2].machine];
+        let machines = [Machine::host(), settings()[1].machine];
         let cases = LAYOUTS.iter().flat_map(move |layout| {
             machines.into_iter().flat_map(move |machine| [0, 1].map(|last| (layout, machine, last)))
         });

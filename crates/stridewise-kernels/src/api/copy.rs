@@ -67,8 +67,8 @@ impl CopyPlan {
         let from = Expected::new(from, width, machine)?;
         check_plannable(to, width)?;
         check_shape(to, from.layout.shape())?;
-        let routes =
-            CopyRoutes::new([to, &from.layout].map(|it| Strided::new(it, width)), None, machine);
+        let mut routes = CopyRoutes::NONE;
+        routes.plan([to, &from.layout].map(|it| Strided::new(it, width)), None, machine);
         Ok(CopyPlan { from, to: to.clone(), routes })
     }
 

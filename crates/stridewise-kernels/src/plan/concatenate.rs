@@ -183,7 +183,7 @@ pub(crate) enum JoinRoute {
 }
 
 impl JoinRoute {
-    /// `output` has the [`shape`](Join::shape) of the result. `copies` is as for [`CopyRoutes::new`].
+    /// `output` has the [`shape`](Join::shape) of the result. `copies` is as for [`CopyRoutes::plan`].
     pub fn new(
         join: Join,
         inputs: &dyn Layouts,
@@ -207,7 +207,9 @@ impl JoinRoute {
         let (input, strides) =
             (Strided::new(inputs.layout(first), width), join.block_strides(output));
         let operands = [Strided { strides: &strides, ..input }, input];
-        by_blocks(first, CopyRoutes::new(operands, copies, machine))
+        let mut routes = CopyRoutes::NONE;
+        routes.plan(operands, copies, machine);
+        by_blocks(first, routes)
     }
 }
 

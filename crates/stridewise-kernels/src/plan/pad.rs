@@ -131,11 +131,11 @@ pub(crate) struct PadRoute {
     /// The output's offset at the input's first element.
     pub inside: isize,
     /// The copy of the input itself, if it needs tiles. Rows then write only the padding.
-    pub tiled: Option<CopyRoutes>,
+    pub tiled: CopyRoutes,
 }
 
 impl PadRoute {
-    /// `output` has the [`padded_shape`]. `copies` is as for [`CopyRoutes::new`].
+    /// `output` has the [`padded_shape`]. `copies` is as for [`CopyRoutes::plan`].
     pub fn new(
         input: &Layout,
         widths: &[(usize, usize)],
@@ -174,10 +174,13 @@ impl PadRoute {
             (block, along) = (along.extent, next);
             outer.pop();
         }
-        let middle = Strided { shape: input.shape(), strides: output.strides(), width };
-        let tiled = needs_tiles
-            .then(|| CopyRoutes::new([middle, Strided::new(input, width)], copies, machine));
-        PadRoute { width, machine, outer, along, block, inside, tiled }
+        let mut route =
+            PadRoute { width, machine, outer, along, block, inside, tiled: CopyRoutes::NONE };
+        if needs_tiles {
+            let middle = Strided { shape: input.shape(), strides: output.strides(), width };
+            route.tiled.plan([middle, Strided::new(input, width)], copies, machine);
+        }
+        route
     }
 
     /// The rows from `row` on that are evenly spaced in both operands.
@@ -216,6 +219,6 @@ impl fmt::Display for PadRoute {
         if self.machine.streams([len, block, width].into_iter().fold(rows, usize::saturating_mul)) {
             f.write_str(", streamed")?;
         }
-        self.tiled.as_ref().map_or(Ok(()), |inside| write!(f, ", around {inside}"))
+        if self.tiled.is_planned() { write!(f, ", around {}", self.tiled) } else { Ok(()) }
     }
 }

@@ -110,12 +110,21 @@ impl Traversal {
 pub(crate) struct CopyRoutes([Option<Traversal>; 2]);
 
 impl CopyRoutes {
-    /// Plans both, unless it is known whether the copy goes to plain memory.
-    pub fn new(operands: [Strided<'_>; 2], copies: Option<bool>, machine: Machine) -> Self {
-        let plan = |way| {
-            copies.is_none_or(|it| it == way).then(|| Traversal::new(&operands, way, machine))
-        };
-        CopyRoutes([plan(false), plan(true)])
+    pub const NONE: CopyRoutes = CopyRoutes([None, None]);
+
+    /// Plans both, unless it is known whether the copy goes to plain memory. It works in place, since
+    /// each move of the routes would take kilobytes of stack.
+    #[inline(never)]
+    pub fn plan(&mut self, operands: [Strided<'_>; 2], copies: Option<bool>, machine: Machine) {
+        for (route, way) in self.0.iter_mut().zip([false, true]) {
+            if copies.is_none_or(|it| it == way) {
+                *route = Some(Traversal::new(&operands, way, machine));
+            }
+        }
+    }
+
+    pub fn is_planned(&self) -> bool {
+        self.0.iter().any(Option::is_some)
     }
 
     pub fn get(&self, copies: bool) -> Option<&Traversal> {

@@ -8,7 +8,7 @@ use stridewise::{
     kernels::{KernelError, ReductionInto, ScanInto},
     prelude::*,
 };
-use stridewise_testkit::{Rng, affordable, rounds};
+use stridewise_testkit::{Rng, affordable, is_hurried};
 use stridewise_tests::{buffer::*, settings::*};
 
 /// Every traversal has at least this many lanes, so one tensor holds every kind of lane.
@@ -45,8 +45,8 @@ impl Traversal {
             Traversal::new(&format!("({long},10):(10,1)"), &[0]),
             Traversal::new(&format!("(10,{long}):({long},1)"), &[1]),
         ];
-        // Narrow types need the most elements for that, too many for an emulator's lower effort.
-        let skips_large = size_of::<T>() < 8 && rounds(100) < 100;
+        // One width of those is all that an emulator has time for.
+        let skips_large = size_of::<T>() != 8 && is_hurried();
         all.truncate(affordable(all.len() - if skips_large { 2 } else { 0 }));
         all
     }
@@ -226,7 +226,7 @@ fn the_layouts_take_every_traversal() {
         };
         let plans: Vec<_> = Traversal::all::<T>().iter().map(text).collect();
         let ways = ["one tile", "gathered", ": along", ": across", "copies", " and ", "staged"];
-        let segments = (size_of::<T>() == 8 || rounds(100) >= 100).then_some(" 2 segments");
+        let segments = (size_of::<T>() == 8 || !is_hurried()).then_some(" 2 segments");
         for way in ways.into_iter().chain(segments) {
             assert!(plans.iter().any(|plan| plan.contains(way)), "no {way:?} in {plans:#?}");
         }

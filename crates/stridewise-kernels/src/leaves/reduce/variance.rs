@@ -28,7 +28,7 @@ macro_rules! operations {
         }
 
         impl $op {
-            /// With the given [`ddof`](Self::ddof). The default is 0.
+            /// With the given `ddof`. The default is 0.
             pub const fn new(ddof: usize) -> Self {
                 Self { ddof }
             }
