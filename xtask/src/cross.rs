@@ -8,7 +8,9 @@ use xshell::{Shell, cmd};
 
 use crate::{
     root, target_dir,
-    workspace::{LAYERS, build_quickly, lower_effort, product, published, selecting},
+    workspace::{
+        LAYERS, QUICK_TESTS, REPLAY, build_quickly, lower_effort, product, published, selecting,
+    },
 };
 
 #[derive(clap::Args, Default)]
@@ -26,7 +28,7 @@ enum Target {
     NoStd,
     /// Build the example kernel for NVIDIA GPUs
     Ptx,
-    /// Build for wasm32 without SIMD
+    /// Check the code for wasm32 without SIMD
     Wasm,
     /// Run the tests on wasm32 with simd128, under Node
     WasmSimd,
@@ -52,12 +54,9 @@ pub fn run(shell: &Shell, options: &Options) -> Result<()> {
     targets.iter().try_for_each(|target| match target {
         Target::NoStd => no_std(shell),
         Target::Ptx => ptx(shell),
-        Target::Wasm => {
-            let build = cmd!(shell, "cargo build {WASM} {crates...} --all-features");
-            Ok(build.env("CARGO_PROFILE_DEV_OPT_LEVEL", "0").run()?)
-        }
-        Target::WasmSimd => wasm_simd(shell, &tests(&["--tests"])),
-        Target::Aarch64 => aarch64(shell, &tests(&["--tests", "--all-features"])),
+        Target::Wasm => Ok(cmd!(shell, "cargo check {WASM} {crates...} --all-features").run()?),
+        Target::WasmSimd => wasm_simd(shell, &tests(&[REPLAY, "--tests"])),
+        Target::Aarch64 => aarch64(shell, &tests(&[&["--all-features"], QUICK_TESTS].concat())),
     })
 }
 
@@ -68,7 +67,7 @@ fn cross_shell(shell: &Shell) -> Result<Shell> {
     cross.set_var("CARGO_PROFILE_DEV_DEBUG", "false");
     build_quickly(&cross);
     // Emulation is some ten times slower.
-    lower_effort(&cross, 30);
+    lower_effort(&cross);
     if let Some(toolchain) = env::var_os("CROSS_TOOLCHAIN") {
         let mut folders = vec![PathBuf::from(toolchain).join("bin")];
         folders.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));

@@ -50,7 +50,11 @@ pub fn run(shell: &Shell) -> Result<()> {
     check_small_stacks(&outside, &features, &patches)?;
 
     let url = commit_working_tree(&outside)?;
-    run_consumer(&outside, "stridewise", &program, &format!("stridewise = {{ git = {url:?} }}"))
+    let dependency = format!("stridewise = {{ git = {url:?} }}");
+    let inside =
+        create_user_crate(&outside, "uses-git", &dependency, &outside.read_file(program)?)?;
+    // The same program has just run, so only the way to the sources is in question.
+    Ok(cmd!(inside, "cargo check --quiet").run()?)
 }
 
 /// Builds and runs `program` with the crate `name` as its only dependency.

@@ -5,7 +5,7 @@ use xshell::{Shell, cmd};
 
 use crate::{
     target_dir,
-    workspace::{build_quickly, lower_effort, product},
+    workspace::{QUICK_TESTS, REPLAY, build_quickly, lower_effort, product},
 };
 
 #[derive(clap::Args, Default)]
@@ -15,15 +15,15 @@ pub struct Options {
     tests: Vec<String>,
 }
 
-/// The tests of accuracy take the others' paths, on inputs that would take minutes.
-const SANITIZED: [&str; 3] = ["--tests", "--", "--skip=accuracy::"];
-
 pub fn run(shell: &Shell, options: &Options) -> Result<()> {
     let shell = &shell.clone();
     build_quickly(shell);
-    lower_effort(shell, 30);
+    lower_effort(shell);
     let selection = match &options.tests[..] {
-        [] => [product(shell)?, SANITIZED.map(String::from).into()].concat(),
+        [] => {
+            let more = [REPLAY].iter().chain(QUICK_TESTS).map(ToString::to_string);
+            product(shell)?.into_iter().chain(more).collect()
+        }
         chosen => chosen.to_vec(),
     };
     // Naming the target keeps the flag away from build scripts and procedural macros.

@@ -9,6 +9,14 @@ use xshell::{Shell, cmd};
 /// The selection of the README's test command. Whatever repeats it reuses that build.
 pub const TESTED: [&str; 4] = ["--workspace", "--all-features", "--exclude", "stridewise-benches"];
 
+/// Selects the snapshots, the case files and the fuzz inputs.
+pub const REPLAY: &str = "--package=stridewise-replay";
+
+/// Leaves out the tests that take the others' paths, on inputs that take minutes under an emulator or
+/// a sanitizer. What they check, accuracy and the bytes allocated, is the same there.
+pub const QUICK_TESTS: &[&str] =
+    &["--tests", "--", "--skip=accuracy::", "--skip=warm::", "--skip=memory::scratch"];
+
 /// The crates that need no `std`.
 pub const LAYERS: [&str; 5] = [
     "stridewise-layout",
@@ -51,8 +59,7 @@ pub fn selecting(packages: &[impl AsRef<str>]) -> Vec<String> {
 /// tests without theirs, which take longest to compile. The facade has only doctests and examples,
 /// and would bring in their dependencies.
 pub fn product(shell: &Shell) -> Result<Vec<String>> {
-    let (mut names, mut features) =
-        (["stridewise-tests", "stridewise-replay"].map(String::from).to_vec(), vec![]);
+    let (mut names, mut features) = (vec!["stridewise-tests".to_string()], vec![]);
     for package in published_packages(shell)?.into_iter().filter(|it| it.name != "stridewise") {
         features.extend(package.features.keys().map(|name| format!("{}/{name}", package.name)));
         names.push(package.name);
@@ -68,10 +75,10 @@ pub fn build_quickly(shell: &Shell) {
     shell.set_var("CARGO_PROFILE_DEV_BUILD_OVERRIDE_DEBUG_ASSERTIONS", "false");
 }
 
-/// Has the random tests take `percent` of their usual rounds, unless the user chose.
-pub fn lower_effort(shell: &Shell, percent: u32) {
+/// Has the random tests take a fifth of their usual rounds, unless the user chose.
+pub fn lower_effort(shell: &Shell) {
     if shell.var_os("STRIDEWISE_EFFORT").is_none() {
-        shell.set_var("STRIDEWISE_EFFORT", percent.to_string());
+        shell.set_var("STRIDEWISE_EFFORT", "20");
     }
 }
 

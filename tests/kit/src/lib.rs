@@ -19,14 +19,24 @@ pub fn seed() -> u64 {
     variable("STRIDEWISE_SEED", 1)
 }
 
+/// A percentage, from `STRIDEWISE_EFFORT`.
+fn effort() -> usize {
+    // A program there has no environment, so it takes that of its build.
+    #[cfg(target_family = "wasm")]
+    if let Some(text) = option_env!("STRIDEWISE_EFFORT") {
+        return text.parse().expect("the variable is a number");
+    }
+    variable("STRIDEWISE_EFFORT", 100) as usize
+}
+
 /// How many times to repeat a random test. `STRIDEWISE_EFFORT` is a percentage of `usual`.
 pub fn rounds(usual: usize) -> usize {
-    affordable((usual * variable("STRIDEWISE_EFFORT", 100) as usize).div_ceil(100))
+    affordable((usual * effort()).div_ceil(100))
 }
 
 /// Whether `STRIDEWISE_EFFORT` asks for less than usual, as it does under an emulator.
 pub fn is_hurried() -> bool {
-    variable("STRIDEWISE_EFFORT", 100) < 100
+    effort() < 100
 }
 
 /// How many of a list of cases to run: `all`, except that Miri is some thousand times slower.
