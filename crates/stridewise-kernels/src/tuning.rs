@@ -46,6 +46,9 @@ pub(crate) const WIDE_ELEMENT_BYTES: usize = 2048;
 /// From this size a run pays for a call of its own, and is not worth staging to join it up.
 pub(crate) const LONG_RUN_BYTES: usize = 256;
 
+/// From this size `memcpy` beats a loop over lines, because it aligns its stores.
+pub(crate) const MEMCPY_BYTES: usize = 1024;
+
 /// At a multiple of this pitch, sixteen rows need more ways than an L1 set has.
 pub(crate) const CROWDED_PITCH: usize = 2048;
 
@@ -80,10 +83,6 @@ pub(crate) const CARRY_BYTES: usize = 16 << 10;
 
 /// The elements of a contiguous lane that are scanned before they are written.
 pub(crate) const SCAN_TILE_LEN: usize = 1024;
-
-/// From this length, the rows of a scan's tile are quicker if the leaf prefetches as it goes. It does
-/// so this many values at a time.
-pub(crate) const SCAN_PIECE_LEN: usize = 128;
 
 /// The rows that one sweep of a reduction reads side by side. More would spare loads and stores of
 /// the parts, but each is a stream for memory to serve.

@@ -15,7 +15,7 @@ use crate::{
     error::Result,
     leaves::scan::BuiltInScan,
     machine::Machine,
-    number::{Number, of_kind},
+    number::{Kind, Number, of_kind},
     ops::Accumulate,
     plan::{
         checks::{check_plannable, check_shape},
@@ -63,6 +63,12 @@ impl<T: Number, U: Number, R: BuiltInScan> ScanInto<T, U> for R {}
 impl<T: Number, U: Number, R: BuiltInScan> sealed::Run<T, U> for R {
     #[inline(always)]
     unsafe fn run<S: Sink<Value = U> + Sync>(&self, task: &Task<'_>, sink: &S) -> Result<()> {
+        if const { R::OF_F32.is_some() && matches!([T::KIND, U::KIND], [Kind::F32, Kind::F32]) }
+            && let Some(leaf) = R::OF_F32
+        {
+            // SAFETY: the source and the sink have `f32`s, as that leaf does.
+            return unchanged(sink, |outlet| unsafe { task.run(Leaf::BuiltIn(leaf), outlet) });
+        }
         let leaf = Leaf::BuiltIn(const { of_kind::<T, _>(R::SCANS) });
         // SAFETY: that is the leaf for the source's elements, and it gives exact results.
         casting::<R::Exact<T>, _, _>(sink, |outlet| unsafe { task.run(leaf, outlet) })

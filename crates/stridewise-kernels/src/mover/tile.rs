@@ -189,9 +189,12 @@ impl<'t, T> Rows<'t, T> {
         assert!(len <= self.tile.len && first <= self.tile.len - len);
         let top = self.tile.first.wrapping_add(first * size_of::<T>());
         let table = &starts.table().expect("the rows are listed")[skipped..][..rows];
-        // SAFETY: as in `row`, for columns that were just checked.
+        // SAFETY: as in `row`, for columns that were just checked. No element is at address 0.
         table.iter().map(move |&start| unsafe {
-            slice::from_raw_parts(place_for(top.wrapping_offset(start)), len)
+            let start = place_for::<T>(top.wrapping_offset(start));
+            // Otherwise a loop over these would test each address, as if it could be a `None`.
+            std::hint::assert_unchecked(!start.is_null());
+            slice::from_raw_parts(start, len)
         })
     }
 

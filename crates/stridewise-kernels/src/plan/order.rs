@@ -43,6 +43,12 @@ pub(super) const STAGED_BYTES: usize = 16 << 10;
 /// Less contiguous input than this does not pay for a call of a leaf, and is staged with the next.
 pub(super) const UNSTAGED_BYTES: usize = 256;
 
+/// The same for the rows of a whole batch, which also pays for finishing and writing its results.
+pub(super) const UNSTAGED_TILE_BYTES: usize = 2048;
+
+/// The least input of a tile whose rows are runs of lanes, so that each quarter is a stream.
+pub(super) const ALONG_TILE_BYTES: usize = 128 << 10;
+
 /// The room for a batch's totals, and what a plan allows for each. It is made again for a larger one.
 pub(super) const BATCH_TOTALS_BYTES: usize = 128 << 10;
 pub(crate) const USUAL_TOTAL_BYTES: usize = 32;

@@ -110,8 +110,8 @@ impl ScanRoute {
         let (bounds, direct) = if along {
             let most = if strides == [1, 1] { room / len } else { (LINE / size).max(room / len) };
             ([1, most], strides[0] == 1)
-        } else if agree && neighbours.extent.saturating_mul(carry) > CARRY_BYTES / 2 {
-            ([1, CARRY_BYTES / 2 / carry], true)
+        } else if agree && neighbours.extent.saturating_mul(carry) > CARRY_BYTES {
+            ([1, CARRY_BYTES / carry], true)
         } else {
             // A few lanes that alternate in the output leave as one run.
             let alternate = placed.inner().strides == [1]

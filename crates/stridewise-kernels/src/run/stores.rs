@@ -8,8 +8,8 @@ use stridewise_output::plumbing::Store;
 use super::{line_buffer::LineBuffer, prefetch::Prefetcher, scratch::Region};
 use crate::{
     arch::{self, Isa, Job, LINE, Vectors},
-    mover::Steps,
-    tuning::STREAM_PIECE_BYTES,
+    mover::{Steps, copy_run},
+    tuning::{MEMCPY_BYTES, STREAM_PIECE_BYTES},
 };
 
 /// Rows that are contiguous in every input, and evenly spaced in the output.
@@ -208,6 +208,9 @@ impl Job for CopyRows<'_, '_> {
                         lines.write(simd, chains.at(row) as usize, source, target, bytes, || {
                             _ = prefetcher.fetch()
                         })
+                    }
+                    None if paced.is_none() && bytes >= MEMCPY_BYTES => {
+                        copy_run(source, target, bytes)
                     }
                     None if bytes < LINE => ptr::copy_nonoverlapping(source, target, bytes),
                     None => {

@@ -2,10 +2,8 @@
 
 use std::marker::PhantomData;
 
-use bytemuck::cast_slice_mut;
-
 use super::{
-    loops::{Scanner, Sweep},
+    loops::{Scanner, SweepOf},
     prefix_sums::{PrefixSums, in_blocks},
     table::{PlainScanner, ScanLeaf},
 };
@@ -28,6 +26,8 @@ use crate::{
 /// A reduction that also scans, with results of the same types.
 pub trait BuiltInScan: NumberReduction {
     const SCANS: PerKind<ScanLeaf>;
+    /// A quicker leaf for `f32`s whose results are wanted as `f32`s, which it rounds itself.
+    const OF_F32: Option<&'static ScanLeaf> = None;
 }
 
 impl BuiltInScan for Sum {
@@ -39,9 +39,11 @@ impl BuiltInScan for Sum {
             Kind::F64 => ScanLeaf::new(&PrefixSums::<f64>(PhantomData), None)
                 .or_else(const { &ScanLeaf::new(&TwoSums, None) }),
             _ if is_float::<T>() =>
-                ScanLeaf::new(&PrefixSums::<f32>(PhantomData), Loader::casting::<T, f32>()),
+                ScanLeaf::new(&PrefixSums::<f64>(PhantomData), Loader::casting::<T, f64>()),
             _ => wrapping::<T, false>(),
         });
+    const OF_F32: Option<&'static ScanLeaf> =
+        Some(&ScanLeaf::new(&PrefixSums::<f32>(PhantomData), None));
 }
 
 impl BuiltInScan for Product {
@@ -95,6 +97,7 @@ struct Wrapping<T, A, const MULTIPLIES: bool>(PhantomData<(T, A)>);
 impl<T: Number, A: Number, const MULTIPLIES: bool> Scanner for Wrapping<T, A, MULTIPLIES> {
     type Value = T;
     type Carry = A;
+    type Result = A;
     const INTERLEAVES: bool = !MULTIPLIES && size_of::<A>() <= 8;
 
     #[inline(always)]
@@ -105,6 +108,11 @@ impl<T: Number, A: Number, const MULTIPLIES: bool> Scanner for Wrapping<T, A, MU
     #[inline(always)]
     fn combine(&self, earlier: A, later: A) -> A {
         if MULTIPLIES { earlier.times(later) } else { earlier.plus(later) }
+    }
+
+    #[inline(always)]
+    fn lower(&self, carry: A) -> A {
+        carry
     }
 }
 
@@ -119,24 +127,21 @@ fn all(isa: Isa, results: &[f64], test: impl Fn(f64) -> bool) -> bool {
     with_simd!(isa, |_simd| results.iter().fold(0, |any, &it| any | u64::from(!test(it))) == 0)
 }
 
-impl<F: Number> PlainScanner for PrefixSums<F> {
-    /// No sum of `f32`s overflows an `f64`.
+/// No sum of `f32`s overflows an `f64`, so there is nothing to check.
+impl PlainScanner for PrefixSums<f32> {
+    fn identity(&self) -> f32 {
+        0.0
+    }
+}
+
+impl PlainScanner for PrefixSums<f64> {
     fn finish(&self, isa: Isa, sums: &mut [f64]) -> bool {
-        size_of::<F>() < 8 || all(isa, sums, f64::is_finite)
+        all(isa, sums, f64::is_finite)
     }
 
     fn identity(&self) -> f64 {
         0.0
     }
-}
-
-/// Packs the result of each pair at the front.
-fn pack(pairs: &mut [[f64; 2]], result: impl Fn([f64; 2]) -> f64) -> bool {
-    let numbers = cast_slice_mut::<_, f64>(pairs);
-    for at in 0..numbers.len() / 2 {
-        numbers[at] = result([numbers[2 * at], numbers[2 * at + 1]]);
-    }
-    true
 }
 
 /// Carries the sum, and a scaled one that cannot overflow for when it has.
@@ -145,6 +150,7 @@ struct TwoSums;
 impl Scanner for TwoSums {
     type Value = f64;
     type Carry = [f64; 2];
+    type Result = f64;
 
     #[inline(always)]
     fn lift(&self, value: f64) -> [f64; 2] {
@@ -156,18 +162,19 @@ impl Scanner for TwoSums {
         [earlier[0] + later[0], earlier[1] + later[1]]
     }
 
-    fn along(&self, rows: Rows<'_, f64>, sweep: &mut Sweep<'_, [f64; 2]>) {
+    #[inline(always)]
+    fn lower(&self, [sum, scaled]: [f64; 2]) -> f64 {
+        if sum.is_finite() { sum } else { scaled * two_to(64) }
+    }
+
+    fn along(&self, rows: Rows<'_, f64>, sweep: &mut SweepOf<'_, Self>) {
         in_blocks(self, rows, sweep);
     }
 }
 
 impl PlainScanner for TwoSums {
-    fn finish(&self, _: Isa, sums: &mut [[f64; 2]]) -> bool {
-        pack(sums, |[sum, scaled]| if sum.is_finite() { sum } else { scaled * two_to(64) })
-    }
-
-    fn identity(&self) -> [f64; 2] {
-        [0.0; 2]
+    fn identity(&self) -> f64 {
+        0.0
     }
 }
 
@@ -177,6 +184,7 @@ struct Products;
 impl Scanner for Products {
     type Value = f64;
     type Carry = f64;
+    type Result = f64;
 
     #[inline(always)]
     fn lift(&self, value: f64) -> f64 {
@@ -186,6 +194,11 @@ impl Scanner for Products {
     #[inline(always)]
     fn combine(&self, earlier: f64, later: f64) -> f64 {
         earlier * later
+    }
+
+    #[inline(always)]
+    fn lower(&self, product: f64) -> f64 {
+        product
     }
 }
 
@@ -204,6 +217,7 @@ struct ScaledProducts;
 impl Scanner for ScaledProducts {
     type Value = f64;
     type Carry = Scaled;
+    type Result = f64;
 
     #[inline(always)]
     fn lift(&self, value: f64) -> Scaled {
@@ -214,15 +228,16 @@ impl Scanner for ScaledProducts {
     fn combine(&self, earlier: Scaled, later: Scaled) -> Scaled {
         times(earlier, later)
     }
+
+    #[inline(always)]
+    fn lower(&self, product: Scaled) -> f64 {
+        unscaled(product)
+    }
 }
 
 impl PlainScanner for ScaledProducts {
-    fn finish(&self, _: Isa, products: &mut [Scaled]) -> bool {
-        pack(products, unscaled)
-    }
-
-    fn identity(&self) -> Scaled {
-        [1.0, 0.0]
+    fn identity(&self) -> f64 {
+        1.0
     }
 }
 
@@ -232,6 +247,7 @@ struct Extremes<K>(Coding, PhantomData<K>);
 impl<K: Key> Scanner for Extremes<K> {
     type Value = K;
     type Carry = K;
+    type Result = K;
     const INTERLEAVES: bool = false;
 
     #[inline(always)]
@@ -243,12 +259,17 @@ impl<K: Key> Scanner for Extremes<K> {
     fn combine(&self, earlier: K, later: K) -> K {
         earlier.max(later)
     }
+
+    #[inline(always)]
+    fn lower(&self, key: K) -> K {
+        key
+    }
 }
 
 impl<K: Key> PlainScanner for Extremes<K> {
-    fn finish(&self, isa: Isa, carries: &mut [K]) -> bool {
+    fn finish(&self, isa: Isa, results: &mut [K]) -> bool {
         let keys = self.0.keys::<K>();
-        with_simd!(isa, |_simd| for key in carries {
+        with_simd!(isa, |_simd| for key in results {
             *key = keys.bits(*key);
         });
         true

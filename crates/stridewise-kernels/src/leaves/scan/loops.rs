@@ -1,42 +1,50 @@
 //! Scanning one tile.
 
-use std::array;
-
-use crate::{
-    arch::{Isa, prefetch_ahead},
-    mover::Rows,
-    tuning::SCAN_PIECE_LEN,
-};
+use crate::{arch::Isa, mover::Rows};
 
 /// Fewer lanes than this are quicker with their carries in registers than in vectors in memory.
-const VECTOR_LANES: usize = 16;
+pub(crate) const VECTOR_LANES: usize = 16;
 
 /// The arithmetic of a scan.
 pub(crate) trait Scanner: Sync {
     type Value: Copy;
     type Carry: Copy;
+    type Result: Copy;
     /// Whether a few neighbouring lanes are scanned together, which takes four loops more.
     const INTERLEAVES: bool = size_of::<Self::Carry>() <= 8;
-    /// Whether its loops prefetch, and use the widest vectors.
-    const IS_TUNED: bool = false;
+    /// Whether its loops prefetch, unless they are for a few columns.
+    const PREFETCHES: bool = false;
 
     fn lift(&self, value: Self::Value) -> Self::Carry;
 
     fn combine(&self, earlier: Self::Carry, later: Self::Carry) -> Self::Carry;
 
+    fn lower(&self, carry: Self::Carry) -> Self::Result;
+
+    /// The result of `carry` in a lane that follows `base`.
+    #[inline(always)]
+    fn result(&self, base: Option<Self::Carry>, carry: Self::Carry) -> Self::Result {
+        self.lower(match base {
+            Some(base) => self.combine(base, carry),
+            None => carry,
+        })
+    }
+
     /// Scans each row of a tile.
     #[inline(always)]
-    fn along(&self, rows: Rows<'_, Self::Value>, sweep: &mut Sweep<'_, Self::Carry>) {
-        let lanes = sweep.carries.iter_mut().zip(sweep.results.chunks_mut(sweep.pitch));
-        for (lane, (carry, results)) in lanes.enumerate() {
-            *carry = one_by_one(self, (!sweep.fresh).then_some(*carry), rows.row(lane), results);
-        }
-        add_bases(self, [rows.count(), rows.len()], sweep);
+    fn along(&self, rows: Rows<'_, Self::Value>, sweep: &mut SweepOf<'_, Self>) {
+        each_row(self, rows, sweep);
+    }
+
+    /// Scans each column of a tile that has at least [`VECTOR_LANES`].
+    #[inline(always)]
+    fn across(&self, rows: Rows<'_, Self::Value>, sweep: &mut SweepOf<'_, Self>) {
+        across_many(self, rows, sweep);
     }
 }
 
 /// Where a tile's results go.
-pub(crate) struct Sweep<'s, C> {
+pub(crate) struct Sweep<'s, C, R> {
     pub isa: Isa,
     /// Whether the tile's lanes are its columns, or else its rows.
     pub across: bool,
@@ -46,24 +54,41 @@ pub(crate) struct Sweep<'s, C> {
     /// What came before each lane, if it was scanned apart.
     pub bases: Option<&'s [C]>,
     /// A row for each of the tile's, `pitch` apart.
-    pub results: &'s mut [C],
+    pub results: &'s mut [R],
     pub pitch: usize,
 }
 
-/// Writes a result for each of `values`, which follow `carry`, and returns the last.
+pub(super) type SweepOf<'s, S> = Sweep<'s, <S as Scanner>::Carry, <S as Scanner>::Result>;
+
+#[inline(always)]
+pub(super) fn each_row<S: Scanner + ?Sized>(
+    scanner: &S,
+    rows: Rows<'_, S::Value>,
+    sweep: &mut SweepOf<'_, S>,
+) {
+    let Sweep { fresh, bases, pitch, .. } = *sweep;
+    let lanes = sweep.carries.iter_mut().zip(sweep.results.chunks_mut(pitch));
+    for (lane, (carry, results)) in lanes.enumerate() {
+        let (base, last) = (bases.map(|it| it[lane]), (!fresh).then_some(*carry));
+        *carry = one_by_one(scanner, base, last, rows.row(lane), results);
+    }
+}
+
+/// Writes a result for each of `values`, which follow `carry`, and returns the last carry.
 #[inline(always)]
 pub(super) fn one_by_one<S: Scanner + ?Sized>(
     scanner: &S,
+    base: Option<S::Carry>,
     carry: Option<S::Carry>,
     values: &[S::Value],
-    results: &mut [S::Carry],
+    results: &mut [S::Result],
 ) -> S::Carry {
     let first = scanner.lift(values[0]);
     let mut carry = carry.map_or(first, |carry| scanner.combine(carry, first));
-    results[0] = carry;
+    results[0] = scanner.result(base, carry);
     for (&value, result) in values[1..].iter().zip(&mut results[1..]) {
         carry = scanner.combine(carry, scanner.lift(value));
-        *result = carry;
+        *result = scanner.result(base, carry);
     }
     carry
 }
@@ -71,13 +96,12 @@ pub(super) fn one_by_one<S: Scanner + ?Sized>(
 pub(crate) fn scan_tile<S: Scanner>(
     scanner: &S,
     rows: Rows<'_, S::Value>,
-    mut sweep: Sweep<'_, S::Carry>,
+    mut sweep: SweepOf<'_, S>,
 ) {
     if !sweep.across {
         scanner.along(rows, &mut sweep);
     } else if rows.len() >= VECTOR_LANES {
-        across_many(scanner, rows, &mut sweep);
-        add_bases(scanner, [rows.count(), rows.len()], &mut sweep);
+        scanner.across(rows, &mut sweep);
     } else if const { !S::INTERLEAVES } {
         (0..rows.len()).for_each(|lane| _ = across_few::<S, 1>(scanner, rows, &mut sweep, lane));
     } else {
@@ -93,63 +117,46 @@ pub(crate) fn scan_tile<S: Scanner>(
     }
 }
 
-fn across_many<S: Scanner>(scanner: &S, rows: Rows<'_, S::Value>, sweep: &mut Sweep<'_, S::Carry>) {
-    let (carries, results) = (&mut sweep.carries[..rows.len()], &mut *sweep.results);
-    if sweep.fresh {
-        carries
-            .iter_mut()
-            .zip(rows.row(0))
-            .for_each(|(carry, &value)| *carry = scanner.lift(value));
-        results[..rows.len()].copy_from_slice(carries);
-    }
-    let (first, pitch) = (usize::from(sweep.fresh), sweep.pitch);
-    on_results::<S>(
-        sweep.isa,
-        carries,
+fn across_many<S: Scanner + ?Sized>(
+    scanner: &S,
+    rows: Rows<'_, S::Value>,
+    sweep: &mut SweepOf<'_, S>,
+) {
+    let Sweep { isa, fresh, bases, pitch, .. } = *sweep;
+    let results = &mut *sweep.results;
+    isa.on_slice_narrower(
+        &mut sweep.carries[..rows.len()],
         #[inline(always)]
         move |carries| {
-            for row in first..rows.count() {
-                let (values, results) = (rows.row(row), &mut results[row * pitch..]);
-                if const { !S::IS_TUNED } {
-                    step(scanner, values, carries, results);
-                    continue;
-                }
-                for (number, piece) in values.chunks(SCAN_PIECE_LEN).enumerate() {
-                    let done = number * SCAN_PIECE_LEN;
-                    prefetch_ahead(piece, rows.ahead());
-                    step(scanner, piece, &mut carries[done..], &mut results[done..]);
+            for row in 0..rows.count() {
+                let (starts, results) = (fresh && row == 0, &mut results[row * pitch..]);
+                let lanes = carries.iter_mut().zip(results).zip(rows.row(row));
+                if let Some(bases) = bases {
+                    for (((carry, result), &value), &base) in lanes.zip(bases) {
+                        *carry = advance(scanner, starts, *carry, value);
+                        *result = scanner.result(Some(base), *carry);
+                    }
+                } else {
+                    for ((carry, result), &value) in lanes {
+                        *carry = advance(scanner, starts, *carry, value);
+                        *result = scanner.lower(*carry);
+                    }
                 }
             }
         },
     );
 }
 
-/// Runs a loop that is compiled for each instruction set that is worth it to `S`.
+/// Takes a lane one value further, or `starts` it with that.
 #[inline(always)]
-fn on_results<S: Scanner + ?Sized>(
-    isa: Isa,
-    results: &mut [S::Carry],
-    work: impl FnOnce(&mut [S::Carry]),
-) {
-    if const { S::IS_TUNED } {
-        isa.on_slice(results, work)
-    } else {
-        isa.on_slice_narrower(results, work)
-    }
-}
-
-/// Takes each of some lanes one value further.
-#[inline(always)]
-fn step<S: Scanner>(
+fn advance<S: Scanner + ?Sized>(
     scanner: &S,
-    values: &[S::Value],
-    carries: &mut [S::Carry],
-    results: &mut [S::Carry],
-) {
-    for ((carry, result), &value) in carries.iter_mut().zip(results).zip(values) {
-        *carry = scanner.combine(*carry, scanner.lift(value));
-        *result = *carry;
-    }
+    starts: bool,
+    carry: S::Carry,
+    value: S::Value,
+) -> S::Carry {
+    let value = scanner.lift(value);
+    if starts { value } else { scanner.combine(carry, value) }
 }
 
 /// Scans `LANES` columns from `first`, and returns how many that is.
@@ -157,64 +164,23 @@ fn step<S: Scanner>(
 fn across_few<S: Scanner, const LANES: usize>(
     scanner: &S,
     rows: Rows<'_, S::Value>,
-    sweep: &mut Sweep<'_, S::Carry>,
+    sweep: &mut SweepOf<'_, S>,
     first: usize,
 ) -> usize {
     let kept = sweep.carries[first..].first_chunk_mut::<LANES>().expect("the lanes exist");
     let bases = sweep.bases.and_then(|bases| bases[first..].first_chunk::<LANES>().copied());
     let (mut carries, mut starts) = (*kept, sweep.fresh);
-    let mut step = |values: &[S::Value], results: &mut [S::Carry]| {
-        carries = array::from_fn(|lane| match scanner.lift(values[lane]) {
-            value if starts => value,
-            value => scanner.combine(carries[lane], value),
-        });
-        let offset =
-            |bases: [_; LANES]| array::from_fn(|lane| scanner.combine(bases[lane], carries[lane]));
-        results[..LANES].copy_from_slice(&bases.map_or(carries, offset));
-        starts = false;
-    };
-    if let Some(values) = rows.flat().filter(|_| [rows.len(), sweep.pitch] == [LANES; 2]) {
-        let pairs = values.chunks_exact(LANES).zip(sweep.results.chunks_exact_mut(LANES));
-        pairs.for_each(|(values, results)| step(values, results));
-    } else {
-        for (row, results) in
-            sweep.results[first..].chunks_mut(sweep.pitch).take(rows.count()).enumerate()
-        {
-            step(&rows.row(row)[first..][..LANES], results);
+    let places = sweep.results[first..].chunks_mut(sweep.pitch).take(rows.count());
+    for (row, results) in places.enumerate() {
+        let values = &rows.row(row)[first..][..LANES];
+        for (carry, &value) in carries.iter_mut().zip(values) {
+            *carry = advance(scanner, starts, *carry, value);
         }
+        for (lane, result) in results[..LANES].iter_mut().enumerate() {
+            *result = scanner.result(bases.map(|bases| bases[lane]), carries[lane]);
+        }
+        starts = false;
     }
     *kept = carries;
     LANES
-}
-
-#[inline(never)]
-pub(super) fn add_bases<S: Scanner + ?Sized>(
-    scanner: &S,
-    [rows, len]: [usize; 2],
-    sweep: &mut Sweep<'_, S::Carry>,
-) {
-    let Some(bases) = sweep.bases else { return };
-    for (row, results) in sweep.results.chunks_mut(sweep.pitch).take(rows).enumerate() {
-        if const { S::IS_TUNED } && sweep.across {
-            sweep.isa.on_slice(
-                results,
-                #[inline(always)]
-                |results| add_each(scanner, bases, results),
-            );
-        } else if sweep.across {
-            add_each(scanner, bases, results);
-        } else {
-            let base = bases[row];
-            for result in &mut results[..len] {
-                *result = scanner.combine(base, *result);
-            }
-        }
-    }
-}
-
-#[inline(always)]
-fn add_each<S: Scanner + ?Sized>(scanner: &S, bases: &[S::Carry], results: &mut [S::Carry]) {
-    for (result, &base) in results.iter_mut().zip(bases) {
-        *result = scanner.combine(base, *result);
-    }
 }

@@ -6,5 +6,5 @@ mod prefix_sums;
 mod table;
 
 pub(crate) use built_in::BuiltInScan;
-pub(crate) use loops::{Scanner, Sweep, scan_tile};
+pub(crate) use loops::{Scanner, Sweep, VECTOR_LANES, scan_tile};
 pub(crate) use table::ScanLeaf;

@@ -9,20 +9,21 @@ use std::marker::PhantomData;
 
 use fearless_simd::{Simd, SimdBase, f64x8};
 
-use super::loops::{Scanner, Sweep, add_bases, one_by_one};
+use super::loops::{Scanner, Sweep, SweepOf, each_row, one_by_one};
 use crate::{
-    arch::{prefetch_near, with_simd},
+    arch::{prefetch_ahead, prefetch_near, with_simd},
     mover::Rows,
     number::Number,
 };
 
-/// Adds floats of type `F` in `f64`.
+/// Adds floats of type `F` in `f64`, and rounds each sum to an `F`.
 pub(super) struct PrefixSums<F>(pub PhantomData<F>);
 
 impl<F: Number> Scanner for PrefixSums<F> {
     type Value = F;
     type Carry = f64;
-    const IS_TUNED: bool = true;
+    type Result = F;
+    const PREFETCHES: bool = true;
 
     #[inline(always)]
     fn lift(&self, value: F) -> f64 {
@@ -34,7 +35,15 @@ impl<F: Number> Scanner for PrefixSums<F> {
         earlier + later
     }
 
-    fn along(&self, rows: Rows<'_, F>, sweep: &mut Sweep<'_, f64>) {
+    #[inline(always)]
+    fn lower(&self, sum: f64) -> F {
+        sum.cast()
+    }
+
+    fn along(&self, rows: Rows<'_, F>, sweep: &mut SweepOf<'_, Self>) {
+        if rows.len() < 8 {
+            return short_rows(self, rows, sweep);
+        }
         let (isa, fresh, bases) = (sweep.isa, sweep.fresh, sweep.bases);
         let lanes = sweep.carries.iter_mut().zip(sweep.results.chunks_mut(sweep.pitch));
         with_simd!(isa, widest, |simd| for (lane, (carry, results)) in lanes.enumerate() {
@@ -46,16 +55,78 @@ impl<F: Number> Scanner for PrefixSums<F> {
             for (values, results) in blocks.iter().zip(whole.as_chunks_mut::<8>().0) {
                 prefetch_near(values.as_ptr().cast::<u8>().wrapping_offset(rows.ahead()));
                 let sums = sums_of_eight(simd, values);
-                (last + sums + base).store_array(results);
+                store(last + sums + base, results);
                 last += sums[7];
             }
             *carry = if rest.is_empty() {
                 last[0]
             } else {
-                one_by_one(self, Some(last[0]), rest, ragged)
+                one_by_one(self, Some(base), Some(last[0]), rest, ragged)
             };
-            ragged[..rest.len()].iter_mut().for_each(|result| *result += base);
         });
+    }
+
+    fn across(&self, rows: Rows<'_, F>, sweep: &mut SweepOf<'_, Self>) {
+        let (carries, bases) = (&mut sweep.carries[..rows.len()], sweep.bases);
+        if sweep.fresh {
+            carries.fill(-0.0);
+        }
+        let places = sweep.results.chunks_mut(sweep.pitch).take(rows.count());
+        with_simd!(sweep.isa, widest, |simd| for (row, results) in places.enumerate() {
+            let (values, body) = (rows.row(row), rows.len() / 16 * 16);
+            let lines = values.as_chunks::<16>().0.iter().zip(results.as_chunks_mut::<16>().0);
+            let lines = lines.zip(carries.as_chunks_mut::<16>().0);
+            for (line, ((values, results), carries)) in lines.enumerate() {
+                prefetch_ahead(values, rows.ahead());
+                for half in [0, 8] {
+                    let carries = &mut carries[half..][..8];
+                    let mut sums = f64x8::from_slice(simd, carries) + load(simd, &values[half..]);
+                    sums.store_slice(carries);
+                    if let Some(bases) = bases {
+                        sums += f64x8::from_slice(simd, &bases[16 * line + half..][..8]);
+                    }
+                    store(sums, &mut results[half..]);
+                }
+            }
+            for lane in body..values.len() {
+                carries[lane] += self.lift(values[lane]);
+                results[lane] = self.result(bases.map(|bases| bases[lane]), carries[lane]);
+            }
+        });
+    }
+}
+
+/// Rows with no block. Whole ones of a point's or a pixel's length get loops with no overhead.
+#[inline(never)]
+fn short_rows<F: Number>(sums: &PrefixSums<F>, rows: Rows<'_, F>, sweep: &mut Sweep<'_, f64, F>) {
+    #[inline(always)]
+    fn whole<F: Number>(values: &[F], len: usize, sweep: &mut Sweep<'_, f64, F>, ahead: isize) {
+        let rows = values.chunks_exact(len).zip(sweep.results.chunks_exact_mut(len));
+        for ((values, results), carry) in rows.zip(&mut *sweep.carries) {
+            prefetch_near(values.as_ptr().cast::<u8>().wrapping_offset(ahead));
+            *carry = one_by_one(&PrefixSums(PhantomData), None, None, values, results);
+        }
+    }
+    let is_whole = sweep.fresh && sweep.bases.is_none() && sweep.pitch == rows.len();
+    match (rows.flat().filter(|_| is_whole), rows.len()) {
+        (Some(values), 2) => whole(values, 2, sweep, rows.ahead()),
+        (Some(values), 3) => whole(values, 3, sweep, rows.ahead()),
+        (Some(values), 4) => whole(values, 4, sweep, rows.ahead()),
+        (Some(values), len @ ..8) => whole(values, len, sweep, rows.ahead()),
+        _ => each_row(sums, rows, sweep),
+    }
+}
+
+#[inline(always)]
+fn load<S: Simd, F: Number>(simd: S, values: &[F]) -> f64x8<S> {
+    let values = &values[..8];
+    f64x8::from_fn(simd, |slot| values[slot].cast())
+}
+
+#[inline(always)]
+fn store<S: Simd, F: Number>(sums: f64x8<S>, results: &mut [F]) {
+    for (slot, result) in results[..8].iter_mut().enumerate() {
+        *result = sums[slot].cast();
     }
 }
 
@@ -64,13 +135,13 @@ impl<F: Number> Scanner for PrefixSums<F> {
 pub(super) fn in_blocks<S: Scanner>(
     scanner: &S,
     rows: Rows<'_, S::Value>,
-    sweep: &mut Sweep<'_, S::Carry>,
+    sweep: &mut SweepOf<'_, S>,
 ) {
     let lanes = sweep.carries.iter_mut().zip(sweep.results.chunks_mut(sweep.pitch));
     for (lane, (carry, results)) in lanes.enumerate() {
         let (blocks, rest) = rows.row(lane).as_chunks::<8>();
         let (whole, ragged) = results.split_at_mut(8 * blocks.len());
-        let mut last = (!sweep.fresh).then_some(*carry);
+        let (base, mut last) = (sweep.bases.map(|it| it[lane]), (!sweep.fresh).then_some(*carry));
         for (values, results) in blocks.iter().zip(whole.as_chunks_mut::<8>().0) {
             let mut sums = values.map(|value| scanner.lift(value));
             for half in [1, 2, 4] {
@@ -78,20 +149,20 @@ pub(super) fn in_blocks<S: Scanner>(
                     sums[at] = scanner.combine(sums[at / half * half - 1], sums[at]);
                 }
             }
-            *results = last.map_or(sums, |last| sums.map(|sum| scanner.combine(last, sum)));
-            last = Some(results[7]);
+            let sums = last.map_or(sums, |last| sums.map(|sum| scanner.combine(last, sum)));
+            *results = sums.map(|sum| scanner.result(base, sum));
+            last = Some(sums[7]);
         }
         *carry = match last {
             Some(last) if rest.is_empty() => last,
-            last => one_by_one(scanner, last, rest, ragged),
+            last => one_by_one(scanner, base, last, rest, ragged),
         };
     }
-    add_bases(scanner, [rows.count(), rows.len()], sweep);
 }
 
 #[inline(always)]
 fn sums_of_eight<S: Simd, F: Number>(simd: S, values: &[F; 8]) -> f64x8<S> {
-    let values = f64x8::from_fn(simd, |slot| values[slot].cast());
+    let values = load(simd, values);
     let mut sums = values + f64x8::splat(simd, -0.0).slide_within_blocks::<1>(values);
     for half in [2, 4] {
         let before =

@@ -5,32 +5,32 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use super::loops::{Scanner, Sweep, scan_tile};
 use crate::{arch::Isa, leaves::load::Loader, mover::Tile};
 
-/// A [`Scanner`] whose carries may need to be turned into results, or checked.
-pub(super) trait PlainScanner: Scanner<Value: Pod, Carry: Pod> {
-    /// Leaves a result for each carry, packed at the front, and says whether all can be trusted.
+/// A [`Scanner`] whose results may need a last step in vectors, or a check.
+pub(super) trait PlainScanner: Scanner<Value: Pod, Carry: Pod, Result: Pod> {
+    /// Completes the results, and says whether all can be trusted.
     #[inline(always)]
-    fn finish(&self, _isa: Isa, _carries: &mut [Self::Carry]) -> bool {
+    fn finish(&self, _isa: Isa, _results: &mut [Self::Result]) -> bool {
         true
     }
 
     /// The first result of an exclusive scan, before [`finish`](Self::finish).
-    fn identity(&self) -> Self::Carry;
+    fn identity(&self) -> Self::Result;
 }
 
 /// A [`PlainScanner`] with its types erased.
 pub(crate) trait TileScan: Sync {
-    fn scan(&self, tile: &Tile<'_>, sweep: Sweep<'_, u8>);
+    fn scan(&self, tile: &Tile<'_>, sweep: Sweep<'_, u8, u8>);
 
     /// Combines each of `earlier` into the same place of `later`.
     fn join(&self, earlier: &[u8], later: &mut [u8]);
 
-    fn fill_identity(&self, carries: &mut [u8]);
+    fn fill_identity(&self, results: &mut [u8]);
 
-    fn finish(&self, isa: Isa, carries: &mut [u8]) -> bool;
+    fn finish(&self, isa: Isa, results: &mut [u8]) -> bool;
 }
 
 impl<S: PlainScanner> TileScan for S {
-    fn scan(&self, tile: &Tile<'_>, sweep: Sweep<'_, u8>) {
+    fn scan(&self, tile: &Tile<'_>, sweep: Sweep<'_, u8, u8>) {
         let Sweep { isa, across, carries, fresh, bases, results, pitch } = sweep;
         let (carries, results) = (cast_slice_mut(carries), cast_slice_mut(results));
         let sweep =
@@ -44,12 +44,12 @@ impl<S: PlainScanner> TileScan for S {
         }
     }
 
-    fn fill_identity(&self, carries: &mut [u8]) {
-        cast_slice_mut(carries).fill(self.identity());
+    fn fill_identity(&self, results: &mut [u8]) {
+        cast_slice_mut(results).fill(self.identity());
     }
 
-    fn finish(&self, isa: Isa, carries: &mut [u8]) -> bool {
-        PlainScanner::finish(self, isa, cast_slice_mut(carries))
+    fn finish(&self, isa: Isa, results: &mut [u8]) -> bool {
+        PlainScanner::finish(self, isa, cast_slice_mut(results))
     }
 }
 
@@ -59,6 +59,7 @@ pub struct ScanLeaf {
     pub(crate) loader: Option<Loader>,
     pub(crate) scan: &'static dyn TileScan,
     pub(crate) carry_bytes: usize,
+    pub(crate) result_bytes: usize,
     /// Redoes the whole scan if a result cannot be trusted. It never has doubts itself.
     pub(crate) careful: Option<&'static ScanLeaf>,
     /// Whether a lane may be scanned in segments.
@@ -79,9 +80,10 @@ impl ScanLeaf {
             loader,
             scan,
             carry_bytes: size_of::<S::Carry>(),
+            result_bytes: size_of::<S::Result>(),
             careful: None,
             splits: true,
-            prefetches: S::IS_TUNED || loader.is_some(),
+            prefetches: S::PREFETCHES || loader.is_some(),
         }
     }
 

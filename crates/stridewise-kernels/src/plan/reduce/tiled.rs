@@ -242,7 +242,8 @@ fn across(reduced: &LoopNest<1>, kept: &LoopNest<1>, width: usize, most: usize) 
     let (neighbours, count) = (kept.inner(), reduced.len());
     let row_bytes = neighbours.extent.saturating_mul(width);
     let is_long = kept.loops().len() <= 1
-        || (row_bytes >= VECTOR_ROW_BYTES && row_bytes.saturating_mul(count) >= 2 * UNSTAGED_BYTES);
+        || (row_bytes >= VECTOR_ROW_BYTES
+            && row_bytes.saturating_mul(count) >= UNSTAGED_TILE_BYTES);
     let most = most.min(if count <= 16 { SHORT_AXIS_RESULTS } else { ROW_BYTES / width });
     if is_long && neighbours.strides == [1] {
         return Sizes { results: [1, most], rows: [TILE_ROWS; 2], piece: 1, staged: false };
@@ -270,8 +271,10 @@ fn along(reduced: &LoopNest<1>, kept: &LoopNest<1>, width: usize, most: usize) -
     let tile_bytes =
         run_bytes.saturating_mul(if run_bytes < VECTOR_ROW_BYTES { 1 } else { kept.len() });
     if run.strides == [1] && (tile_bytes >= UNSTAGED_BYTES || reduced.loops().len() <= 1) {
-        // Whole quarters, and enough of the input that each is a long stream.
-        let results = (SEGMENT_BYTES / lane_bytes / 4 * 4).clamp(4, 1024).min(most);
+        // Whole quarters, and enough of the input that each is a long stream. A tile has one run of
+        // each lane, so short runs need more lanes.
+        let results = (SEGMENT_BYTES / lane_bytes).max(ALONG_TILE_BYTES / run_bytes);
+        let results = (results / 4 * 4).clamp(4, 1024).min(most);
         let piece = (SEGMENT_BYTES / width / kept.len().min(4)).max(1);
         return Sizes { results: [results.min(64), results], rows: [1; 2], piece, staged: false };
     }

@@ -11,6 +11,7 @@ use stridewise_index::plumbing::{share, stepped};
 use super::leaf::{Leaf, Step};
 use crate::{
     error::Result,
+    leaves::scan::VECTOR_LANES,
     mover::{Prefetch, Steps, Tile},
     plan::{
         batches::Batch,
@@ -25,7 +26,7 @@ use crate::{
         stores::Stores,
         workers::{Work, Worker},
     },
-    tuning::{PREFETCH_DISTANCE, SCAN_PIECE_LEN},
+    tuning::PREFETCH_DISTANCE,
 };
 
 /// A scan's input and axis, waiting for a leaf and an outlet.
@@ -86,8 +87,8 @@ unsafe fn scan_small(
     let outer: usize = shape[..axis].iter().product();
     let (across, tiles) = (inner > 1, if inner > 1 { outer } else { 1 });
     let (size, lanes) = if across { ([extent, inner], inner) } else { ([outer, extent], outer) };
-    let (tile_len, carry) = (size[0] * size[1], leaf.carry_bytes());
-    let regions = [lanes * carry, len * carry, tile_len * leaf.loaded_bytes()];
+    let (tile_len, result) = (size[0] * size[1], leaf.result_bytes());
+    let regions = [lanes * leaf.carry_bytes(), len * result, tile_len * leaf.loaded_bytes()];
     let scratch = Scratch::take(Needs::of(&regions).aligned_for(source.width), 1)?;
     let [carries, results, loaded] = scratch.seat(0).take();
     // SAFETY: both operands are row-major, so the tiles cover the source and the results are one run.
@@ -96,7 +97,7 @@ unsafe fn scan_small(
         for start in (0..tiles).map(|number| number * tile_len) {
             let starts = Steps::even((size[1] * source.width) as isize);
             let tile = Tile::new(source.at(start as isize), starts, size, source.width);
-            let results = results.after(start * carry);
+            let results = results.after(start * result);
             leaf.scan(
                 &tile,
                 Step {
@@ -177,7 +178,7 @@ impl Job<'_> {
         self.leaf.prefetches()
             && route.footprint.is_some()
             && route.mover.is_none()
-            && row >= SCAN_PIECE_LEN
+            && row >= VECTOR_LANES
     }
 
     /// # Safety
@@ -213,7 +214,7 @@ impl Job<'_> {
         let staged = if route.mover.is_some() { tile_bytes(route.width) } else { 0 };
         let regions = [
             size[0] * carry,
-            tile_bytes(carry),
+            tile_bytes(leaf.result_bytes()),
             tile_bytes(leaf.loaded_bytes()),
             staged,
             exit.spare_bytes(),

@@ -34,7 +34,7 @@ pub(crate) struct Step {
 impl Step {
     /// # Safety
     /// The regions are apart, are this thread's but for the bases, and are full of valid `C`s.
-    unsafe fn sweep<'s, C>(self, lanes: usize, results: usize) -> Sweep<'s, C> {
+    unsafe fn sweep<'s, C>(self, lanes: usize, results: usize) -> Sweep<'s, C, C> {
         let Step { isa, across, fresh, pitch, .. } = self;
         let start =
             |region: Region, len: usize| place_for::<C>(region.front(len * size_of::<C>()).start());
@@ -68,6 +68,7 @@ pub(crate) trait ClosureScan: Sync {
 impl<T: Copy + Sync, C: Fn(T, T) -> T + Sync> Scanner for Accumulate<T, C> {
     type Value = T;
     type Carry = T;
+    type Result = T;
 
     #[inline(always)]
     fn lift(&self, value: T) -> T {
@@ -77,6 +78,11 @@ impl<T: Copy + Sync, C: Fn(T, T) -> T + Sync> Scanner for Accumulate<T, C> {
     #[inline(always)]
     fn combine(&self, earlier: T, later: T) -> T {
         (self.combine)(earlier, later)
+    }
+
+    #[inline(always)]
+    fn lower(&self, carry: T) -> T {
+        carry
     }
 }
 
@@ -108,6 +114,13 @@ impl Leaf<'_> {
     pub(super) fn carry_bytes(self) -> usize {
         match self {
             Leaf::BuiltIn(leaf) => leaf.carry_bytes,
+            Leaf::Closure(scan) => scan.width(),
+        }
+    }
+
+    pub(super) fn result_bytes(self) -> usize {
+        match self {
+            Leaf::BuiltIn(leaf) => leaf.result_bytes,
             Leaf::Closure(scan) => scan.width(),
         }
     }
@@ -148,7 +161,7 @@ impl Leaf<'_> {
     /// # Safety
     /// The region is this thread's.
     pub(super) unsafe fn fill_identity(self, room: Region, count: usize) {
-        let room = room.front(count * self.carry_bytes());
+        let room = room.front(count * self.result_bytes());
         // SAFETY: the room was just checked.
         unsafe {
             match self {
@@ -172,7 +185,7 @@ impl Leaf<'_> {
                         leaf.loader.map(|loader| loader.load(step.isa, tile, step.loaded.bytes()));
                     let sweep = step.sweep(
                         lanes * leaf.carry_bytes,
-                        tile.rows() * step.pitch * leaf.carry_bytes,
+                        tile.rows() * step.pitch * leaf.result_bytes,
                     );
                     leaf.scan.scan(loaded.as_ref().unwrap_or(tile), sweep);
                 }
@@ -180,14 +193,16 @@ impl Leaf<'_> {
         }
     }
 
-    /// Turns `count` carries into results, packed at the front, and says whether to trust them.
+    /// Completes `count` results, and says whether to keep them.
     ///
     /// # Safety
     /// The region is this thread's.
     pub(super) unsafe fn finish(self, isa: Isa, results: Region, count: usize) -> bool {
         let Leaf::BuiltIn(leaf) = self else { return true };
         // SAFETY: nothing else uses it.
-        leaf.scan.finish(isa, unsafe { results.front(count * leaf.carry_bytes).bytes() })
+        let results = unsafe { results.front(count * leaf.result_bytes).bytes() };
+        // Without a careful leaf, the values are too narrow to leave the range on the way.
+        leaf.scan.finish(isa, results) || leaf.careful.is_none()
     }
 
     /// Combines each of `count` carries into the same place of `later`.
