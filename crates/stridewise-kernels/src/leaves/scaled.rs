@@ -10,18 +10,21 @@ pub(crate) const fn two_to(exponent: i32) -> f64 {
 /// 2^±[`REACH`], so two can be multiplied.
 pub(crate) type Scaled = [f64; 2];
 
-const REACH: i32 = 300;
+const REACH: i32 = 500;
+
+/// One step of this size brings any float within reach, so loops over them can be vectorised.
+const STEP: i32 = 600;
 
 /// `value × 2^exponent`.
 #[inline(always)]
-pub(crate) fn scaled(mut value: f64, mut exponent: f64) -> Scaled {
-    while value.abs() > two_to(REACH) && value.is_finite() {
-        (value, exponent) = (value * two_to(-REACH), exponent + f64::from(REACH));
+pub(crate) fn scaled(value: f64, exponent: f64) -> Scaled {
+    if value.abs() > two_to(REACH) {
+        [value * two_to(-STEP), exponent + f64::from(STEP)]
+    } else if value.abs() < two_to(-REACH) {
+        [value * two_to(STEP), exponent - f64::from(STEP)]
+    } else {
+        [value, exponent]
     }
-    while value.abs() < two_to(-REACH) && value != 0.0 {
-        (value, exponent) = (value * two_to(REACH), exponent - f64::from(REACH));
-    }
-    [value, exponent]
 }
 
 #[inline(always)]
@@ -32,7 +35,11 @@ pub(crate) fn times([a, a_exponent]: Scaled, [b, b_exponent]: Scaled) -> Scaled 
 /// The nearest float.
 #[inline(always)]
 pub(crate) fn unscaled([value, exponent]: Scaled) -> f64 {
-    // Any further, every value gives zero or infinity. Only the second factor can round.
-    let exponent = exponent.clamp(-1440.0, 1440.0) as i32;
-    value * two_to(exponent / 2) * two_to(exponent - exponent / 2)
+    /// Adding this rounds a float to an integer, and leaves that with a bias in its lowest bits.
+    const TO_BITS: f64 = 1.5 * two_to(52) + 1023.0;
+    let power = |exponent: f64| f64::from_bits((exponent + TO_BITS).to_bits() << 52);
+    // Any further, every value gives zero or infinity. Only the second factor's rounding shows.
+    let exponent = exponent.clamp(-1600.0, 1600.0);
+    let half = (exponent * 0.5 + TO_BITS) - TO_BITS;
+    value * power(half) * power(exponent - half)
 }

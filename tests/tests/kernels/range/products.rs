@@ -113,3 +113,32 @@ fn running_products() {
     check_running_products::<f32>();
     check_running_products::<f64>();
 }
+
+/// A third of each lane is the least subnormal, which is 2^`least`. Every step is exact.
+fn check_subnormal_factors<T: Number>(least: i64) {
+    let (rng, far) = (&mut Rng::with_seed(seed()), greatest_exponent::<T>() - 1);
+    for traversal in Traversal::all::<T>() {
+        let lanes = traversal.each_lane(|number, len| {
+            // Just enough large factors follow to bring the product back to 2^number.
+            let small = len / 3;
+            let mut owed = (number % LEAST_LANES) as i64 - least * small as i64;
+            let exponent = |at: usize| {
+                let paid = if at < small { 0 } else { owed.min(far) };
+                owed -= paid;
+                if at < small { least } else { paid }
+            };
+            (0..len).map(exponent).collect::<Vec<i64>>()
+        });
+        let input = traversal.input::<T>(rng, |lane, at| scaled(1.0, lanes[lane][at]).cast());
+        for (number, found) in traversal.reduce(ops::Product, &input, rng).into_iter().enumerate() {
+            let expected = scaled(1.0, (number % LEAST_LANES) as i64);
+            assert_eq!(found, expected, "{}", traversal.context::<T>("a product"));
+        }
+    }
+}
+
+#[test]
+fn products_of_subnormal_factors() {
+    check_subnormal_factors::<f32>(-149);
+    check_subnormal_factors::<f64>(-1074);
+}

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use fearless_simd::{Select, SimdBase, SimdFloat, f64x4};
+use fearless_simd::{SimdBase, SimdFloat, f64x4};
 
 use super::{
     cells::{Cell, load_as},
@@ -35,10 +35,6 @@ impl NumberReduction for Product {
 }
 
 const fn product<T: Number>() -> Reducer {
-    let careful = const {
-        let fold = Reducer::vectors(&Vectorised(MultiplyScaled));
-        &[fold.loading(Loader::casting::<T, f64>()).finishing(&MultiplyScaled)]
-    };
     match T::KIND {
         Kind::U128 | Kind::I128 => {
             Reducer::plain(&Plain(Multiply::<i128, i128>(PhantomData))).with_empty(&1_i128)
@@ -46,16 +42,22 @@ const fn product<T: Number>() -> Reducer {
         _ if !T::IS_FLOAT => {
             multiply::<i64, i64>().loading(Loader::casting::<T, i64>()).with_empty(&1_i64)
         }
-        Kind::F64 => multiply::<f64, f64>().with_empty(&1.0).retrying(careful),
+        Kind::F64 => {
+            multiply::<f64, f64>().with_empty(&1.0).retrying(const { &[careful::<f64>()] })
+        }
         _ => multiply::<f32, f64>()
             .loading(Loader::casting::<T, f32>())
             .with_empty(&1.0)
-            .retrying(careful),
+            .retrying(const { &[careful::<f32>().loading(Loader::casting::<T, f32>())] }),
     }
 }
 
 const fn multiply<T: Number, C: Cell>() -> Reducer {
     Reducer::vectors(const { &Vectorised(Multiply::<T, C>(PhantomData)) })
+}
+
+const fn careful<F: Number>() -> Reducer {
+    Reducer::vectors(const { &Vectorised(MultiplyScaled::<F>(PhantomData)) }).finishing(&Unscale)
 }
 
 /// Multiplies `T`s as `C`s. A float that underflows becomes NaN: later factors could bring it back
@@ -139,17 +141,17 @@ impl<T: Number, C: Cell> VectorFold<2> for Multiply<T, C> {
     }
 }
 
-/// Multiplies mantissas and adds exponents, so that nothing leaves the range.
+/// Multiplies `F`s, and moves powers of two into an exponent before anything can leave the range.
 #[derive(Clone, Copy)]
-struct MultiplyScaled;
+struct MultiplyScaled<F>(PhantomData<F>);
 
-impl Fold for MultiplyScaled {
-    type Value = f64;
+impl<F: Number> Fold for MultiplyScaled<F> {
+    type Value = F;
     type Total = Scaled;
 
     #[inline(always)]
-    fn lift(&self, value: f64, _: usize) -> Scaled {
-        scaled(value, 0.0)
+    fn lift(&self, value: F, _: usize) -> Scaled {
+        scaled(value.cast(), 0.0)
     }
 
     #[inline(always)]
@@ -158,16 +160,29 @@ impl Fold for MultiplyScaled {
     }
 }
 
-/// The part is the product of mantissas from 1 to 2, and the sum of their exponents.
-impl VectorFold<2> for MultiplyScaled {
+/// Divides each value by a power of two, and adds that power to the integer in the bits of its
+/// exponent. A normal value is then from 1 to 4, and a subnormal one at least 2^-51.
+#[inline(always)]
+fn reduced<S: Vectors>([values, exponents]: [f64x4<S>; 2]) -> [f64x4<S>; 2] {
+    const BIAS: u64 = 1023;
+    let splat = |value: f64| f64x4::splat(values.simd, value);
+    let powers = f64x4::from_bits(values.to_bits() & f64::INFINITY.to_bits());
+    // The inverse of a greater power is not a normal number.
+    let powers = powers.min(splat(two_to(1022))).to_bits();
+    let inverses = f64x4::from_bits(splat(two_to(1023)).to_bits() - powers);
+    [values * inverses, f64x4::from_bits(exponents.to_bits() + (powers >> 52) - BIAS)]
+}
+
+/// The part is a product, and its exponent as [`reduced`] keeps it.
+impl<F: Number> VectorFold<2> for MultiplyScaled<F> {
     type Cell = f64;
     type Vector<S: Vectors> = f64x4<S>;
-    /// Four slots' products are below 2^256.
     const DEPTH: usize = 64;
 
     #[inline(always)]
-    fn load<S: Vectors>(&self, simd: S, values: &[f64]) -> f64x4<S> {
-        f64x4::from_slice(simd, values)
+    fn load<S: Vectors>(&self, simd: S, values: &[F]) -> f64x4<S> {
+        let values = &values[..4];
+        f64x4::from_fn(simd, |slot| values[slot].cast())
     }
 
     #[inline(always)]
@@ -175,24 +190,20 @@ impl VectorFold<2> for MultiplyScaled {
         [f64x4::splat(simd, 1.0), f64x4::splat(simd, 0.0)]
     }
 
+    /// An `f64` holds the product of four `f32`s, or of sixteen reduced `f64`s.
     #[inline(always)]
     fn step<S: Vectors>(
         &self,
-        [product, exponent]: [f64x4<S>; 2],
+        [products, exponents]: [f64x4<S>; 2],
         values: f64x4<S>,
-        _: usize,
+        number: usize,
     ) -> [f64x4<S>; 2] {
-        const EXPONENT: u64 = f64::INFINITY.to_bits();
-        let splat = |value: f64| f64x4::splat(values.simd, value);
-        // A subnormal has no leading bit until it is scaled up.
-        let small = values.abs().simd_lt(f64::MIN_POSITIVE);
-        let values = values * small.select(splat(two_to(64)), splat(1.0));
-        let bits = values.to_bits();
-        // In the low bits of 2^52, the exponent's field is a float.
-        let field = f64x4::from_bits((bits & EXPONENT) >> 52 | two_to(52).to_bits());
-        let bias = small.select(splat(two_to(52) + 1087.0), splat(two_to(52) + 1023.0));
-        let mantissa = f64x4::from_bits(bits & !EXPONENT | 1.0_f64.to_bits());
-        [product * values.is_normal().select(mantissa, values), exponent + (field - bias)]
+        let ([values, exponents], period) = match size_of::<F>() {
+            4 => ([values, exponents], 4),
+            _ => (reduced([values, exponents]), 16),
+        };
+        let part = [products * values, exponents];
+        if number % period == period - 1 { reduced(part) } else { part }
     }
 
     #[inline(always)]
@@ -201,22 +212,26 @@ impl VectorFold<2> for MultiplyScaled {
     }
 
     #[inline(always)]
-    fn widen(&self, cells: [f64; 2], _: Span) -> Scaled {
-        cells
+    fn widen(&self, [product, exponent]: [f64; 2], _: Span) -> Scaled {
+        scaled(product, exponent.to_bits().cast_signed() as f64)
     }
 
     #[inline(always)]
     fn widen_all<S: Vectors>(
         &self,
-        [product, exponent]: [f64x4<S>; 2],
+        part: [f64x4<S>; 2],
         _: usize,
         _: impl Fn(usize) -> usize,
     ) -> Scaled {
-        [product.reduce_product(), exponent.reduce_sum()]
+        let [products, exponents] = reduced(part);
+        [products.reduce_product(), exponents.to_bits().reduce_sum().cast_signed() as f64]
     }
 }
 
-impl Finish for MultiplyScaled {
+#[derive(Clone, Copy)]
+struct Unscale;
+
+impl Finish for Unscale {
     type Total = Scaled;
     type Result = f64;
 

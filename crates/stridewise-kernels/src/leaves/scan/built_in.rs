@@ -3,8 +3,8 @@
 use std::marker::PhantomData;
 
 use super::{
-    loops::{Scanner, SweepOf},
-    prefix_sums::{PrefixSums, in_blocks},
+    loops::Scanner,
+    prefix_sums::{PrefixSums, TwoSums},
     table::{PlainScanner, ScanLeaf},
 };
 use crate::{
@@ -17,9 +17,8 @@ use crate::{
             product::Product,
             sum::Sum,
         },
-        scaled::{Scaled, scaled, times, two_to, unscaled},
+        scaled::{Scaled, scaled, times, unscaled},
     },
-    mover::Rows,
     number::{Coding, Key, Kind, Number, PerKind, per_kind},
 };
 
@@ -141,34 +140,6 @@ impl PlainScanner for PrefixSums<f64> {
 
     fn identity(&self) -> f64 {
         0.0
-    }
-}
-
-/// Carries the sum, and a scaled one that cannot overflow for when it has.
-struct TwoSums;
-
-impl Scanner for TwoSums {
-    type Value = f64;
-    type Carry = [f64; 2];
-    type Result = f64;
-
-    #[inline(always)]
-    fn lift(&self, value: f64) -> [f64; 2] {
-        [value, value * two_to(-64)]
-    }
-
-    #[inline(always)]
-    fn combine(&self, earlier: [f64; 2], later: [f64; 2]) -> [f64; 2] {
-        [earlier[0] + later[0], earlier[1] + later[1]]
-    }
-
-    #[inline(always)]
-    fn lower(&self, [sum, scaled]: [f64; 2]) -> f64 {
-        if sum.is_finite() { sum } else { scaled * two_to(64) }
-    }
-
-    fn along(&self, rows: Rows<'_, f64>, sweep: &mut SweepOf<'_, Self>) {
-        in_blocks(self, rows, sweep);
     }
 }
 

@@ -7,11 +7,12 @@
 
 use std::marker::PhantomData;
 
-use fearless_simd::{Simd, SimdBase, f64x8};
+use fearless_simd::{Select, Simd, SimdBase, SimdFloat, f64x8};
 
 use super::loops::{Scanner, Sweep, SweepOf, each_row, one_by_one};
 use crate::{
     arch::{prefetch_ahead, prefetch_near, with_simd},
+    leaves::scaled::two_to,
     mover::Rows,
     number::Number,
 };
@@ -50,18 +51,18 @@ impl<F: Number> Scanner for PrefixSums<F> {
             let (blocks, rest) = rows.row(lane).as_chunks::<8>();
             let (whole, ragged) = results.split_at_mut(8 * blocks.len());
             // -0 is the identity of addition; +0 would turn a sum of -0s positive.
-            let mut last = f64x8::splat(simd, if fresh { -0.0 } else { *carry });
+            let mut last = if fresh { -0.0 } else { *carry };
             let base = bases.map_or(-0.0, |bases| bases[lane]);
             for (values, results) in blocks.iter().zip(whole.as_chunks_mut::<8>().0) {
                 prefetch_near(values.as_ptr().cast::<u8>().wrapping_offset(rows.ahead()));
-                let sums = sums_of_eight(simd, values);
-                store(last + sums + base, results);
+                let sums = sums_of_eight(simd, load(simd, values));
+                store(sums + last + base, results);
                 last += sums[7];
             }
             *carry = if rest.is_empty() {
-                last[0]
+                last
             } else {
-                one_by_one(self, Some(base), Some(last[0]), rest, ragged)
+                one_by_one(self, Some(base), Some(last), rest, ragged)
             };
         });
     }
@@ -130,39 +131,56 @@ fn store<S: Simd, F: Number>(sums: f64x8<S>, results: &mut [F]) {
     }
 }
 
-/// The order of [`PrefixSums`] for any scanner, so that redoing a scan for the sake of one lane
-/// leaves the others' bits as they were.
-pub(super) fn in_blocks<S: Scanner>(
-    scanner: &S,
-    rows: Rows<'_, S::Value>,
-    sweep: &mut SweepOf<'_, S>,
-) {
-    let lanes = sweep.carries.iter_mut().zip(sweep.results.chunks_mut(sweep.pitch));
-    for (lane, (carry, results)) in lanes.enumerate() {
-        let (blocks, rest) = rows.row(lane).as_chunks::<8>();
-        let (whole, ragged) = results.split_at_mut(8 * blocks.len());
-        let (base, mut last) = (sweep.bases.map(|it| it[lane]), (!sweep.fresh).then_some(*carry));
-        for (values, results) in blocks.iter().zip(whole.as_chunks_mut::<8>().0) {
-            let mut sums = values.map(|value| scanner.lift(value));
-            for half in [1, 2, 4] {
-                for at in (0..8).filter(|at| at & half != 0) {
-                    sums[at] = scanner.combine(sums[at / half * half - 1], sums[at]);
-                }
+/// Carries the sum, and a scaled one that cannot overflow for when it has. It adds in the order of
+/// [`PrefixSums`], so redoing a scan for the sake of one lane leaves the others' bits as they were.
+pub(super) struct TwoSums;
+
+impl Scanner for TwoSums {
+    type Value = f64;
+    type Carry = [f64; 2];
+    type Result = f64;
+
+    #[inline(always)]
+    fn lift(&self, value: f64) -> [f64; 2] {
+        [value, value * two_to(-64)]
+    }
+
+    #[inline(always)]
+    fn combine(&self, earlier: [f64; 2], later: [f64; 2]) -> [f64; 2] {
+        [earlier[0] + later[0], earlier[1] + later[1]]
+    }
+
+    #[inline(always)]
+    fn lower(&self, [sum, scaled]: [f64; 2]) -> f64 {
+        if sum.is_finite() { sum } else { scaled * two_to(64) }
+    }
+
+    fn along(&self, rows: Rows<'_, f64>, sweep: &mut SweepOf<'_, Self>) {
+        let (isa, fresh, bases) = (sweep.isa, sweep.fresh, sweep.bases);
+        let lanes = sweep.carries.iter_mut().zip(sweep.results.chunks_mut(sweep.pitch));
+        with_simd!(isa, |simd| for (lane, (carry, results)) in lanes.enumerate() {
+            let (blocks, rest) = rows.row(lane).as_chunks::<8>();
+            let (whole, ragged) = results.split_at_mut(8 * blocks.len());
+            let mut last = if fresh { [-0.0; 2] } else { *carry };
+            let base = bases.map_or([-0.0; 2], |bases| bases[lane]);
+            for (values, results) in blocks.iter().zip(whole.as_chunks_mut::<8>().0) {
+                let values = load(simd, values);
+                let plain = sums_of_eight(simd, values) + last[0];
+                let scaled = sums_of_eight(simd, values * two_to(-64)) + last[1];
+                last = [plain[7], scaled[7]];
+                let (plain, scaled) = (plain + base[0], scaled + base[1]);
+                store(plain.is_finite().select(plain, scaled * two_to(64)), results);
             }
-            let sums = last.map_or(sums, |last| sums.map(|sum| scanner.combine(last, sum)));
-            *results = sums.map(|sum| scanner.result(base, sum));
-            last = Some(sums[7]);
-        }
-        *carry = match last {
-            Some(last) if rest.is_empty() => last,
-            last => one_by_one(scanner, base, last, rest, ragged),
-        };
+            *carry = match rest {
+                [] => last,
+                _ => one_by_one(self, Some(base), Some(last), rest, ragged),
+            };
+        });
     }
 }
 
 #[inline(always)]
-fn sums_of_eight<S: Simd, F: Number>(simd: S, values: &[F; 8]) -> f64x8<S> {
-    let values = load(simd, values);
+fn sums_of_eight<S: Simd>(simd: S, values: f64x8<S>) -> f64x8<S> {
     let mut sums = values + f64x8::splat(simd, -0.0).slide_within_blocks::<1>(values);
     for half in [2, 4] {
         let before =
