@@ -23,15 +23,18 @@ pub(super) const DENSE_ALONG_BYTES: usize = 64;
 /// Fewer results than this cannot fill a vector.
 pub(super) const ACROSS_RESULTS: usize = 16;
 
+/// A shorter run of alternating results does not pay for joining their copies.
+pub(super) const INTERLEAVED_BYTES: usize = 2048;
+
+/// The same where the results fill vectors without copies.
+pub(super) const WIDE_INTERLEAVED_BYTES: usize = 32 << 10;
+
 /// Fewer rows than this do not pay for joining the totals of a woven axis.
 pub(super) const WOVEN_ROWS: usize = 8;
 
 /// A batch's share of a row: long enough to be a stream to the hardware's prefetcher, and short
 /// enough that its parts stay in L1.
 pub(super) const ROW_BYTES: usize = 8 << 10;
-
-/// A short axis has as many bytes of results as of values, and they must all stay in L1.
-pub(super) const SHORT_AXIS_RESULTS: usize = 1024;
 
 /// The rows of a tile: whole parts of every leaf.
 pub(super) const TILE_ROWS: usize = 384;

@@ -244,7 +244,7 @@ fn across(reduced: &LoopNest<1>, kept: &LoopNest<1>, width: usize, most: usize) 
     let is_long = kept.loops().len() <= 1
         || (row_bytes >= VECTOR_ROW_BYTES
             && row_bytes.saturating_mul(count) >= UNSTAGED_TILE_BYTES);
-    let most = most.min(if count <= 16 { SHORT_AXIS_RESULTS } else { ROW_BYTES / width });
+    let most = most.min(ROW_BYTES / width);
     if is_long && neighbours.strides == [1] {
         return Sizes { results: [1, most], rows: [TILE_ROWS; 2], piece: 1, staged: false };
     }

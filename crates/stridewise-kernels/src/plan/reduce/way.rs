@@ -2,10 +2,7 @@
 
 use stridewise_index::{Loop, LoopNest};
 
-use crate::plan::{
-    batches::is_nearer,
-    order::{ACROSS_RESULTS, ALONG_BYTES, DENSE_ALONG_BYTES, VECTOR_ROW_BYTES, WOVEN_ROWS},
-};
+use crate::plan::{batches::is_nearer, order::*};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Way {
@@ -38,6 +35,8 @@ impl Way {
             && (run.strides == [neighbours.extent as isize]
                 || (row_bytes < VECTOR_ROW_BYTES && kept.loops().len() == 1));
         let is_long = run_bytes >= if run.strides == [1] { DENSE_ALONG_BYTES } else { ALONG_BYTES };
+        let least_interleaved =
+            if row_bytes < VECTOR_ROW_BYTES { INTERLEAVED_BYTES } else { WIDE_INTERLEAVED_BYTES };
         if reduced.len() == 1 {
             Way::Across
         } else if let Some(woven) = woven(reduced, kept, width) {
@@ -45,7 +44,7 @@ impl Way {
         } else if alternate
             && kept.len() > 1
             && row_bytes <= ALONG_BYTES
-            && run_bytes.saturating_mul(neighbours.extent) >= 4 * ALONG_BYTES
+            && run_bytes.saturating_mul(neighbours.extent) >= least_interleaved
         {
             Way::Interleaved { copies: 1 }
         } else if kept.len() == 1
