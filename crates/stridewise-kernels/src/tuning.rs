@@ -99,6 +99,9 @@ pub(crate) const PREFETCH_DISTANCE: usize = 8192;
 /// How far ahead each of several streams is asked for. Further, they crowd each other out of L1.
 pub(crate) const STREAM_AHEAD_BYTES: usize = 2048;
 
+/// The same for the rows of a sweep. They are more, and often share the sets of an eight-way L1.
+pub(crate) const SWEEP_AHEAD_BYTES: usize = 768;
+
 /// A tile of whole lanes: half of a small L2, since it is read and written.
 pub(crate) const LANE_TILE_BYTES: usize = 128 << 10;
 

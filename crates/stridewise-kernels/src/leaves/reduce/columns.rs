@@ -16,7 +16,7 @@ use super::{
 use crate::{
     arch::{Isa, LINE, Vectors, prefetch_near, with_simd},
     mover::{Prefetch, Rows, Tile},
-    tuning::{SHORT_ROW_BYTES, SHORT_SWEEP_ROWS, STREAM_AHEAD_BYTES, SWEEP_ROWS},
+    tuning::{SHORT_ROW_BYTES, SHORT_SWEEP_ROWS, STREAM_AHEAD_BYTES, SWEEP_AHEAD_BYTES, SWEEP_ROWS},
 };
 
 /// The most bytes that a part has for each lane.
@@ -69,7 +69,7 @@ pub(super) fn across(fold: &dyn Sweeper, tile: &Tile<'_>, pass: Pass<'_>) {
     let height = if row_bytes <= SHORT_ROW_BYTES { SHORT_SWEEP_ROWS } else { SWEEP_ROWS };
     // Prefetches run this many columns ahead, and from the end of a row into a later one.
     let lead = match tile.prefetch {
-        Prefetch::Onwards(_) => (STREAM_AHEAD_BYTES >> sizes.value.ilog2()).min(body),
+        Prefetch::Onwards(_) => (SWEEP_AHEAD_BYTES >> sizes.value.ilog2()).min(body),
         _ => 0,
     };
     let leap =
@@ -89,7 +89,7 @@ pub(super) fn across(fold: &dyn Sweeper, tile: &Tile<'_>, pass: Pass<'_>) {
             if let Prefetch::Onwards(next) = tile.prefetch {
                 let turn = body - lead;
                 if turn > 0 {
-                    sweep(0..turn, 0, Prefetch::Ahead(STREAM_AHEAD_BYTES as isize));
+                    sweep(0..turn, 0, Prefetch::Ahead(SWEEP_AHEAD_BYTES as isize));
                 }
                 let later = match (rows.start + leap).checked_sub(tile.rows()) {
                     None => tile.address(rows.start + leap, 0),
