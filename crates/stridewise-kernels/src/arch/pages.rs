@@ -18,13 +18,23 @@ pub fn set_huge_page_advice(enabled: bool) {
 #[inline]
 pub(crate) fn advise_huge_pages<T>(memory: &mut [T]) {
     const HUGE_PAGE: usize = 2 << 20;
-    let (start, bytes) = (memory.as_mut_ptr().cast::<u8>(), size_of_val(memory));
-    let skip = start.addr().wrapping_neg() % HUGE_PAGE;
-    if bytes >= 2 * HUGE_PAGE && ADVISES.load(Ordering::Relaxed) {
+
+    /// # Safety
+    /// The bytes are the caller's, and are at least a huge page.
+    #[inline(never)]
+    unsafe fn advise(start: *mut u8, bytes: usize) {
+        let skip = start.addr().wrapping_neg() % HUGE_PAGE;
         let len = (bytes - skip) / HUGE_PAGE * HUGE_PAGE;
-        // SAFETY: the range is inside the slice, and this advice changes no contents. If it is
-        // refused, the pages are just small.
-        unsafe { libc::madvise(start.add(skip).cast(), len, libc::MADV_HUGEPAGE) };
+        if ADVISES.load(Ordering::Relaxed) {
+            // SAFETY: the range is inside those bytes, and this advice changes no contents. If it
+            // is refused, the pages are just small.
+            unsafe { libc::madvise(start.add(skip).cast(), len, libc::MADV_HUGEPAGE) };
+        }
+    }
+
+    if size_of_val(memory) >= 2 * HUGE_PAGE {
+        // SAFETY: those are the slice's bytes.
+        unsafe { advise(memory.as_mut_ptr().cast(), size_of_val(memory)) };
     }
 }
 

@@ -104,10 +104,11 @@ impl Job for &Piece<'_> {
         unsafe {
             match width {
                 0 => {}
-                1 => simple::<u8>(self),
-                2 => simple::<u16>(self),
-                4 => simple::<u32>(self),
-                8 => simple::<u64>(self),
+                1 => simple::<S, u8>(self),
+                2 => simple::<S, u16>(self),
+                4 => simple::<S, u32>(self),
+                8 => simple::<S, u64>(self),
+                _ if S::IS_OLDEST => any_width(self),
                 16 => each(
                     self,
                     #[inline(always)]
@@ -148,14 +149,23 @@ impl Job for &Piece<'_> {
                     #[inline(always)]
                     |from, to| ends::<128>(from, to, width),
                 ),
-                _ => each(
-                    self,
-                    #[inline(always)]
-                    |from, to| copy_run(from, to, width),
-                ),
+                _ => any_width(self),
             }
         }
     }
+}
+
+/// # Safety
+/// The duties of [`Mover::run`](super::Mover::run).
+#[inline(always)]
+unsafe fn any_width(piece: &Piece<'_>) {
+    let width = piece.width;
+    each(
+        piece,
+        #[inline(always)]
+        // SAFETY: the caller's duty.
+        |from, to| unsafe { copy_run(from, to, width) },
+    );
 }
 
 /// # Safety
@@ -206,12 +216,12 @@ unsafe fn ends<const HALF: usize>(from: *const u8, to: *mut u8, width: usize) {
 /// # Safety
 /// The duties of [`Mover::run`](super::Mover::run), for elements the size of `T`.
 #[inline(always)]
-unsafe fn simple<T: Copy>(piece: &Piece<'_>) {
+unsafe fn simple<S: Vectors, T: Copy>(piece: &Piece<'_>) {
     let width = size_of::<T>() as isize;
     let dense = piece.to.columns.is_dense(piece.width) && piece.columns.len() >= LEAST_LINE;
     // SAFETY: the caller's duty; each arm has the source's step.
     unsafe {
-        match piece.from.columns.even_step().filter(|_| dense) {
+        match piece.from.columns.even_step().filter(|_| dense && !S::IS_OLDEST) {
             Some(0) => lines::<T, 0>(piece),
             Some(step) if step == -width => lines::<T, -1>(piece),
             Some(step) if step == 2 * width => lines::<T, 2>(piece),
@@ -220,11 +230,11 @@ unsafe fn simple<T: Copy>(piece: &Piece<'_>) {
             Some(step) if step == 4 * width && width < 4 => lines::<T, 4>(piece),
             _ => {
                 let mut rest = piece.clone();
-                while rest.rows.len() >= 4 {
+                while !S::IS_OLDEST && rest.rows.len() >= 4 {
                     abreast::<T, 4>(&rest);
                     rest.rows.start += 4;
                 }
-                if rest.rows.len() >= 2 {
+                if !S::IS_OLDEST && rest.rows.len() >= 2 {
                     abreast::<T, 2>(&rest);
                     rest.rows.start += 2;
                 }

@@ -64,6 +64,7 @@ impl<const WIDTH: usize, const SIDE: usize> Job for Transpose<'_, WIDTH, SIDE> {
                     if piece.rows.len() < SIDE || piece.columns.len() < SIDE {
                         scalar::edge(isa, &piece);
                     } else if WIDTH <= 2
+                        && !S::IS_OLDEST
                         && piece.from.rows.step > 0
                         && piece
                             .from
@@ -84,10 +85,10 @@ impl<const WIDTH: usize, const SIDE: usize> Job for Transpose<'_, WIDTH, SIDE> {
                             move |at: usize| first + at as isize * step
                         };
                         match (from.even_step(), to.even_step()) {
-                            (Some(column), Some(step)) => {
+                            (Some(column), Some(step)) if !S::IS_OLDEST => {
                                 squares::<_, WIDTH, SIDE>(wide, &piece, even(column), row(step))
                             }
-                            (None, Some(step)) => {
+                            (None, Some(step)) if !S::IS_OLDEST => {
                                 squares::<_, WIDTH, SIDE>(wide, &piece, |at| from.at(at), row(step))
                             }
                             _ => squares::<_, WIDTH, SIDE>(

@@ -16,7 +16,9 @@ use super::{
 use crate::{
     arch::{Isa, LINE, Vectors, prefetch_near, with_simd},
     mover::{Prefetch, Rows, Tile},
-    tuning::{SHORT_ROW_BYTES, SHORT_SWEEP_ROWS, STREAM_AHEAD_BYTES, SWEEP_AHEAD_BYTES, SWEEP_ROWS},
+    tuning::{
+        SHORT_ROW_BYTES, SHORT_SWEEP_ROWS, STREAM_AHEAD_BYTES, SWEEP_AHEAD_BYTES, SWEEP_ROWS,
+    },
 };
 
 /// The most bytes that a part has for each lane.
