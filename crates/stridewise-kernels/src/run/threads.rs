@@ -10,35 +10,75 @@ use stridewise_index::plumbing::share;
 
 use crate::{leaves::sort::Crew, tuning::PARTS_PER_THREAD};
 
-type Spread<'a> = dyn Fn(usize, &(dyn Fn() + Sync)) + Sync + 'a;
+/// Somewhere to run work. It is called through a pointer, so a program that asks for no threads
+/// does not link rayon.
+trait Pool: Sync {
+    /// How many threads it has, if it knows.
+    fn size(&self) -> usize {
+        usize::MAX
+    }
 
-#[derive(Clone, Copy)]
-enum Pool<'a> {
-    Caller,
-    #[cfg(feature = "rayon")]
-    Rayon(Option<&'a rayon::ThreadPool>),
-    Own(&'a Spread<'a>),
+    /// Calls `worker` on `count` threads, and waits for them.
+    fn spread(&self, count: usize, worker: &(dyn Fn() + Sync));
+}
+
+impl<F: Fn(usize, &(dyn Fn() + Sync)) + Sync> Pool for F {
+    fn spread(&self, count: usize, worker: &(dyn Fn() + Sync)) {
+        self(count, worker);
+    }
+}
+
+#[cfg(feature = "rayon")]
+struct CurrentPool;
+
+#[cfg(feature = "rayon")]
+impl Pool for CurrentPool {
+    fn size(&self) -> usize {
+        rayon::current_num_threads()
+    }
+
+    /// By `join`, because a scope would allocate.
+    fn spread(&self, count: usize, worker: &(dyn Fn() + Sync)) {
+        if count > 1 {
+            let half = count / 2;
+            rayon::join(|| self.spread(half, worker), || self.spread(count - half, worker));
+        } else {
+            worker();
+        }
+    }
+}
+
+#[cfg(feature = "rayon")]
+impl Pool for rayon::ThreadPool {
+    fn size(&self) -> usize {
+        self.current_num_threads()
+    }
+
+    fn spread(&self, count: usize, worker: &(dyn Fn() + Sync)) {
+        self.install(|| CurrentPool.spread(count, worker));
+    }
 }
 
 /// The threads that a kernel may use. Small jobs use fewer; results never depend on it.
 #[derive(Clone, Copy)]
 pub struct Threads<'a> {
-    pool: Pool<'a>,
+    pool: Option<&'a dyn Pool>,
     cap: usize,
 }
 
 impl<'a> Threads<'a> {
     /// Only the calling thread.
-    pub const ONE: Threads<'static> = Threads { pool: Pool::Caller, cap: 1 };
+    pub const ONE: Threads<'static> = Threads { pool: None, cap: 1 };
 
     /// The rayon pool that the kernel is called from, or else the global one.
     #[cfg(feature = "rayon")]
-    pub const CURRENT_POOL: Threads<'static> = Threads { pool: Pool::Rayon(None), cap: usize::MAX };
+    pub const CURRENT_POOL: Threads<'static> =
+        Threads { pool: Some(&CurrentPool), cap: usize::MAX };
 
     /// A given rayon pool.
     #[cfg(feature = "rayon")]
     pub fn pool(pool: &'a rayon::ThreadPool) -> Self {
-        Threads { pool: Pool::Rayon(Some(pool)), cap: usize::MAX }
+        Threads { pool: Some(pool), cap: usize::MAX }
     }
 
     /// A pool of your own, of `count` threads.
@@ -59,7 +99,7 @@ impl<'a> Threads<'a> {
     /// # Ok::<(), stridewise_kernels::KernelError>(())
     /// ```
     pub fn own(count: usize, spread: &'a (impl Fn(usize, &(dyn Fn() + Sync)) + Sync)) -> Self {
-        Threads { pool: Pool::Own(spread), cap: count.max(1) }
+        Threads { pool: Some(spread), cap: count.max(1) }
     }
 
     /// The same pool, using at most `cap` of its threads.
@@ -73,10 +113,7 @@ impl<'a> Threads<'a> {
     #[inline]
     pub(crate) fn count(&self) -> usize {
         match self.pool {
-            #[cfg(feature = "rayon")]
-            Pool::Rayon(pool) if self.cap > 1 => self.cap.min(
-                pool.map_or_else(rayon::current_num_threads, |pool| pool.current_num_threads()),
-            ),
+            Some(pool) if self.cap > 1 => self.cap.min(pool.size()),
             _ => self.cap,
         }
     }
@@ -117,27 +154,12 @@ impl<'a> Threads<'a> {
                 finished.fetch_add(1, Ordering::Release);
             }
         };
-        match self.pool {
-            Pool::Caller => {}
-            #[cfg(feature = "rayon")]
-            Pool::Rayon(None) => fork(workers, &worker),
-            #[cfg(feature = "rayon")]
-            Pool::Rayon(Some(pool)) => pool.install(|| fork(workers, &worker)),
-            Pool::Own(spread) => spread(workers, &worker),
+        if let Some(pool) = self.pool {
+            pool.spread(workers, &worker);
         }
         worker();
         // Callers go on to treat the output as initialised, so a swallowed panic must resurface.
         assert_eq!(finished.load(Ordering::Acquire), parts, "a part of the kernel panicked");
-    }
-}
-
-/// By `join`, because a scope would allocate.
-#[cfg(feature = "rayon")]
-fn fork(workers: usize, worker: &(dyn Fn() + Sync)) {
-    if workers > 1 {
-        rayon::join(|| fork(workers / 2, worker), || fork(workers - workers / 2, worker));
-    } else {
-        worker();
     }
 }
 
