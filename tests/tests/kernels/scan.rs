@@ -223,3 +223,15 @@ fn scratch_does_not_grow_with_the_input() -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(not(target_family = "wasm"))]
+#[test]
+fn generic_code_may_share_a_scan_among_threads() {
+    fn elsewhere<S: ScanInto<u8, u8> + Copy>(scan: &S) -> [u8; 3] {
+        let (values, mut results) = (View::from(&[1_u8, 2, 3]), [0; 3]);
+        let run = || values.scan_into(*scan, 0, ScanMode::Inclusive, &mut results).map(drop);
+        std::thread::scope(|scope| scope.spawn(run).join()).unwrap().unwrap();
+        results
+    }
+    assert_eq!(elsewhere(&ops::Sum), [1, 3, 6]);
+}

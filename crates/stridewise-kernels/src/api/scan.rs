@@ -31,15 +31,18 @@ use crate::{
 mod sealed {
     use super::*;
 
-    pub trait Sealed<T> {}
+    // Users may rely on `Sync`, and on `dyn` of the public traits.
+    pub trait Sealed<T>: Sync {}
 
-    pub trait Run<T, V> {
+    pub trait Run<T, V>: Sync {
         /// Writes every position of the sink.
         ///
         /// # Safety
         /// The task's source is a shared view of `T` with the sink's shape. A route in the task is
         /// for both.
-        unsafe fn run<S: Sink<Value = V> + Sync>(&self, task: &Task<'_>, sink: &S) -> Result<()>;
+        unsafe fn run<S: Sink<Value = V> + Sync>(&self, task: &Task<'_>, sink: &S) -> Result<()>
+        where
+            Self: Sized;
     }
 }
 

@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// A reduction that also scans, with results of the same types.
-pub trait BuiltInScan: NumberReduction {
+pub trait BuiltInScan: NumberReduction + Sync {
     const SCANS: PerKind<ScanLeaf>;
     /// A quicker leaf for `f32`s whose results are wanted as `f32`s, which it rounds itself.
     const OF_F32: Option<&'static ScanLeaf> = None;
