@@ -8,11 +8,15 @@ use super::{
     cells::{FloatCell, IntCell, keys_of},
     fold::{Fold, Plain},
     reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
+    short_rows::fold_short_rows,
     vector::{Span, VectorFold},
     vectorised::Vectorised,
 };
-use crate::arch::Vectors;
-use crate::number::{Coding, Key, Kind, Number, PerKind, per_kind};
+use crate::{
+    arch::{Isa, Vectors},
+    mover::Tile,
+    number::{Coding, Key, Kind, Number, PerKind, per_kind},
+};
 
 /// The least value. NaN propagates, and -0 is below +0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -44,7 +48,10 @@ impl NumberReduction for Max {
 
 pub(super) const fn extreme<T: Number, const GREATEST: bool>() -> Reducer {
     match (T::KIND, size_of::<T>()) {
-        (Kind::F32, _) => by_comparing::<f32, GREATEST>(),
+        (Kind::U8, _) => by_keys::<T, i8, false, GREATEST>()
+            .with_short_rows(of_short_rows::<u8, i8, false, GREATEST>),
+        (Kind::F32, _) => by_comparing::<f32, GREATEST>()
+            .with_short_rows(of_short_rows::<f32, i32, true, GREATEST>),
         (Kind::F64, _) => by_comparing::<f64, GREATEST>(),
         _ if T::IS_FLOAT => by_keys::<T, i16, true, GREATEST>(),
         (_, 1) => by_keys::<T, i8, false, GREATEST>(),
@@ -64,6 +71,23 @@ const fn by_keys<T: Number, K: IntCell, const FLOAT: bool, const GREATEST: bool>
 const fn by_comparing<F: FloatCell, const GREATEST: bool>() -> Reducer {
     Reducer::vectors(const { &Vectorised(Compared::<F>(Keyed::new::<F>(GREATEST), GREATEST)) })
         .finishing(const { &Keyed::<F::Key, true>::new::<F>(GREATEST) })
+}
+
+fn of_short_rows<T: Number, K: Key, const FLOAT: bool, const GREATEST: bool>(
+    isa: Isa,
+    tile: &Tile<'_>,
+    totals: &mut [u8],
+) {
+    fold_short_rows(
+        isa,
+        tile,
+        totals,
+        #[inline(always)]
+        |row: &[K]| {
+            let keyed = Keyed::<K, FLOAT>::new::<T>(GREATEST);
+            row.iter().fold(K::MIN, |best, &bits| best.max(keyed.lift(bits, 0)))
+        },
+    );
 }
 
 /// Finds the greatest key of numbers whose bits are a `K`. An integer's key takes one operation.

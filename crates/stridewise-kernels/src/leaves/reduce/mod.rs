@@ -12,6 +12,7 @@ pub(crate) mod position;
 pub(crate) mod product;
 mod reducer;
 mod rescue;
+mod short_rows;
 pub(crate) mod sum;
 pub(crate) mod truth;
 pub(crate) mod variance;
@@ -21,6 +22,7 @@ mod wide_variance;
 
 pub(crate) use fold::{Groups, Pass};
 pub(crate) use reducer::{
-    BuiltIn, Divisor, MOST_RESULT_BYTES, MOST_TOTAL_BYTES, NumberReduction, Reducer, SHORT_ROWS,
+    BuiltIn, Divisor, MOST_RESULT_BYTES, MOST_TOTAL_BYTES, NumberReduction, Reducer,
 };
 pub(crate) use rescue::{has_doubts, retry_for};
+pub(crate) use short_rows::SHORT_ROWS;

@@ -1,7 +1,5 @@
 //! A built-in reduction of one type, as the table that the driver runs.
 
-use std::ops::RangeInclusive;
-
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::{
@@ -22,9 +20,6 @@ const LOADED_BYTES: usize = 16 << 10;
 
 /// The rows of that, if lanes are columns: enough to pay for widening their parts.
 const LOADED_ROWS: usize = 16;
-
-/// The lengths of points and pixels.
-pub(crate) const SHORT_ROWS: RangeInclusive<usize> = 2..=4;
 
 /// The largest total and the largest result of any reducer.
 pub(crate) const MOST_TOTAL_BYTES: usize = 40;
@@ -87,8 +82,8 @@ pub struct Reducer {
     loader: Option<Loader>,
     fold: &'static dyn TileFold,
     finish: Option<&'static dyn TileFinish>,
-    /// Fills in the totals of lanes of [`SHORT_ROWS`] that follow each other, which then need no
-    /// turning. The results are the same.
+    /// A quicker way to the same results, for the usual types of points and pixels. See
+    /// `short_rows.rs`.
     pub(crate) short_rows: Option<fn(Isa, &Tile<'_>, &mut [u8])>,
     pub(crate) total_bytes: usize,
     pub(crate) result_bytes: usize,

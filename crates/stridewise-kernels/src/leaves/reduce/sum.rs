@@ -2,7 +2,6 @@
 
 use std::marker::PhantomData;
 
-use bytemuck::cast_slice_mut;
 use fearless_simd::SimdBase;
 
 use super::{
@@ -10,11 +9,12 @@ use super::{
     fold::{Fold, Plain},
     reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
     rescue::{Rescale, SHIFT, scaling},
+    short_rows::fold_short_rows,
     vector::{Span, VectorFold},
     vectorised::Vectorised,
 };
 use crate::{
-    arch::{Isa, LINE, Vectors, prefetch_near, with_simd},
+    arch::{Isa, Vectors},
     leaves::{load::Loader, scaled::two_to},
     mover::Tile,
     number::{Kind, Number, PerKind, per_kind},
@@ -194,36 +194,18 @@ impl<T: Number, C: Cell, A: Number> VectorFold<1> for Add<T, C, A> {
 }
 
 fn add_short_rows<T: Number, C: Number, A: Number>(isa: Isa, tile: &Tile<'_>, totals: &mut [u8]) {
-    #[inline(always)]
-    fn of_len<T: Number, C: Number, A: Number, const LEN: usize>(
-        values: &[T],
-        totals: &mut [A],
-        ahead: isize,
-    ) {
-        /// The rows that are added between prefetches.
-        const PIECE: usize = 64;
-        for (totals, rows) in
-            totals.chunks_mut(PIECE).zip(values.as_chunks::<LEN>().0.chunks(PIECE))
-        {
-            let later = rows.as_ptr().cast::<u8>().wrapping_offset(ahead);
-            (0..PIECE * LEN * size_of::<T>() / LINE)
-                .for_each(|line| prefetch_near(later.wrapping_add(line * LINE)));
-            for (total, row) in totals.iter_mut().zip(rows) {
-                let mut sum = row[0].cast::<C>();
-                for value in &row[1..] {
-                    sum = sum.plus(value.cast());
-                }
-                *total = sum.cast();
-            }
-        }
-    }
-    let (rows, totals) = (tile.of::<T>(), cast_slice_mut::<u8, A>(totals));
-    let values = rows.flat().expect("the rows follow each other");
-    with_simd!(isa, |_simd| match rows.len() {
-        2 => of_len::<T, C, A, 2>(values, totals, rows.ahead()),
-        3 => of_len::<T, C, A, 3>(values, totals, rows.ahead()),
-        _ => of_len::<T, C, A, 4>(values, totals, rows.ahead()),
-    });
+    fold_short_rows(
+        isa,
+        tile,
+        totals,
+        #[inline(always)]
+        |row: &[T]| {
+            row[1..]
+                .iter()
+                .fold(row[0].cast::<C>(), |sum, value| sum.plus(value.cast()))
+                .cast::<A>()
+        },
+    );
 }
 
 /// Divides a sum of type `A` by its count.
