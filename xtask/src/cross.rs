@@ -8,16 +8,15 @@ use xshell::{Shell, cmd};
 
 use crate::{
     root, target_dir,
-    workspace::{
-        LAYERS, QUICK_TESTS, REPLAY, build_quickly, lower_effort, product, published, selecting,
-    },
+    workspace::{LAYERS, SKIP_SLOW, build_quickly, lower_effort, product, published, selecting},
 };
 
 #[derive(clap::Args, Default)]
 pub struct Options {
     /// [default: all]
     targets: Vec<Target>,
-    /// Arguments for `cargo test` that choose the tests [default: every crate's]
+    /// Arguments for `cargo test` that choose the tests [default: every crate's on wasm32, and the
+    /// kernels' on aarch64]
     #[arg(last = true)]
     tests: Vec<String>,
 }
@@ -38,11 +37,15 @@ enum Target {
 
 const BARE_GPU: [&str; 2] = ["-Zbuild-std=core,alloc", "--target=nvptx64-nvidia-cuda"];
 const WASM: &str = "--target=wasm32-unknown-unknown";
+const SNAPSHOTS: &str = "--package=stridewise-replay";
+
+/// Only the kernels have code for one processor or another.
+const KERNEL_TESTS: &[&str] = &["--package=stridewise-tests", "--test=kernels", "--test=bits"];
 
 pub fn run(shell: &Shell, options: &Options) -> Result<()> {
-    let product = product(shell)?;
-    let tests = |more: &[&str]| match &options.tests[..] {
-        [] => product.iter().cloned().chain(more.iter().map(ToString::to_string)).collect(),
+    let product = product(shell, &[])?;
+    let tests = |usual: &[String], more: &[&str]| match &options.tests[..] {
+        [] => usual.iter().cloned().chain(more.iter().map(ToString::to_string)).collect(),
         chosen => chosen.to_vec(),
     };
     let crates = &selecting(&published(shell)?);
@@ -55,8 +58,8 @@ pub fn run(shell: &Shell, options: &Options) -> Result<()> {
         Target::NoStd => no_std(shell),
         Target::Ptx => ptx(shell),
         Target::Wasm => Ok(cmd!(shell, "cargo check {WASM} {crates...} --all-features").run()?),
-        Target::WasmSimd => wasm_simd(shell, &tests(&[REPLAY, "--tests"])),
-        Target::Aarch64 => aarch64(shell, &tests(&[&["--all-features"], QUICK_TESTS].concat())),
+        Target::WasmSimd => wasm_simd(shell, &tests(&product, &[SNAPSHOTS, "--tests"])),
+        Target::Aarch64 => aarch64(shell, &tests(&[], &[KERNEL_TESTS, SKIP_SLOW].concat())),
     })
 }
 

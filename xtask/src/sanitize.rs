@@ -5,12 +5,14 @@ use xshell::{Shell, cmd};
 
 use crate::{
     target_dir,
-    workspace::{QUICK_TESTS, REPLAY, build_quickly, lower_effort, product},
+    workspace::{SKIP_SLOW, build_quickly, lower_effort, product},
 };
+
+const WITHOUT_UNSAFE: [&str; 2] = ["stridewise-layout", "stridewise-index"];
 
 #[derive(clap::Args, Default)]
 pub struct Options {
-    /// Arguments for `cargo test` that choose the tests [default: every crate's]
+    /// Arguments for `cargo test` that choose the tests [default: those of each crate with `unsafe`]
     #[arg(last = true)]
     tests: Vec<String>,
 }
@@ -21,8 +23,8 @@ pub fn run(shell: &Shell, options: &Options) -> Result<()> {
     lower_effort(shell);
     let selection = match &options.tests[..] {
         [] => {
-            let more = [REPLAY].iter().chain(QUICK_TESTS).map(ToString::to_string);
-            product(shell)?.into_iter().chain(more).collect()
+            let more = ["--tests"].iter().chain(SKIP_SLOW).map(ToString::to_string);
+            product(shell, &WITHOUT_UNSAFE)?.into_iter().chain(more).collect()
         }
         chosen => chosen.to_vec(),
     };

@@ -9,13 +9,10 @@ use xshell::{Shell, cmd};
 /// The selection of the README's test command. Whatever repeats it reuses that build.
 pub const TESTED: [&str; 4] = ["--workspace", "--all-features", "--exclude", "stridewise-benches"];
 
-/// Selects the snapshots, the case files and the fuzz inputs.
-pub const REPLAY: &str = "--package=stridewise-replay";
-
 /// Leaves out the tests that take the others' paths, on inputs that take minutes under an emulator or
 /// a sanitizer. What they check, accuracy and the bytes allocated, is the same there.
-pub const QUICK_TESTS: &[&str] =
-    &["--tests", "--", "--skip=accuracy::", "--skip=warm::", "--skip=memory::scratch"];
+pub const SKIP_SLOW: &[&str] =
+    &["--", "--skip=accuracy::", "--skip=warm::", "--skip=memory::scratch"];
 
 /// The crates that need no `std`.
 pub const LAYERS: [&str; 5] = [
@@ -55,12 +52,13 @@ pub fn selecting(packages: &[impl AsRef<str>]) -> Vec<String> {
     packages.iter().map(|name| format!("--package={}", name.as_ref())).collect()
 }
 
-/// The arguments that select the published crates with all their features, and the cross-layer
-/// tests without theirs, which take longest to compile. The facade has only doctests and examples,
-/// and would bring in their dependencies.
-pub fn product(shell: &Shell) -> Result<Vec<String>> {
+/// The arguments that select the cross-layer tests, and the published crates with all their
+/// features, less those `left_out`. The facade has only doctests and examples, and would bring in
+/// their dependencies.
+pub fn product(shell: &Shell, left_out: &[&str]) -> Result<Vec<String>> {
     let (mut names, mut features) = (vec!["stridewise-tests".to_string()], vec![]);
-    for package in published_packages(shell)?.into_iter().filter(|it| it.name != "stridewise") {
+    let is_wanted = |name: &str| name != "stridewise" && !left_out.contains(&name);
+    for package in published_packages(shell)?.into_iter().filter(|it| is_wanted(&it.name)) {
         features.extend(package.features.keys().map(|name| format!("{}/{name}", package.name)));
         names.push(package.name);
     }

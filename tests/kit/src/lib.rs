@@ -39,6 +39,11 @@ pub fn is_hurried() -> bool {
     effort() < 100
 }
 
+/// Whether to run one case of a long list: always, unless `STRIDEWISE_EFFORT` asks for a share.
+pub fn is_drawn(rng: &mut Rng) -> bool {
+    !is_hurried() || rng.usize(..100) < effort()
+}
+
 /// How many of a list of cases to run: `all`, except that Miri is some thousand times slower.
 pub fn affordable(all: usize) -> usize {
     if cfg!(miri) { all.div_ceil(200) } else { all }

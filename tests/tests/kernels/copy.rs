@@ -8,7 +8,7 @@ use std::{
 use bytemuck::Pod;
 use stridewise::{Result, prelude::*};
 use stridewise_testkit::{
-    Rng, affordable, allocated_by, arrange, buffer_len, offsets, rounds, seed,
+    Rng, affordable, allocated_by, arrange, buffer_len, is_drawn, offsets, rounds, seed,
 };
 use stridewise_tests::{buffer::*, settings::*};
 
@@ -76,7 +76,9 @@ fn thin_tiles<T: Pod + Debug + Send + Sync>() {
             let mut input = Strided::<T>::with_layout(from, &mut rng);
             input.fill(|| random_bits(&mut rng));
             for to in [&packed, &planar] {
-                check(&input, &mut Strided::with_layout(to, &mut rng));
+                if is_drawn(&mut rng) {
+                    check(&input, &mut Strided::with_layout(to, &mut rng));
+                }
             }
         }
     }

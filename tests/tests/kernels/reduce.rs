@@ -8,7 +8,7 @@ use stridewise::{
     kernels::{KernelError, Number, ReductionInto},
     prelude::*,
 };
-use stridewise_testkit::{Rng, affordable, rounds, seed};
+use stridewise_testkit::{Rng, affordable, is_hurried, rounds, seed};
 use stridewise_tests::{buffer::*, settings::*};
 
 type Kernel<'k, T, U> =
@@ -122,7 +122,10 @@ impl<T: Pod, U: Pod + Debug> Row<'_, T, U> {
             self.check_gapped([3, 70, 20], 2, &[0, 1], rng);
             // A few results side by side, with a gap after each lot.
             self.check_gapped([2, 900, 3], 1, &[0, 1], rng);
-            self.check_segments(rng);
+            // Bytes make four times as many values for the oracle, and take the same paths.
+            if size_of::<T>() > 1 || !is_hurried() {
+                self.check_segments(rng);
+            }
         }
     }
 

@@ -2,7 +2,7 @@ use std::{cmp::Ordering, fmt::Debug};
 
 use half::{bf16, f16};
 use stridewise::{kernels::Number, prelude::*};
-use stridewise_testkit::{Rng, affordable, allocated_by, offsets, rounds, seed};
+use stridewise_testkit::{Rng, affordable, allocated_by, is_drawn, offsets, rounds, seed};
 use stridewise_tests::{buffer::*, settings::*};
 
 use SortOrder::{Ascending, Descending};
@@ -268,6 +268,9 @@ fn check_trends<T: Sortable>() {
     for (shape, axis) in shapes.into_iter().take(affordable(shapes.len())) {
         let (layout, places) = (Layout::row_major(shape).unwrap(), lanes(&shape, axis));
         for (kind, order) in (0..6).flat_map(|kind| [(kind, Ascending), (kind, Descending)]) {
+            if !is_drawn(rng) {
+                continue;
+            }
             let mut values = vec![T::zeroed(); layout.len()];
             let (len, stray) = (shape[axis], rng.usize(..places.len()));
             for (number, places) in places.iter().enumerate() {
