@@ -133,7 +133,9 @@ impl Reducer {
     }
 
     pub(super) const fn loading(self, loader: Option<Loader>) -> Reducer {
-        Reducer { loader, loads: self.loads || loader.is_some(), ..self }
+        // That shortcut reads the input as it lies, so it suits only the fold's own type.
+        let short_rows = if loader.is_some() { None } else { self.short_rows };
+        Reducer { loader, short_rows, loads: self.loads || loader.is_some(), ..self }
     }
 
     pub(super) const fn finishing<F: Finish>(self, finish: &'static F) -> Reducer {
