@@ -39,6 +39,15 @@ pub(crate) const OUTPUT_RUN_BYTES: usize = 256;
 /// the rows.
 pub(crate) const MAP_RUN_BYTES: usize = 512;
 
+/// Each side of a tile that is copied in strips: half a page, so that few lines pay for a TLB miss.
+pub(crate) const STRIP_TILE_BYTES: usize = 2048;
+
+/// Rows that follow each other in the output are better joined than cut into strips, up to this size.
+pub(crate) const JOINED_ROW_BYTES: usize = 256;
+
+/// The input that a strip has asked for and not yet used.
+pub(crate) const STRIP_AHEAD_BYTES: usize = 8192;
+
 /// A run that all operands share is one wide element up to this size. Beyond it, order no longer
 /// matters to memory.
 pub(crate) const WIDE_ELEMENT_BYTES: usize = 2048;

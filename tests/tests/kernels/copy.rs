@@ -116,6 +116,35 @@ fn transposes_of_pixels_and_of_crowded_rows() {
     transposes::<u16>(1024);
 }
 
+/// Permutations whose sides are lines long, so that they go in strips when they are streamed. The
+/// output's rows are whole lines or not, follow each other or not, and start anywhere in a line.
+fn strips<T: Pod + Debug + Send + Sync>() {
+    let (mut rng, line) = (Rng::with_seed(seed()), 64 / size_of::<T>());
+    for round in 0..rounds(12) {
+        let long = |rng: &mut Rng| [rng.usize(4..9) * line, rng.usize(4 * line..40 * line)];
+        let columns = long(&mut rng)[round % 2];
+        let rows = rng.usize(line..(300_000 / columns).clamp(line + 1, 1100));
+        let shape = [rows, rng.usize(1..3), columns];
+        let from = Layout::column_major(shape).unwrap();
+        let from = if rng.bool() { from.flip(rng.usize(..3)).unwrap() } else { from };
+        let mut input = Strided::<T>::with_layout(&from, &mut rng);
+        input.fill(|| random_bits(&mut rng));
+        let pitch = columns + [0, 0, line, 3][rng.usize(..4)];
+        let to = Layout::padded(shape, [shape[1] * pitch, pitch]).unwrap();
+        let to = if rng.bool() { to.flip(rng.usize(..3)).unwrap() } else { to };
+        check(&input, &mut Strided::with_layout(&to, &mut rng));
+    }
+}
+
+#[test]
+fn transposes_in_strips() {
+    strips::<u8>();
+    strips::<u16>();
+    strips::<[u8; 4]>();
+    strips::<u32>();
+    strips::<u64>();
+}
+
 /// Transposes whose input is dense or evenly spaced for only a stretch at a time.
 fn stretches<T: Pod + Debug + Send + Sync>() {
     let mut rng = Rng::with_seed(seed());

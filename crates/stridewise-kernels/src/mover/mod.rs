@@ -18,3 +18,4 @@ pub(crate) use plain::{Stride, copy_each, copy_plane};
 pub(crate) use scalar::copy_run;
 pub(crate) use steps::{Grid, Spacing, Steps};
 pub(crate) use tile::{Prefetch, Rows, Tile, place_for};
+pub(crate) use transpose::square_of_lines;

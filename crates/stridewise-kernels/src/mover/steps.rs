@@ -73,6 +73,13 @@ impl Spacing {
         Spacing { step, stretch: if table.is_some() { stretch } else { usize::MAX }, table }
     }
 
+    /// The first `len` offsets, with an entry for each even if they are evenly spaced.
+    pub fn listed(&self, len: usize) -> Spacing {
+        let mut table = Table::new();
+        table.0.extend((0..len).map(|index| self.steps().at(index)));
+        Spacing { step: 0, stretch: 1, table: Some(table) }
+    }
+
     #[inline(always)]
     pub fn steps(&self) -> Steps<'_> {
         Steps {

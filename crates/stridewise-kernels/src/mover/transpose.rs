@@ -116,6 +116,35 @@ impl<const WIDTH: usize, const SIDE: usize> Job for Transpose<'_, WIDTH, SIDE> {
     }
 }
 
+/// A line of each column that a vector's squares take.
+#[repr(align(64))]
+struct Lines<const SIDE: usize>([[MaybeUninit<[u8; LINE]>; SIDE]; 2]);
+
+impl<const SIDE: usize> Lines<SIDE> {
+    #[inline(always)]
+    fn new() -> Self {
+        Lines([[MaybeUninit::uninit(); SIDE]; 2])
+    }
+
+    /// Copies the first `count` lines.
+    ///
+    /// # Safety
+    /// A line is readable from each address that `source` gives.
+    #[inline(always)]
+    unsafe fn hold(
+        &mut self,
+        count: usize,
+        source: impl Fn(usize) -> *const u8,
+    ) -> &[[MaybeUninit<[u8; LINE]>; SIDE]; 2] {
+        for (index, line) in self.0.as_flattened_mut()[..count].iter_mut().enumerate() {
+            // SAFETY: the caller's duty.
+            line.write(unsafe { source(index).cast::<[u8; LINE]>().read() });
+        }
+        // Opaque, or the compiler would try to keep all of it in registers.
+        std::hint::black_box(&self.0)
+    }
+}
+
 /// Like [`squares`], for columns that fall on so few cache sets that each line would be evicted
 /// between its blocks. So lines are first copied whole.
 ///
@@ -123,11 +152,8 @@ impl<const WIDTH: usize, const SIDE: usize> Job for Transpose<'_, WIDTH, SIDE> {
 /// As for [`squares`], and each column is at least a line long.
 #[inline(always)]
 unsafe fn by_lines<B: Blocks, const WIDTH: usize, const SIDE: usize>(blocks: B, piece: &Piece<'_>) {
-    #[repr(align(64))]
-    struct Lines<const SIDE: usize>([[MaybeUninit<[u8; LINE]>; SIDE]; 2]);
-
     let Piece { source, from: &from, target, to: &to, rows, columns, .. } = piece.clone();
-    let mut lines = Lines([[MaybeUninit::uninit(); SIDE]; 2]);
+    let mut lines = Lines::<SIDE>::new();
     let (height, band) = (LINE / WIDTH, SIDE * B::BLOCKS);
     for column in columns.clone().step_by(band) {
         let column = column.min(columns.end - band);
@@ -135,14 +161,9 @@ unsafe fn by_lines<B: Blocks, const WIDTH: usize, const SIDE: usize>(blocks: B, 
         for row in rows.clone().step_by(height) {
             let row = row.min(rows.end - height);
             let top = source.wrapping_offset(from.rows.at(row));
-            for (index, line) in lines.0.as_flattened_mut()[..band].iter_mut().enumerate() {
-                // SAFETY: the caller's duty; these are `height` elements of one column.
-                line.write(unsafe {
-                    top.wrapping_offset(from.columns.at(column + index)).cast::<[u8; LINE]>().read()
-                });
-            }
-            // Opaque, or the compiler would try to keep all of it in registers.
-            let lines = std::hint::black_box(&lines.0);
+            let line = |index: usize| top.wrapping_offset(from.columns.at(column + index));
+            // SAFETY: the caller's duty; these are `height` elements of each column.
+            let lines = unsafe { lines.hold(band, line) };
             for down in (0..height).step_by(SIDE) {
                 let source = |block: usize, index: usize| {
                     lines[block][index].as_ptr().cast::<u8>().wrapping_add(down * WIDTH)
@@ -151,6 +172,42 @@ unsafe fn by_lines<B: Blocks, const WIDTH: usize, const SIDE: usize>(blocks: B, 
                 // SAFETY: those lines were just written, and the targets are the piece's.
                 unsafe { square::<B, WIDTH, SIDE>(blocks, source, target) };
             }
+        }
+    }
+}
+
+/// Transposes a square whose sides are a line long, into as many lines from `target`.
+///
+/// # Safety
+/// Each of the first `LINE / WIDTH` columns has a readable line, at its offset from `top`. As many
+/// lines are writable from `target`.
+#[inline(always)]
+pub(crate) unsafe fn square_of_lines<B: Blocks, const WIDTH: usize, const SIDE: usize>(
+    blocks: B,
+    top: *const u8,
+    columns: &[isize],
+    target: *mut u8,
+) {
+    // Narrow elements make more columns than an L1 set has ways, so their lines are read whole.
+    let (is_held, band) = (WIDTH <= 2, SIDE * B::BLOCKS);
+    let mut lines = Lines::<SIDE>::new();
+    for (number, columns) in columns[..LINE / WIDTH].chunks_exact(band).enumerate() {
+        let mut tops = [[top; SIDE]; 2];
+        for index in 0..band {
+            tops[index / SIDE][index % SIDE] = top.wrapping_offset(columns[index]);
+        }
+        // SAFETY: the caller's duty.
+        let held =
+            is_held.then(|| unsafe { lines.hold(band, |at| top.wrapping_offset(columns[at])) });
+        for down in (0..LINE / WIDTH).step_by(SIDE) {
+            let source = |block: usize, index: usize| {
+                let top = held.map_or(tops[block][index], |it| it[block][index].as_ptr().cast());
+                top.wrapping_add(down * WIDTH)
+            };
+            let left = target.wrapping_add(number * band * WIDTH);
+            let target = |index: usize| left.wrapping_add((down + index) * LINE);
+            // SAFETY: these are the caller's lines, or copies of them.
+            unsafe { square::<B, WIDTH, SIDE>(blocks, source, target) };
         }
     }
 }

@@ -19,6 +19,7 @@ pub(crate) mod scan;
 pub(crate) mod scatter;
 pub(crate) mod sort;
 pub(crate) mod staging;
+pub(crate) mod strips;
 pub(crate) mod take;
 pub(crate) mod tiling;
 pub(crate) mod traversal;

@@ -74,6 +74,14 @@ impl Side {
         })
     }
 
+    /// Turns round the loops that go down through the memory of `operand`.
+    fn turn_upwards(&mut self, bases: &mut [isize; OPERANDS], operand: usize) {
+        for each in self.loops.iter_mut().filter(|each| each.strides[operand] < 0) {
+            *bases = stepped(*bases, each.strides, each.extent - 1);
+            each.strides = each.strides.map(isize::wrapping_neg);
+        }
+    }
+
     /// The length of piece `index`.
     #[inline]
     fn len_of(&self, index: usize) -> usize {
@@ -196,11 +204,8 @@ impl Tiling {
                 while rows.grow(&mut free, (batch / columns.whole).min(TABLE_LEN / 8), operand) {}
                 // Reading upwards makes longer stretches, and the output minds the order of its
                 // rows only if they follow each other.
-                let flips = rows.loops[0].strides[0] != (columns.whole * fused) as isize;
-                for each in rows.loops.iter_mut().filter(|each| flips && each.strides[operand] < 0)
-                {
-                    bases = stepped(bases, each.strides, each.extent - 1);
-                    each.strides = each.strides.map(isize::wrapping_neg);
+                if rows.loops[0].strides[0] != (columns.whole * fused) as isize {
+                    rows.turn_upwards(&mut bases, operand);
                 }
             }
             None => (column_target, row_target) = (batch, 1),
@@ -212,11 +217,7 @@ impl Tiling {
         while rows.grow_by(&mut free, filling.div_ceil(4), |_| true) {}
         let row_pieces = rows.cut(row_target.max(filling), usize::MAX);
 
-        let mut outer: PerAxis<_> = free.into_iter().map(|each| (each, Cut::Neither)).collect();
-        outer.extend(row_pieces.map(|each| (each, Cut::Rows)));
-        outer.extend(column_pieces.map(|each| (each, Cut::Columns)));
-        outer.sort_unstable_by_key(|(each, _)| each.strides[0].unsigned_abs());
-        let count = outer.iter().map(|(each, _)| each.extent).product();
+        let (outer, count) = outer_loops(free, [row_pieces, column_pieces]);
         let batch_rows = batch_rows(rows.len, filling, room / columns.len);
         Tiling {
             fused,
@@ -231,6 +232,44 @@ impl Tiling {
             outer,
             bases,
         }
+    }
+
+    /// Tiles for [strips](super::strips), if a vector can transpose the entries, the input is dense
+    /// down every column and the output is dense along every row.
+    pub fn dense_both_ways(nest: &LoopNest<OPERANDS>, width: usize) -> Option<Self> {
+        let mut free: PerAxis<_> = nest.loops().iter().rev().copied().collect();
+        let fused = if free[0].strides == [1; OPERANDS] { free.remove(0).extent } else { 1 };
+        let entry = fused.checked_mul(width).filter(|entry| matches!(entry, 1 | 2 | 4 | 8))?;
+        let (mut sides, mut bases) = ([Side::new(), Side::new()], nest.bases());
+        for (side, operand) in sides.iter_mut().zip([1, 0]) {
+            let is_fastest = |each: &Loops| each.strides[operand].unsigned_abs() == fused;
+            side.push(free.remove(free.iter().position(is_fastest)?));
+        }
+        let [mut rows, mut columns] = sides;
+        let column_target = STRIP_TILE_BYTES / entry;
+        let row_target = column_target.min(TABLE_LEN);
+        // In turns, so that neither side takes an axis that the other needs more.
+        while columns.grow(&mut free, column_target.min(rows.whole + 1), 0)
+            || rows.grow(&mut free, row_target.min(columns.whole + 1), 1)
+            || columns.grow(&mut free, column_target, 0)
+            || rows.grow(&mut free, row_target, 1)
+        {}
+        rows.turn_upwards(&mut bases, 1);
+        let pieces = [rows.cut(row_target, TABLE_LEN), columns.cut(column_target, usize::MAX)];
+        let (outer, count) = outer_loops(free, pieces);
+        Some(Tiling {
+            fused,
+            widths: [width; OPERANDS],
+            inputs: 1,
+            share: 0,
+            batch_rows: rows.len,
+            rows,
+            columns,
+            turns: true,
+            count,
+            outer,
+            bases,
+        })
     }
 
     /// The bytes of one entry of a tile.
@@ -269,6 +308,19 @@ impl Tiling {
         }
         tile
     }
+}
+
+/// The loops from tile to tile, in the output's order, and the number of tiles.
+fn outer_loops(
+    free: PerAxis<Loops>,
+    [rows, columns]: [Option<Loops>; 2],
+) -> (PerAxis<(Loops, Cut)>, usize) {
+    let mut outer: PerAxis<_> = free.into_iter().map(|each| (each, Cut::Neither)).collect();
+    outer.extend(rows.map(|each| (each, Cut::Rows)));
+    outer.extend(columns.map(|each| (each, Cut::Columns)));
+    outer.sort_unstable_by_key(|(each, _)| each.strides[0].unsigned_abs());
+    let count = outer.iter().map(|(each, _)| each.extent).product();
+    (outer, count)
 }
 
 /// All the rows if they fit; otherwise about `target`, in whole squares of the mover.

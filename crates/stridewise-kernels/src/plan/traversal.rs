@@ -8,6 +8,7 @@ use stridewise_layout::plumbing::{PerAxis, Tuple};
 use super::{
     plane::{OPERANDS, Plane, Strided, logical_nest},
     staging::{Direct, Staged},
+    strips::Strips,
     tiling::Tiling,
 };
 use crate::{
@@ -24,6 +25,7 @@ pub(crate) enum Order {
     Runs(LoopNest<OPERANDS>),
     Direct(Tiling, Direct),
     Staged(Tiling, Staged),
+    Strips(Tiling, Strips),
 }
 
 /// Offsets count from each operand's first element.
@@ -64,6 +66,11 @@ impl Traversal {
             widths[1..=inputs].contains(&0) || widest == 0 || widest > WIDE_ELEMENT_BYTES;
         traversal.order = if unmovable || (inner.strides == [1; OPERANDS] && long && cached) {
             Order::Runs(nest)
+        } else if copies
+            && machine.streams_scattered(len.saturating_mul(widest))
+            && let Some((tiling, strips)) = Strips::new(&nest, widest, machine)
+        {
+            Order::Strips(tiling, strips)
         } else {
             let tiling = Tiling::new(&nest, widths, inputs, machine);
             if copies && !Direct::is_worse(&tiling, traversal.tiles_stream(&tiling, widths[0])) {
@@ -95,6 +102,7 @@ impl Traversal {
             Order::Plain | Order::Direct(..) => false,
             Order::Runs(_) => self.machine.streams(self.len.saturating_mul(width)),
             Order::Staged(tiling, _) => self.tiles_stream(tiling, width),
+            Order::Strips(..) => true,
         }
     }
 
@@ -153,7 +161,9 @@ impl fmt::Display for Traversal {
                 )?;
                 None
             }
-            Order::Direct(tiling, _) | Order::Staged(tiling, _) => Some(tiling),
+            Order::Direct(tiling, _) | Order::Staged(tiling, _) | Order::Strips(tiling, _) => {
+                Some(tiling)
+            }
         };
         if let Some(tiling @ Tiling { count, fused, .. }) = tiling {
             let ([rows, columns], axes) =
@@ -176,6 +186,10 @@ impl fmt::Display for Traversal {
                 write!(f, ", {} rows at a time", tiling.batch_rows)?;
                 f.write_str(if self.is_far() { ", prefetched" } else { "" })?;
             }
+            Order::Strips(_, Strips { are_in_step: true, .. }) => {
+                f.write_str(", in strips of whole lines")?
+            }
+            Order::Strips(..) => f.write_str(", in strips")?,
             _ => {}
         }
         f.write_str(if self.streams(self.output_width) { ", streamed" } else { "" })

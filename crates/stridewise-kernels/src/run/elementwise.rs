@@ -10,6 +10,7 @@ use super::{
     plain::{self, Operands},
     scratch::Needs,
     stores::{Block, Stores},
+    strips,
     threads::Threads,
     workers::{Work, Worker},
 };
@@ -158,6 +159,11 @@ unsafe fn traverse(
             Order::Direct(tiling, direct) => work.threads.divide(tiling.count, &|numbers| {
                 directly(operands, tiling, direct, numbers, isa);
             }),
+            Order::Strips(tiling, strips) => {
+                Work { items: tiling.count, ..work }.run(&|worker, numbers| {
+                    strips::copy(operands, tiling, strips, numbers, &mut worker.stores);
+                })?
+            }
             Order::Staged(tiling, staged) => {
                 let footprints =
                     staged.feeds.each_ref().map(|feed| feed.as_ref()?.footprint.as_ref());

@@ -18,6 +18,7 @@ pub(crate) mod scatter;
 pub(crate) mod scratch;
 pub(crate) mod sort;
 pub(crate) mod stores;
+mod strips;
 pub(crate) mod take;
 pub(crate) mod threads;
 pub(crate) mod typed;

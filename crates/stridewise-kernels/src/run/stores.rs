@@ -89,6 +89,11 @@ impl<'s> Stores<'s> {
         self.streamer.is_some()
     }
 
+    /// The way out for lines that the caller makes itself, if these stores stream.
+    pub(super) fn line_buffer(&mut self) -> Option<&mut LineBuffer<'s>> {
+        self.streamer.as_mut().map(|streamer| &mut streamer.0)
+    }
+
     /// Has the output prefetched a tile ahead, unless it is streamed.
     pub(super) fn claim_ahead(&mut self) {
         self.claims = !self.streams();
