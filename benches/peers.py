@@ -52,6 +52,12 @@ def make_input(case: Case, seed: int) -> NDArray[Any]:
     return np.asarray(trimmed[tuple(slice(None, None, step) for step in steps)])
 
 
+def make_indices(op: str, shape: tuple[int, ...], axis: int) -> NDArray[np.int64]:
+    """Every slice in a random order, or a random index for each position."""
+    rng = np.random.default_rng(1)
+    return rng.permutation(shape[axis]) if op == "take" else rng.integers(0, shape[axis], shape)
+
+
 def numpy_job(op: str, x: NDArray[Any], z: NDArray[Any], axes: list[int]) -> Job | None:
     """The NumPy call for an operation, writing to a prepared output where it can."""
     over, axis = tuple(axes), axes[0] if axes else 0
@@ -62,6 +68,9 @@ def numpy_job(op: str, x: NDArray[Any], z: NDArray[Any], axes: list[int]) -> Job
             return lambda: np.multiply(x.transpose(axes), np.float32(1 / 255), out=turned)
         return lambda: np.copyto(turned, x.transpose(axes))
     out = np.ones(x.shape, x.dtype)
+    if op in ("take", "take_along_axis"):
+        by = make_indices(op, x.shape, axis)
+        return lambda: x.take(by, axis) if op == "take" else np.take_along_axis(x, by, axis)
 
     def sort() -> None:
         np.copyto(out, x)
@@ -106,6 +115,14 @@ def torch_job(op: str, xs: NDArray[Any], zs: NDArray[Any], axes: list[int]) -> J
     if op.startswith("top"):
         return lambda: x.topk(int(op[3:]), axis)
     out = torch.ones(x.shape, dtype=x.dtype)
+    if op in ("take", "take_along_axis", "scatter_add"):
+        by = torch.from_numpy(make_indices(op, xs.shape, axis))
+        picks: dict[str, Job] = {
+            "take": lambda: torch.index_select(x, axis, by, out=out),
+            "take_along_axis": lambda: torch.gather(x, axis, by, out=out),
+            "scatter_add": lambda: out.scatter_add_(axis, by, x),
+        }
+        return picks[op]
     jobs: dict[str, Job] = {
         "add_transposed": lambda: torch.add(x, z.permute(axes), out=out),
         "add_last_axis": lambda: torch.add(x, z, out=out),

@@ -96,3 +96,34 @@ pub fn add<T: Value>(case: &Case, bench: &mut Bench) -> Result<()> {
     race.run();
     Ok(())
 }
+
+/// Adds two tensors of halves through `f32`. The limit is the same sum of `f32`s.
+pub fn add_as_f32<T: Value>(case: &Case, bench: &mut Bench) -> Result<()> {
+    fn operands<T: Value>(case: &Case) -> Result<([Source<T>; 2], RefCell<Target<T>>)> {
+        let target = RefCell::new(Target::new(case, &case.shape));
+        Ok(([Source::new(case, 1)?, Source::new(case, 2)?], target))
+    }
+    let (([x, z], target), ([wide_x, wide_z], wide)) =
+        (operands::<T>(case)?, operands::<f32>(case)?);
+    let (x_view, z_view) = (x.view()?, z.view()?);
+    bench.reply.bytes = case.len() * size_of::<T>();
+    let ours = |setting: &Setting, target: &mut Target<T>| {
+        (setting.apply(&x.view()?), z.view()?).map_as_f32_into(target.view()?, |(x, z)| x + z)?;
+        Ok(())
+    };
+    let in_f32 = |setting: &Setting, target: &mut Target<f32>| {
+        (setting.apply(&wide_x.view()?), wide_z.view()?)
+            .map_into(target.view()?, |(x, z)| x + z)?;
+        Ok(())
+    };
+    let mut race = Race::new(bench);
+    race.checked("stridewise", &target, ours, |target| {
+        target.holds(x_view.iter().zip(z_view.iter()).map(|(&x, &z)| x.add(z)))
+    })?;
+    let wide_views = (wide_x.view()?, wide_z.view()?);
+    race.checked("limit", &wide, in_f32, |target| {
+        target.holds(wide_views.0.iter().zip(wide_views.1.iter()).map(|(&x, &z)| x + z))
+    })?;
+    race.run();
+    Ok(())
+}

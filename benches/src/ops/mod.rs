@@ -5,6 +5,7 @@ mod layers;
 mod limits;
 mod map;
 mod moves;
+mod pixels;
 mod reduce;
 mod scan;
 mod small;
@@ -52,6 +53,11 @@ pub fn run(case: &Case, bench: &mut Bench) -> Result<()> {
         ("concatenate", _) => by_width!(moves::concatenate),
         ("pad_constant" | "pad_reflect", _) => by_width!(moves::pad),
         ("take", _) => by_width!(moves::take),
+        ("take_along_axis", _) => by_width!(moves::take_along_axis),
+        ("scatter_add", _) => for_types!(moves::scatter_add: i32 f32 f64),
+        ("upsample", _) => by_width!(pixels::upsample),
+        ("block_max", _) => for_types!(pixels::block_max: u8 f32),
+        ("add_as_f32", _) => for_types!(map::add_as_f32: f16 bf16),
         ("iterate_fold" | "iterate_runs" | "iterate_elements", "i32") => {
             layers::iterate(case, bench)
         }

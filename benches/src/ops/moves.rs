@@ -133,3 +133,50 @@ pub fn take<T: Value>(case: &Case, bench: &mut Bench) -> Result<()> {
         element(&view, coords)
     })
 }
+
+/// A random index along the case's axis for each position.
+fn random_indices(case: &Case) -> Result<Tensor<i64>> {
+    let (mut rng, extent) = (fastrand::Rng::with_seed(1), case.shape[case.axes()[0]] as i64);
+    Ok(Tensor::from_vec((0..case.len()).map(|_| rng.i64(0..extent)).collect(), &case.shape)?)
+}
+
+/// Each position picks from its own lane. The limit does not read the indices.
+pub fn take_along_axis<T: Value>(case: &Case, bench: &mut Bench) -> Result<()> {
+    let (source, axis, indices) =
+        (Source::<T>::new(case, 1)?, case.axes()[0], random_indices(case)?);
+    let ours = |setting: &Setting, target: &mut Target<T>| {
+        setting.apply(&source.view()?).take_along_axis_into(axis, &indices, target.view()?)?;
+        Ok(())
+    };
+    let view = source.view()?;
+    compare(bench, &source, Target::new(case, &case.shape), ours, |coords| {
+        coords[axis] = element(&indices.view(), coords) as usize;
+        element(&view, coords)
+    })
+}
+
+/// Adds each value somewhere in its own lane. The limit does not read the indices.
+pub fn scatter_add<T: Value>(case: &Case, bench: &mut Bench) -> Result<()> {
+    let (source, axis, indices) =
+        (Source::<T>::new(case, 1)?, case.axes()[0], random_indices(case)?);
+    let [mut target, mut expected] = [(); 2].map(|()| Target::<T>::new(case, &case.shape));
+    target.buffer().fill(T::zeroed());
+    expected.buffer().fill(T::zeroed());
+    let view = source.view()?;
+    let mut sums = expected.view()?;
+    for ((mut sums, at), values) in
+        sums.lanes_mut(axis)?.zip(indices.view().lanes(axis)?).zip(view.lanes(axis)?)
+    {
+        for (&at, &value) in at.iter().zip(values.iter()) {
+            let sum = sums.get_mut(at as usize).expect("the index is in range");
+            *sum = sum.add(value);
+        }
+    }
+    let ours = |setting: &Setting, target: &mut Target<T>| {
+        let mut sums = target.view()?;
+        let mut sums = sums.with_threads_mut(setting.threads()).with_machine(setting.machine);
+        Ok(sums.scatter_add_along_axis(axis, &indices, source.view()?)?)
+    };
+    let sums = sums.view();
+    compare(bench, &source, target, ours, |coords| element(&sums, coords))
+}

@@ -130,5 +130,23 @@ pub(crate) const STRIDED_NETWORK_LEN: usize = 4096;
 /// The lengths of top-k's chunks. Long ones make fewer to rank, and more to read again.
 pub(crate) const FILTER_CHUNKS: [usize; 2] = [16, 128];
 
+/// Top-k's sieve has a multiple of this many slots: a few vectors.
+pub(crate) const SIEVE_SLOTS: usize = 32;
+
+/// The least values for each slot. With fewer, too much of the lane passes.
+pub(crate) const SIEVE_DEPTH: usize = 4;
+
+/// The longest lane for a sieve. Beyond it, reading twice costs more than a filter's ordering.
+pub(crate) const SIEVE_BYTES: usize = 4096;
+
+/// The indices that become offsets at a time. More would ask memory for too many lines at once.
+pub(crate) const LOOKUP_LEN: usize = 256;
+
+/// The longest lane that is fetched whole before indices pick from it.
+pub(crate) const PICKED_LANE_BYTES: usize = 128 << 10;
+
+/// The rows of a few values that are folded, or joined, at a time.
+pub(crate) const SHORT_ROWS_PIECE: usize = 64;
+
 /// Parts for each thread: enough to even out a slow core, few enough to keep runs long.
 pub(crate) const PARTS_PER_THREAD: usize = 4;

@@ -161,6 +161,27 @@ fn stretches<T: Pod + Debug + Send + Sync>() {
     }
 }
 
+/// Doubled pixels are a pattern in each row. A small transposed block may sit inside a large one.
+fn patterns<T: Pod + Debug + Send + Sync>() {
+    let mut rng = Rng::with_seed(seed());
+    let (rows, columns) = (rng.usize(2..9), rng.usize(64..100));
+    let doubled = Layout::padded([rows, 1, columns, 1], [columns + 1, columns, 1]).unwrap();
+    let nested = Layout::row_major([3, rng.usize(2..30), rng.usize(17..40), 2]).unwrap();
+    for layout in [doubled.broadcast_to([rows, 2, columns, 2]), nested.permute([2, 1, 3, 0])] {
+        let mut input = Strided::<T>::with_layout(&layout.unwrap(), &mut rng);
+        input.fill(|| random_bits(&mut rng));
+        let to = Layout::row_major(input.layout.shape()).unwrap();
+        check(&input, &mut Strided::with_layout(&to, &mut rng));
+    }
+}
+
+#[test]
+fn patterns_within_rows_and_within_transposes() {
+    patterns::<u8>();
+    patterns::<u16>();
+    patterns::<u64>();
+}
+
 #[test]
 fn transposes_of_short_and_gapped_stretches() {
     stretches::<u8>();

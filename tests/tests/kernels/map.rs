@@ -4,6 +4,7 @@ use std::sync::{
 };
 
 use bytemuck::Pod;
+use half::{bf16, f16};
 use stridewise::{Result, prelude::*};
 use stridewise_testkit::{Rng, rounds, seed};
 use stridewise_tests::{buffer::*, settings::*};
@@ -41,6 +42,31 @@ fn two_inputs_are_not_fused_into_a_multiply_add() {
         });
         let expected: Vec<f32> = a.values().into_iter().zip(bs).map(formula).collect();
         assert_same_bits(&found, &expected, context);
+    });
+}
+
+#[test]
+fn numbers_of_any_types_are_computed_as_f32s() {
+    for_random_shapes(40, 30_000, &|shape, rng| {
+        let a = Strided::<f16>::input(shape, rng, moderate);
+        let ((b, bs), c) =
+            (operand::<i16>(shape, rng), Strided::<f32>::input(shape, rng, moderate));
+        let (context, formula) =
+            (format!("{} and {}", a.layout, b.layout), |(a, b, c): (f32, f32, f32)| {
+                a * c + b / 9.0
+            });
+        let exact = a.values().into_iter().zip(bs).zip(c.values());
+        let exact = exact.map(|((a, b), c)| formula((a.to_f32(), f32::from(b), c)));
+        let found = reproducible(shape, rng, &context, &|setting, output: ViewMut<f16>| {
+            (setting.on(&a.view()), b.view(), c.view()).map_as_f32_into(output, formula).map(drop)
+        });
+        assert_same_bits(&found, &exact.clone().map(f16::from_f32).collect::<Vec<_>>(), &context);
+        let found = (a.view(), b.view(), c.view()).map_as_f32::<bf16>(formula).unwrap();
+        assert_same_bits(
+            found.as_slice(),
+            &exact.map(bf16::from_f32).collect::<Vec<_>>(),
+            &context,
+        );
     });
 }
 

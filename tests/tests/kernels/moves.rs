@@ -567,6 +567,12 @@ fn a_wrong_index_is_found_on_any_thread() -> Result<()> {
         let error = configured.scatter_along_axis(0, by, View::from(&[9])).unwrap_err();
         assert!(error.to_string().starts_with(&format!("index 2 at position {position} ")));
         assert_eq!(target.as_slice(), [0, 0]);
+        // A new tensor's indices are checked as they are used.
+        let taken = target
+            .with_threads(threads)
+            .with_machine(machine)
+            .take_along_axis(0, View::from(&indices[..]));
+        assert_eq!(taken.unwrap_err(), error);
         indices[position] = 1;
     }
     Ok(())

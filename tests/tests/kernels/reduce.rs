@@ -112,7 +112,9 @@ impl<T: Pod, U: Pod + Debug> Row<'_, T, U> {
         cases.extend([(&grouped[..], &[1][..]), (&repeated, &[0, 2])]);
         let woven = [[19, rng.usize(40..600), 3, 1], [17, rng.usize(2..99), period, 5]];
         cases.extend(woven.iter().map(|shape| (&shape[..], &[0, 2][..])));
-        for (shape, axes) in cases.into_iter().take(affordable(12)) {
+        let pooled = [2, rng.usize(2..4), rng.usize(130..200), rng.usize(2..5)];
+        cases.push((&pooled, &[1, 3]));
+        for (shape, axes) in cases.into_iter().take(affordable(13)) {
             self.check_shape(shape, axes, true, rng);
         }
         if reach == Reach::Large && !cfg!(miri) {

@@ -252,6 +252,14 @@ fn indices_follow_a_stable_order() {
     problems::<u8>(30, Problem::check_indices);
     problems::<f64>(50, Problem::check_indices);
     problems::<i128>(10, Problem::check_indices);
+    // Lanes that a sieve takes if few are kept.
+    let rng = &mut Rng::with_seed(seed());
+    for axis in (0..rounds(24)).map(|round| round % 2) {
+        let mut shape = [rng.usize(1..5); 2];
+        shape[axis] = rng.usize(128..500);
+        Problem::<f32>::new(&shape, axis, rng).check_indices(rng);
+        Problem::<i16>::new(&shape, axis, rng).check_indices(rng);
+    }
 }
 
 #[test]

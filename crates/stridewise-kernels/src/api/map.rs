@@ -23,6 +23,12 @@ use crate::{
     },
 };
 
+#[cfg(feature = "half")]
+use crate::{
+    number::NumberOutput,
+    run::through_f32::{ThroughF32, Widener, widen},
+};
+
 pub(super) mod sealed {
     use super::*;
 
@@ -34,6 +40,19 @@ pub(super) mod sealed {
 
         /// The formula that reads those sources, in order.
         fn formula<U>(closure: impl Fn(Self::Values) -> U + Sync) -> impl Formula<Value = U>;
+    }
+
+    /// A tuple of numbers.
+    #[cfg(feature = "half")]
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` are not all numbers, so they cannot be read as `f32`s"
+    )]
+    pub trait Numbers {
+        /// As many `f32`s.
+        type Floats;
+        const WIDENERS: &[Widener];
+
+        fn formula(closure: impl Fn(Self::Floats) -> f32 + Sync) -> impl Formula<Value = f32>;
     }
 }
 
@@ -66,10 +85,81 @@ pub trait Inputs: sealed::Tuple {
         // SAFETY: the formula is that of these sources.
         unsafe { map(self.sources().as_ref(), Given(output), Self::formula(closure)) }
     }
+
+    /// Like [`map`](Self::map), but each number is read as an `f32`, and each result is rounded to a
+    /// `U`. The processor converts `f16`s in bulk, so this is many times as fast as arithmetic on
+    /// them. It needs the feature `half`.
+    ///
+    /// ```
+    /// use half::f16;
+    /// use stridewise_kernels::{Inputs, View};
+    ///
+    /// let weights = [1.5, 2.5].map(f16::from_f32);
+    /// let sums = (View::from(&weights), View::from(&[1_u8, 2])).map_as_f32::<f16>(|(a, b)| a + b)?;
+    /// assert_eq!(sums.as_slice(), [2.5, 4.5].map(f16::from_f32));
+    /// # Ok::<(), stridewise_kernels::KernelError>(())
+    /// ```
+    #[cfg(feature = "half")]
+    fn map_as_f32<U: Number>(
+        &self,
+        closure: impl Fn(Floats<Self>) -> f32 + Sync,
+    ) -> Result<Tensor<U>>
+    where
+        Self::Values: sealed::Numbers,
+    {
+        use sealed::Numbers;
+        // SAFETY: the wideners and the formula are those of these sources.
+        unsafe {
+            map_floats(
+                self.sources().as_ref(),
+                New,
+                Self::Values::WIDENERS,
+                Self::Values::formula(closure),
+            )
+        }
+    }
+
+    /// Writes the results of [`map_as_f32`](Self::map_as_f32) to an output of any number type.
+    #[cfg(feature = "half")]
+    fn map_as_f32_into<O: NumberOutput>(
+        &self,
+        output: O,
+        closure: impl Fn(Floats<Self>) -> f32 + Sync,
+    ) -> Result<O::Done>
+    where
+        Self::Values: sealed::Numbers,
+    {
+        use sealed::Numbers;
+        let formula = Self::Values::formula(closure);
+        // SAFETY: the wideners and the formula are those of these sources.
+        unsafe {
+            map_floats::<O::Number, _>(
+                self.sources().as_ref(),
+                Given(output),
+                Self::Values::WIDENERS,
+                formula,
+            )
+        }
+    }
 }
 
+#[cfg(feature = "half")]
+type Floats<I> = <<I as sealed::Tuple>::Values as sealed::Numbers>::Floats;
+
 macro_rules! inputs {
+    (@float $Input:ident) => { f32 };
     ($(($($Input:ident $at:tt),*))*) => {$(
+        #[cfg(feature = "half")]
+        impl<$($Input: Number),*> sealed::Numbers for ($($Input,)*) {
+            type Floats = ($(inputs!(@float $Input),)*);
+            const WIDENERS: &[Widener] = &[$(widen::<$Input, false>),*];
+
+            #[inline(always)]
+            fn formula(closure: impl Fn(Self::Floats) -> f32 + Sync) -> impl Formula<Value = f32> {
+                Closure::<_, Self::Floats>::new(closure)
+            }
+        }
+
         impl<$($Input: Input<Element: NoUninit + Sync>),*> Inputs for ($($Input,)*) {}
 
         impl<$($Input: Input<Element: NoUninit + Sync>),*> sealed::Tuple for ($($Input,)*) {
@@ -161,21 +251,40 @@ pub(super) fn map_one<I: Input<Element: NoUninit + Sync>, U, D: Target<U, Sink: 
     unsafe { map(&[input.erased()], target, formula) }
 }
 
+/// Maps sources whose numbers are computed as `f32`s.
+///
+/// # Safety
+/// Each widener reads its source's elements, and the formula reads an `f32` of each.
+#[cfg(feature = "half")]
+unsafe fn map_floats<U: Number, D: Target<U, Sink: Sync>>(
+    sources: &[Source<'_>],
+    target: D,
+    wideners: &[Widener],
+    formula: impl Formula<Value = f32>,
+) -> Result<Done<D, U>> {
+    let mut room = None;
+    let sink = target.sink(common_shape(sources, &mut room)?)?;
+    let row_loop = ThroughF32 { sink: &sink, wideners, formula };
+    // SAFETY: the loop reads those sources, and writes every position of the sink.
+    unsafe {
+        through(sources, &sink, &row_loop, None, (sources[0].machine, sources[0].threads))?;
+        Ok(sink.finish())
+    }
+}
+
 pub(super) fn cast<I: Input<Element: Number>, U: Number, D: Target<U, Sink: Sync>>(
     input: &I,
     target: D,
 ) -> Result<Done<D, U>> {
     #[cfg(feature = "half")]
     if const { <I::Element as crate::number::Primitive>::IS_F16 != U::IS_F16 } {
-        let source = input.erased();
-        let sink = target.sink(source.layout.shape())?;
-        let row_loop =
-            crate::run::typed::ThroughF32::<I::Element, _>(&sink, std::marker::PhantomData);
-        // SAFETY: the loop reads the input's elements, and writes every position of the sink.
-        return unsafe {
-            through(&[source], &sink, &row_loop, None, (source.machine, source.threads))?;
-            Ok(sink.finish())
+        let wideners: &[Widener] = match U::IS_F16 {
+            true => &[widen::<I::Element, true>],
+            false => &[widen::<I::Element, false>],
         };
+        let formula = Closure::<_, (f32,)>::new(|(value,): (f32,)| value);
+        // SAFETY: the widener reads the input's elements.
+        return unsafe { map_floats(&[input.erased()], target, wideners, formula) };
     }
     map_one(input, target, Number::cast)
 }

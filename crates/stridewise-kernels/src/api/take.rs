@@ -157,7 +157,14 @@ impl TakePlan {
         // SAFETY: all three operands suit the plan, and every position is then written.
         unsafe {
             unchanged(&sink, |outlet| {
-                run::take::take(self.take, &source, axis, &indices, Some(&self.route), outlet)
+                run::take::take(
+                    self.take,
+                    &source,
+                    axis,
+                    &indices,
+                    Some(&self.route),
+                    (outlet, false),
+                )
             })?;
             Ok(sink.finish())
         }
@@ -188,7 +195,9 @@ where
     let sink = target.sink(&take.shape(source.layout, axis, indices.source.layout)?)?;
     // SAFETY: the sink has the result's shape and type, and every position is then written.
     unsafe {
-        unchanged(&sink, |outlet| run::take::take(take, &source, axis, &indices, None, outlet))?;
+        unchanged(&sink, |outlet| {
+            run::take::take(take, &source, axis, &indices, None, (outlet, D::IS_PRIVATE))
+        })?;
         Ok(sink.finish())
     }
 }

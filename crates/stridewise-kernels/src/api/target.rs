@@ -10,6 +10,8 @@ use crate::{arch::advise_huge_pages, error::Result, plan::checks::check_planned}
 
 pub(super) trait Target<V> {
     type Sink: Sink<Value = V>;
+    /// Whether nobody sees what was written if the kernel fails.
+    const IS_PRIVATE: bool = false;
 
     /// A sink of the given shape.
     fn sink(self, shape: &[usize]) -> Result<Self::Sink>;
@@ -23,6 +25,7 @@ pub(super) struct New;
 
 impl<V> Target<V> for New {
     type Sink = Fresh<V>;
+    const IS_PRIVATE: bool = true;
 
     #[inline(always)]
     fn sink(self, shape: &[usize]) -> Result<Fresh<V>> {

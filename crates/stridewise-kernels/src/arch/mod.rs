@@ -7,6 +7,8 @@ mod baseline;
 mod blocks;
 mod caches;
 mod dispatch;
+#[cfg(feature = "half")]
+mod halves;
 mod level;
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod other;

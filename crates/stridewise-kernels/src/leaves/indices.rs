@@ -1,9 +1,10 @@
 //! The only code that knows an index's type: checking indices, and turning them into offsets.
 
 use crate::{
-    arch::{Isa, with_simd},
+    arch::{Isa, prefetch_ahead, with_simd},
     mover::Tile,
     number::{Number, PerKind, per_kind},
+    tuning::STREAM_AHEAD_BYTES,
 };
 
 /// Where the entries of a run are, before their indices move them along the picked axis.
@@ -24,6 +25,9 @@ pub(crate) struct IndexLeaf {
     pub offsets: fn(Isa, &Tile<'_>, Entries, &mut [isize]),
 }
 
+/// The indices that are checked between prefetches.
+const PIECE: usize = 64;
+
 /// Floats are never asked for.
 pub(crate) const INDEX_LEAVES: PerKind<IndexLeaf> = per_kind!(IndexLeaf, |I| leaf::<I>());
 
@@ -43,7 +47,15 @@ fn first_outside<I: Number>(isa: Isa, tile: &Tile<'_>, extent: usize) -> Option<
     let rows = tile.of::<I>();
     let any_in = |row: &[I]| match row.len() {
         ..16 => true,
-        _ => with_simd!(isa, |_simd| row.iter().fold(false, |any, &index| any | is_outside(index))),
+        _ => with_simd!(isa, widest, |_simd| {
+            let (pieces, rest) = row.as_chunks::<PIECE>();
+            let mut any = rest.iter().any(|&index| is_outside(index));
+            for piece in pieces {
+                prefetch_ahead(piece, 2 * STREAM_AHEAD_BYTES as isize);
+                any |= piece.iter().fold(false, |any, &index| any | is_outside(index));
+            }
+            any
+        }),
     };
     (0..rows.count()).filter(|&row| any_in(rows.row(row))).find_map(|row| {
         let column = rows.row(row).iter().position(|&index| is_outside(index))?;

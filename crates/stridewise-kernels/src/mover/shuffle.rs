@@ -22,7 +22,7 @@ struct Side {
 impl Side {
     /// `None` unless the group's elements fill whole blocks with no gap.
     fn new(grid: &Grid<'_>, rows: usize, group: usize, width: usize) -> Option<Side> {
-        let step = grid.columns.even_step()?;
+        let step = grid.columns.step;
         let planar = step.unsigned_abs() == width;
         let lowest_column = (step * (group as isize - 1)).min(0);
         let mut blocks = [0; MOST_BLOCKS];
@@ -89,7 +89,8 @@ impl Shuffle {
         let unit = if planar == [false; 2] { rows * width } else { width };
         let group = 16 >> unit.trailing_zeros().min(4);
         let blocks = rows * group * width / 16;
-        if blocks > MOST_BLOCKS || columns < 4 * group {
+        let stretch = columns.min(from.columns.stretch).min(to.columns.stretch);
+        if blocks > MOST_BLOCKS || stretch < 4 * group {
             return None;
         }
         let (source, target) =
@@ -111,17 +112,25 @@ impl Shuffle {
     /// # Safety
     /// The duties of [`Mover::run`](super::Mover::run), with the grids given to `new`.
     pub unsafe fn run(&self, isa: Isa, piece: &Piece<'_>) {
-        // SAFETY: the caller's duty; the pattern is used only for all rows and two whole groups.
-        unsafe {
-            if piece.rows.len() < self.rows || piece.columns.len() < 2 * self.group {
-                return scalar::elements(isa, piece);
+        let (from, to, mut start) = (piece.from.columns, piece.to.columns, piece.columns.start);
+        while start < piece.columns.end {
+            let end = piece.columns.end.min(from.stretch_end(start)).min(to.stretch_end(start));
+            let stretch = Piece { columns: start..end, ..piece.clone() };
+            // SAFETY: the caller's duty; the pattern is used only for all rows and two whole groups.
+            unsafe {
+                if piece.rows.len() < self.rows || end - start < 2 * self.group {
+                    scalar::elements(isa, &stretch);
+                } else {
+                    isa.run_narrower((self, &stretch));
+                }
             }
-            isa.run_narrower((self, piece));
+            start = end;
         }
     }
 
     /// # Safety
-    /// As for [`run`](Self::run). The piece has every row, and a vector's worth of groups.
+    /// As for [`run`](Self::run). The piece has every row, and a vector's worth of groups that are
+    /// evenly spaced on both sides.
     #[inline(always)]
     unsafe fn groups<B: Blocks, const K: usize>(&self, blocks: B, piece: &Piece<'_>) {
         let zero = blocks.splat([0; 16]);
@@ -136,12 +145,14 @@ impl Shuffle {
             }
         }
         let (from, to, group) = (self.from, self.to, self.group);
-        let (source, target) = (piece.source, piece.target);
-        let last = piece.columns.end - group * B::BLOCKS;
-        let mut column = piece.columns.start;
+        let source = piece.source.wrapping_offset(piece.from.columns.at(piece.columns.start));
+        let target = piece.target.wrapping_offset(piece.to.columns.at(piece.columns.start));
+        let (mut column, last) = (0, piece.columns.len() - group * B::BLOCKS);
         loop {
+            let source = source.wrapping_offset(from.step * column as isize);
+            let target = target.wrapping_offset(to.step * column as isize);
             let place = |side: &Side, block: usize, half: usize| {
-                side.blocks[block] + side.step * (column + half * group) as isize
+                side.blocks[block] + side.step * (half * group) as isize
             };
             let mut read = [zero; K];
             for (block, vector) in read.iter_mut().enumerate() {

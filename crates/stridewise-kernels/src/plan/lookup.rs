@@ -9,7 +9,11 @@ use stridewise_layout::{
     plumbing::{PerAxis, Tuple},
 };
 
-use crate::error::{KernelError, Result};
+use crate::{
+    arch::LINE,
+    error::{KernelError, Result},
+    tuning::PICKED_LANE_BYTES,
+};
 
 /// The axis that indices pick along.
 #[derive(Clone, Copy, Debug)]
@@ -53,6 +57,17 @@ impl Lookup {
             plain: LoopNest::from_loops(loops.iter().map(first), [plain]),
             indexed: LoopNest::from_loops(loops.iter().map(rest), [indexed, indices]),
         }
+    }
+
+    /// From each lane to the next, if a run picks enough of one lane to be worth fetching it whole.
+    pub fn lane_pitch(&self, picked: Picked, width: usize) -> Option<isize> {
+        let [.., outer, inner] = self.indexed.loops() else { return None };
+        let bytes = picked.extent.saturating_mul(width);
+        let is_worth = picked.stride == 1
+            && inner.strides[0] == 0
+            && outer.strides[0] != 0
+            && bytes <= PICKED_LANE_BYTES.min(inner.extent.saturating_mul(LINE));
+        is_worth.then_some(outer.strides[0])
     }
 
     /// The number of entries.

@@ -32,6 +32,9 @@ pub(super) const WIDE_INTERLEAVED_BYTES: usize = 32 << 10;
 /// Fewer rows than this do not pay for joining the totals of a woven axis.
 pub(super) const WOVEN_ROWS: usize = 8;
 
+/// Unless they have this many results, which are joined in vectors.
+pub(super) const WOVEN_RESULTS: usize = 64;
+
 /// A batch's share of a row: long enough to be a stream to the hardware's prefetcher, and short
 /// enough that its parts stay in L1.
 pub(super) const ROW_BYTES: usize = 8 << 10;

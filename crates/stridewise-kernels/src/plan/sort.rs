@@ -101,6 +101,14 @@ impl SortLanes {
             Goal::First(k) => FILTER_CHUNKS.into_iter().rfind(|chunk| len / chunk / chunk * 8 >= k),
             _ => None,
         };
+        // Twice as many slots as are kept let few others pass.
+        if let Goal::First(k @ 1..) = goal
+            && let slots = k.saturating_mul(2).div_ceil(SIEVE_SLOTS).saturating_mul(SIEVE_SLOTS)
+            && len / SIEVE_DEPTH >= slots
+            && len.saturating_mul(self.width) <= SIEVE_BYTES
+        {
+            return Strategy::Sieve(slots);
+        }
         match chunk {
             _ if has_room && word_bytes <= 8 && (len <= BLOCK || (len <= longest && filled)) => {
                 Strategy::Network
@@ -121,7 +129,7 @@ impl SortLanes {
         let strategy =
             self.strategy(goal, word_bytes, payload_bytes.saturating_mul(line) <= SORT_TILE_BYTES);
         let lane_bytes = self.len.saturating_mul(word_bytes).max(payload_bytes).max(1);
-        let work = if let Strategy::Filter(_) = strategy { 1 } else { SORT_WORK };
+        let work = if strategy.skims() { 1 } else { SORT_WORK };
         let useful = |bytes: usize| self.machine.useful_threads(bytes.saturating_mul(work));
         let threads = threads.min(useful((lanes * self.len).saturating_mul(width))).max(1);
         // A few long lanes cannot be dealt out evenly.

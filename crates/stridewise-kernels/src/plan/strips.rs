@@ -6,7 +6,12 @@
 use stridewise_index::LoopNest;
 
 use super::{plane::OPERANDS, tiling::Tiling};
-use crate::{arch::LINE, machine::Machine, mover::Spacing, tuning::JOINED_ROW_BYTES};
+use crate::{
+    arch::LINE,
+    machine::Machine,
+    mover::Spacing,
+    tuning::{BATCH_BYTES, JOINED_ROW_BYTES},
+};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Strips {
@@ -36,7 +41,9 @@ impl Strips {
             || tiling.rows.loops.iter().map(|each| each.strides[0].wrapping_mul(width as isize));
         let continued = pitches().position(|pitch| pitch == (columns * entry) as isize);
         let shortest_row = if continued.is_some() { JOINED_ROW_BYTES } else { 2 * LINE };
-        if rows * entry < LINE || columns * entry < shortest_row {
+        // A tile that fits a batch is over before its strips can fetch ahead.
+        let is_small = rows * columns * entry <= BATCH_BYTES && tiling.rows.loops.len() > 2;
+        if is_small || rows * entry < LINE || columns * entry < shortest_row {
             return None;
         }
         let before =

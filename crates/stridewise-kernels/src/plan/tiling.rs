@@ -167,14 +167,19 @@ impl Tiling {
         let mut row_target = (input_run / width).max(2 * batch.isqrt()).min(TABLE_LEN);
 
         let (mut rows, mut columns) = (Side::new(), Side::new());
-        let lead = disagreement(&free);
+        let mut lead = disagreement(&free).map(|(operand, fastest)| (operand, fastest - 1));
         columns.push(free.remove(0));
+        let is_block = matches!(lead, Some((_, 0)))
+            && columns.whole * free[0].extent <= SMALL_BLOCK_LEN.min(room);
+        if is_block {
+            // The block is one pattern, but the axes outside it may disagree too.
+            columns.push(free.remove(0));
+            lead = disagreement(&free);
+        }
         match lead {
-            Some((_, 1)) if columns.whole * free[0].extent <= SMALL_BLOCK_LEN.min(room) => {
-                columns.push(free.remove(0))
-            }
+            None if is_block => {}
             Some((operand, fastest)) => {
-                rows.push(free.remove(fastest - 1));
+                rows.push(free.remove(fastest));
                 // First what the mover needs of each side, and then rows that pay for their call.
                 let (block, run) = (16_usize.div_ceil(width), 2 * LINE / width);
                 while columns.grow(&mut free, block, 0) {}

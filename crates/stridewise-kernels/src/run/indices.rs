@@ -5,17 +5,17 @@ use std::{
     sync::atomic::{AtomicBool, Ordering},
 };
 
-use stridewise_index::LoopNest;
+use stridewise_index::{Loop, LoopNest};
 
 use super::{address::Source, axis::for_each_run, threads::Threads};
 use crate::{
-    arch::Isa,
+    arch::{Isa, prefetch_bytes},
     error::{KernelError, Result},
     leaves::indices::{Entries, IndexLeaf},
     machine::Machine,
     mover::{Steps, Tile},
     plan::lookup::{Lookup, Picked},
-    tuning::TABLE_LEN,
+    tuning::{LOOKUP_LEN, PREFETCH_DISTANCE, STREAM_AHEAD_BYTES, TABLE_LEN},
 };
 
 /// A view of integers, with their type erased.
@@ -25,11 +25,13 @@ pub(crate) struct IndexSource<'i> {
     pub leaf: &'static IndexLeaf,
 }
 
-/// Indices that are all in range.
+/// Indices that pick only what exists.
 pub(super) struct Indices<'i> {
     of: &'i IndexSource<'i>,
     picked: Picked,
     isa: Isa,
+    /// If they are not yet checked, a run with a wrong one sets this, and picks its first entry at index 0.
+    any_wrong: Option<&'i AtomicBool>,
 }
 
 impl<'i> IndexSource<'i> {
@@ -68,7 +70,18 @@ impl<'i> IndexSource<'i> {
         if !is_quick {
             self.check_all(picked, machine, threads)?;
         }
-        Ok(Indices { of: self, picked, isa })
+        Ok(Indices { of: self, picked, isa, any_wrong: None })
+    }
+
+    /// Checks each run of indices as it is used. Panics if there is nothing to pick.
+    pub(super) fn check_later(
+        &'i self,
+        picked: Picked,
+        machine: Machine,
+        any_wrong: &'i AtomicBool,
+    ) -> Indices<'i> {
+        assert!(picked.extent > 0);
+        Indices { of: self, picked, isa: machine.isa(), any_wrong: Some(any_wrong) }
     }
 
     /// An index that is broadcast is read once, however many positions it has.
@@ -130,6 +143,12 @@ impl Indices<'_> {
         let Picked { extent, stride, .. } = self.picked;
         // SAFETY: the caller vouches for the run.
         let run = unsafe { self.of.run(firsts[1], steps[1], offsets.len()) };
+        if let Some(any_wrong) = self.any_wrong
+            && (self.of.leaf.first_outside)(self.isa, &run, extent).is_some()
+        {
+            any_wrong.store(true, Ordering::Relaxed);
+            return offsets.fill(firsts[0]);
+        }
         (self.of.leaf.offsets)(
             self.isa,
             &run,
@@ -140,20 +159,45 @@ impl Indices<'_> {
 
     /// Calls `visit` for runs that cover `entries`, in order. It gets the plain operand's offset,
     /// the indexed one's for each entry of the run and for some after it, and the run's length.
+    /// `indexed` is only prefetched.
     ///
     /// # Safety
     /// The lookup was made for these indices.
     pub unsafe fn for_each_run(
         &self,
         lookup: &Lookup,
+        indexed: &Source<'_>,
         entries: Range<usize>,
         visit: &mut dyn FnMut(isize, &[isize], usize),
     ) {
-        let (mut table, steps) = ([0; TABLE_LEN], lookup.indexed.inner().strides);
-        for start in entries.clone().step_by(TABLE_LEN) {
-            let batch = start..entries.end.min(start + TABLE_LEN);
+        let Loop { extent: run_len, strides: steps } = lookup.indexed.inner();
+        let (mut table, width) = ([0; LOOKUP_LEN], indexed.width);
+        // The hardware cannot guess from scattered reads that a whole lane is wanted.
+        let is_far = indexed.machine().prefetches(indexed.layout.len().saturating_mul(width));
+        let pitch = lookup.lane_pitch(self.picked, width).filter(|_| is_far);
+        let lane_bytes = self.picked.extent.saturating_mul(width);
+        let lead = pitch.map_or(0, |pitch| {
+            pitch.wrapping_mul(STREAM_AHEAD_BYTES.div_ceil(lane_bytes.max(1)) as isize)
+        });
+        let (share, mut column) =
+            (lane_bytes.div_ceil(run_len.max(1)), entries.start % run_len.max(1));
+        for start in entries.clone().step_by(LOOKUP_LEN) {
+            let batch = start..entries.end.min(start + LOOKUP_LEN);
             let mut rest = &mut table[..batch.len()];
             lookup.indexed.offsets().within(batch.clone()).for_each_run(|run| {
+                if pitch.is_some() && column * share < lane_bytes {
+                    let later = indexed.at(run.offsets[0].wrapping_add(lead));
+                    let bytes = (run.len * share).min(lane_bytes - column * share);
+                    prefetch_bytes(later.wrapping_add(column * share), bytes);
+                }
+                column = if column + run.len < run_len { column + run.len } else { 0 };
+                if is_far && steps[1] == 1 {
+                    let here = self.of.source.at(run.offsets[1]);
+                    prefetch_bytes(
+                        here.wrapping_add(PREFETCH_DISTANCE),
+                        run.len * self.of.source.width,
+                    );
+                }
                 let offsets = rest.split_off_mut(..run.len).expect("there is room for each entry");
                 // SAFETY: the lookup's second operand stays within the indices.
                 unsafe { self.offsets(run.offsets, steps, offsets) };

@@ -21,6 +21,8 @@ pub(crate) mod stores;
 mod strips;
 pub(crate) mod take;
 pub(crate) mod threads;
+#[cfg(feature = "half")]
+pub(crate) mod through_f32;
 pub(crate) mod typed;
 mod workers;
 mod writer;

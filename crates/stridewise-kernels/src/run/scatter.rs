@@ -183,11 +183,25 @@ pub(crate) unsafe fn scatter(
             for pass in passes {
                 // SAFETY: the indices were checked, and each part has its own lanes.
                 unsafe {
-                    indices.for_each_run(&lookup, 0..lookup.len(), &mut |start, offsets, len| {
-                        let (target, offsets, values) =
-                            (target.first(), &offsets[..len], values.at(start));
-                        pass(&Entries { target, sums, offsets, values, step, block, width, isa });
-                    });
+                    indices.for_each_run(
+                        &lookup,
+                        target,
+                        0..lookup.len(),
+                        &mut |start, offsets, len| {
+                            let (target, offsets, values) =
+                                (target.first(), &offsets[..len], values.at(start));
+                            pass(&Entries {
+                                target,
+                                sums,
+                                offsets,
+                                values,
+                                step,
+                                block,
+                                width,
+                                isa,
+                            });
+                        },
+                    );
                 }
             }
         }

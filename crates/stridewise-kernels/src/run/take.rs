@@ -1,5 +1,7 @@
 //! Gathering slices or elements by index.
 
+use std::sync::atomic::AtomicBool;
+
 use stridewise_layout::Layout;
 
 use super::{
@@ -23,6 +25,7 @@ use crate::{
 const FEW_INDICES: usize = 64;
 
 /// Checks the indices, and gathers by a route that is `planned` for these operands or else made here.
+/// A private outlet may be written even if an index is wrong.
 ///
 /// # Safety
 /// The outlet has the shape of the result, and takes the source's elements, which have no
@@ -33,11 +36,25 @@ pub(crate) unsafe fn take(
     axis: usize,
     indices: &IndexSource<'_>,
     planned: Option<&TakeRoute>,
-    outlet: &Outlet<'_>,
+    (outlet, is_private): (&Outlet<'_>, bool),
 ) -> Result<()> {
     let (input, by, machine) = (source.layout, indices.source.layout, source.machine());
-    let indices = indices.check(Picked::new(input, axis), machine, source.threads)?;
-    let bytes = outlet.layout.len().saturating_mul(source.width);
+    let (picked, bytes) =
+        (Picked::new(input, axis), outlet.layout.len().saturating_mul(source.width));
+    // Checking many indices as they are used saves a trip through memory.
+    let is_far = machine.prefetches(by.len().saturating_mul(indices.source.width));
+    if is_private && is_far && bytes > 0 && picked.extent > 0 {
+        let any_wrong = AtomicBool::new(false);
+        let unchecked = indices.check_later(picked, machine, &any_wrong);
+        // SAFETY: those indices pick only what exists.
+        unsafe { plan_and_take(take, source, axis, (&unchecked, by), outlet)? };
+        return if any_wrong.into_inner() {
+            indices.check(picked, machine, source.threads).map(drop)
+        } else {
+            Ok(())
+        };
+    }
+    let indices = indices.check(picked, machine, source.threads)?;
     let is_small = take == Take::Slices
         && by.len() <= FEW_INDICES
         && (1..=CACHED_BYTES).contains(&bytes)
@@ -147,7 +164,7 @@ unsafe fn by_route(
                 }
             };
             // SAFETY: the route is for these indices.
-            unsafe { indices.for_each_run(lookup, entries, &mut visit) }
+            unsafe { indices.for_each_run(lookup, source, entries, &mut visit) }
         })
     };
     // SAFETY: the entries cover each position once.

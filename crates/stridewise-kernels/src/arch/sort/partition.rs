@@ -11,7 +11,7 @@ use super::{
 use crate::arch::Vectors;
 
 /// The vectors read from one end before the next end is chosen.
-const BATCH: usize = 4;
+const BATCH: usize = 8;
 
 /// Moves the words below `pivot` to the front, and counts them.
 ///

@@ -1,8 +1,8 @@
 //! A reduction one value at a time, and the plain loops that follow from that.
 
-use bytemuck::{Pod, cast_slice_mut};
+use bytemuck::{Pod, Zeroable, cast_slice_mut};
 
-use crate::{arch::Isa, mover::Tile};
+use crate::{arch::Isa, mover::Tile, tuning::SHORT_ROWS_PIECE};
 
 /// How values become a total.
 pub(super) trait Fold: Copy + Sync {
@@ -107,9 +107,32 @@ pub(super) fn along<F: Fold>(fold: &F, tile: &Tile<'_>, pass: Pass<'_>) {
     }
 }
 
+/// Joins the first groups of `COUNT` neighbours, and says how many. With that as a constant, the
+/// compiler parts them with shuffles.
+fn join_short<F: Fold, const COUNT: usize>(fold: &F, totals: &mut [F::Total], lag: usize) -> usize {
+    const PIECE: usize = SHORT_ROWS_PIECE;
+    let (pieces, mut joined) = (totals.len() / (COUNT * PIECE), [Zeroable::zeroed(); PIECE]);
+    for first in (0..pieces).map(|piece| piece * PIECE) {
+        let groups = totals[first * COUNT..][..PIECE * COUNT].as_chunks::<COUNT>().0;
+        for (sum, group) in joined.iter_mut().zip(groups) {
+            *sum = (1..COUNT)
+                .fold(group[0], |sum, at| fold.combine(sum, fold.later(group[at], at * lag)));
+        }
+        totals[first..][..PIECE].copy_from_slice(&joined);
+    }
+    pieces * PIECE
+}
+
 pub(super) fn join<F: Fold>(fold: &F, totals: &mut [u8], Groups { count, period, lag }: Groups) {
     let totals = cast_slice_mut::<u8, F::Total>(totals);
-    for block in 0..totals.len() / (count * period) {
+    let done = match count {
+        _ if const { size_of::<F::Total>() > 8 } || period > 1 => 0,
+        2 => join_short::<F, 2>(fold, totals, lag),
+        3 => join_short::<F, 3>(fold, totals, lag),
+        4 => join_short::<F, 4>(fold, totals, lag),
+        _ => 0,
+    };
+    for block in done..totals.len() / (count * period) {
         for lane in 0..period {
             let first = block * count * period + lane;
             let mut sum = totals[first];

@@ -8,13 +8,11 @@ use bytemuck::{Pod, cast_slice_mut};
 use crate::{
     arch::{Isa, prefetch_ahead, with_simd},
     mover::Tile,
+    tuning::SHORT_ROWS_PIECE as PIECE,
 };
 
 /// The lengths of those lanes.
 pub(crate) const SHORT_ROWS: RangeInclusive<usize> = 2..=4;
-
-/// The rows that are folded between prefetches.
-const PIECE: usize = 64;
 
 /// Writes `total_of` each row of the tile to `totals`.
 #[inline(always)]

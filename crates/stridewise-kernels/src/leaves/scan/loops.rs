@@ -1,6 +1,9 @@
 //! Scanning one tile.
 
-use crate::{arch::Isa, mover::Rows};
+use crate::{
+    arch::{Isa, prefetch_near},
+    mover::Rows,
+};
 
 /// Fewer lanes than this are quicker with their carries in registers than in vectors in memory.
 pub(crate) const VECTOR_LANES: usize = 16;
@@ -12,7 +15,7 @@ pub(crate) trait Scanner: Sync {
     type Result: Copy;
     /// Whether a few neighbouring lanes are scanned together, which takes four loops more.
     const INTERLEAVES: bool = size_of::<Self::Carry>() <= 8;
-    /// Whether its loops prefetch, unless they are for a few columns.
+    /// Whether its loops prefetch, unless they are for a few columns with gaps.
     const PREFETCHES: bool = false;
 
     fn lift(&self, value: Self::Value) -> Self::Carry;
@@ -169,18 +172,43 @@ fn across_few<S: Scanner, const LANES: usize>(
 ) -> usize {
     let kept = sweep.carries[first..].first_chunk_mut::<LANES>().expect("the lanes exist");
     let bases = sweep.bases.and_then(|bases| bases[first..].first_chunk::<LANES>().copied());
-    let (mut carries, mut starts) = (*kept, sweep.fresh);
-    let places = sweep.results[first..].chunks_mut(sweep.pitch).take(rows.count());
-    for (row, results) in places.enumerate() {
-        let values = &rows.row(row)[first..][..LANES];
-        for (carry, &value) in carries.iter_mut().zip(values) {
-            *carry = advance(scanner, starts, *carry, value);
-        }
-        for (lane, result) in results[..LANES].iter_mut().enumerate() {
-            *result = scanner.result(bases.map(|bases| bases[lane]), carries[lane]);
-        }
-        starts = false;
+    let (mut carries, ahead) = (*kept, rows.ahead());
+    let mut places = sweep.results.chunks_exact_mut(sweep.pitch);
+    // The arithmetic is only a few instructions, so the usual tile gets a loop with little else.
+    let flat = rows.flat().map(|all| &all[rows.len()..]);
+    for (row, results) in (0..if flat.is_some() { 1 } else { rows.count() }).zip(&mut places) {
+        let starts = sweep.fresh && row == 0;
+        advance_few(
+            scanner,
+            starts,
+            bases,
+            &mut carries,
+            &rows.row(row)[first..],
+            &mut results[first..],
+        );
+    }
+    for (values, results) in flat.unwrap_or_default().chunks_exact(rows.len()).zip(places) {
+        prefetch_near(values.as_ptr().cast::<u8>().wrapping_offset(ahead));
+        advance_few(scanner, false, bases, &mut carries, &values[first..], &mut results[first..]);
     }
     *kept = carries;
     LANES
+}
+
+/// [`advance`] for the first few of a row.
+#[inline(always)]
+fn advance_few<S: Scanner, const LANES: usize>(
+    scanner: &S,
+    starts: bool,
+    bases: Option<[S::Carry; LANES]>,
+    carries: &mut [S::Carry; LANES],
+    values: &[S::Value],
+    results: &mut [S::Result],
+) {
+    for (carry, &value) in carries.iter_mut().zip(&values[..LANES]) {
+        *carry = advance(scanner, starts, *carry, value);
+    }
+    for (lane, result) in results[..LANES].iter_mut().enumerate() {
+        *result = scanner.result(bases.map(|bases| bases[lane]), carries[lane]);
+    }
 }

@@ -15,22 +15,26 @@ pub(crate) enum Strategy {
     Quick,
     /// Each lane's best chunks of this length are found, and only those are searched.
     Filter(usize),
+    /// The bests of this many slots set a threshold, and only what passes it is ranked.
+    Sieve(usize),
 }
 
 impl Strategy {
+    /// Whether most of a lane is only read, so that it needs words just for what is kept.
+    pub fn skims(self) -> bool {
+        matches!(self, Strategy::Filter(_) | Strategy::Sieve(_))
+    }
+
     /// The room that a leaf works in, for the first `keep` of lanes of `len`.
     pub fn spare_bytes(self, len: usize, keep: usize, width: usize, word_bytes: usize) -> usize {
-        match self {
-            Strategy::Network => panel_len(len, word_bytes) * word_bytes,
-            Strategy::Quick => 0,
-            Strategy::Filter(chunk) => {
-                let each = width + word_bytes + size_of::<usize>();
-                len.div_ceil(chunk)
-                    .max(keep * chunk)
-                    .saturating_mul(each + width)
-                    .saturating_add(4 * LINE)
-            }
-        }
+        let entries = match self {
+            Strategy::Network => return panel_len(len, word_bytes) * word_bytes,
+            Strategy::Quick => return 0,
+            Strategy::Filter(chunk) => len.div_ceil(chunk).max(keep * chunk),
+            Strategy::Sieve(_) => len,
+        };
+        let each = 2 * width + word_bytes + size_of::<usize>();
+        entries.saturating_mul(each).saturating_add(4 * LINE)
     }
 }
 
@@ -40,6 +44,7 @@ impl fmt::Display for Strategy {
             Strategy::Network => f.write_str("network"),
             Strategy::Quick => f.write_str("quicksort"),
             Strategy::Filter(chunk) => write!(f, "filter by {chunk}"),
+            Strategy::Sieve(slots) => write!(f, "sieve of {slots}"),
         }
     }
 }

@@ -1,28 +1,33 @@
-//! The first few of a long lane, in one read.
+//! The first few of a lane, without ordering the rest.
 //!
-//! Order the chunks by their best elements, and then by place. The first `k` elements all lie in the
-//! first `k` chunks, and none ranks after the best of the last of those. So however the data is
-//! ordered, only `k` chunks are read twice.
+//! Cut the lane into sets, and find the best of each. The `k`th of those is a threshold that the
+//! first `k` elements all pass, and few others do.
+//!
+//! - A *filter*'s sets are chunks. Ordered by their bests and then by place, the first `k` chunks hold
+//!   the first `k` elements. So however a long lane is ordered, only `k` chunks are read twice.
+//! - A *sieve*'s sets are the slots of a few vectors. Their bests cost far less to find and to order,
+//!   but the whole lane is read again, so it must be short enough to stay in the cache.
 
 use bytemuck::{Pod, cast_slice_mut};
+use fearless_simd::{Simd, SimdBase, SimdMask, i8x64};
 
 use super::{
-    batch::{Alone, Crew, in_pieces},
+    batch::{Alone, Crew, Strategy, in_pieces},
     ranking::Ranker,
-    words::{Stable, sort_lane},
+    words::{Sortable, Stable, sort_lane},
 };
 use crate::{
-    arch::{Isa, LINE, prefetch_near, with_simd},
+    arch::{Isa, LINE, prefetch_ahead, with_simd},
     number::{Key, Keys, Number},
-    tuning::{FILTER_CHUNKS, PREFETCH_DISTANCE},
+    tuning::{FILTER_CHUNKS, PREFETCH_DISTANCE, SIEVE_SLOTS},
 };
 
-/// The elements that are skipped together if none is a candidate.
-const GROUP: usize = 16;
+/// The elements that are tested together. Each loop over those that pass ends in a wrong guess.
+const WORD: usize = u64::BITS as usize;
 
 /// One thread's scratch.
 pub(super) struct Filter<'f, K, W> {
-    chunk: usize,
+    strategy: Strategy,
     bests: &'f mut [K],
     candidates: &'f mut [K],
     /// Where the candidates are in the lane.
@@ -37,24 +42,46 @@ fn carve<'r, T: Pod>(room: &mut &'r mut [u8], len: usize) -> &'r mut [T] {
     cast_slice_mut(&mut taken[..bytes])
 }
 
-impl<'f, K: Key, W: Stable> Filter<'f, K, W> {
-    /// For the first `k` of lanes of `len`, which have at least `k` chunks.
-    pub fn new(len: usize, k: usize, chunk: usize, mut room: &'f mut [u8]) -> Self {
-        let (chunks, most) = (len.div_ceil(chunk), k * chunk);
+impl<'f, K: Sortable, W: Stable> Filter<'f, K, W> {
+    /// For the first `k` of lanes of `len`, which the strategy cuts into at least `k` sets.
+    pub fn new(strategy: Strategy, len: usize, k: usize, mut room: &'f mut [u8]) -> Self {
+        let (sets, most) = match strategy {
+            Strategy::Filter(chunk) => (len.div_ceil(chunk), k * chunk),
+            Strategy::Sieve(slots) => (slots, len),
+            Strategy::Network | Strategy::Quick => unreachable!("these order the whole lane"),
+        };
         Filter {
-            chunk,
-            bests: carve(&mut room, chunks),
+            strategy,
+            bests: carve(&mut room, sets),
             candidates: carve(&mut room, most),
             places: carve(&mut room, most),
-            words: carve(&mut room, chunks.max(most)),
+            words: carve(&mut room, sets.max(most)),
         }
     }
 
     /// Fills `first` with the indices of the values that come first.
     pub fn run(&mut self, ranker: Ranker<K, W>, values: &[K], first: &mut [W], crew: &dyn Crew) {
+        let count = match self.strategy {
+            Strategy::Filter(chunk) => self.filter(ranker, values, [first.len(), chunk], crew),
+            _ => self.sieve(ranker, values, first.len()),
+        };
+        ranker.lane(&self.candidates[..count], self.words, first.len(), &Alone);
+        for (index, &word) in first.iter_mut().zip(&*self.words) {
+            *index = self.places[ranker.index(word)].cast();
+        }
+    }
+
+    /// Gathers candidates in the lane's order, so that ranking them is stable, and counts them.
+    fn filter(
+        &mut self,
+        ranker: Ranker<K, W>,
+        values: &[K],
+        [k, chunk]: [usize; 2],
+        crew: &dyn Crew,
+    ) -> usize {
         const SHORT: usize = FILTER_CHUNKS[0];
         const LONG: usize = FILTER_CHUNKS[1];
-        let (k, chunk, Ranker { isa, keys, .. }) = (first.len(), self.chunk, ranker);
+        let Ranker { isa, keys, .. } = ranker;
         in_pieces(crew, self.bests, &|start, bests| match chunk {
             SHORT => find_bests::<K, SHORT>(isa, keys, &values[start * SHORT..], bests),
             _ => find_bests::<K, LONG>(isa, keys, &values[start * LONG..], bests),
@@ -62,7 +89,6 @@ impl<'f, K: Key, W: Stable> Filter<'f, K, W> {
         ranker.lane(self.bests, self.words, k, &Alone);
         let threshold = keys.rank(self.bests[ranker.index(self.words[k - 1])]);
 
-        // In the lane's order, so that ranking the candidates is stable.
         let chunks = &mut self.words[..k];
         chunks.iter_mut().for_each(|word| *word = ranker.index(*word).cast());
         sort_lane(isa, chunks, &|_| true, &Alone);
@@ -72,10 +98,15 @@ impl<'f, K: Key, W: Stable> Filter<'f, K, W> {
             let room = (&mut self.candidates[count..], &mut self.places[count..]);
             count += collect(isa, keys, threshold, searched, start, room);
         }
-        ranker.lane(&self.candidates[..count], self.words, k, &Alone);
-        for (index, &word) in first.iter_mut().zip(&*self.words) {
-            *index = self.places[ranker.index(word)].cast();
-        }
+        count
+    }
+
+    /// Like [`filter`](Self::filter).
+    fn sieve(&mut self, Ranker { isa, keys, .. }: Ranker<K, W>, values: &[K], k: usize) -> usize {
+        least_keys(isa, keys, values, self.bests);
+        sort_lane(isa, self.bests, &|range| range.contains(&(k - 1)), &Alone);
+        let threshold = keys.rank(keys.bits(self.bests[k - 1]));
+        collect(isa, keys, threshold, values, 0, (self.candidates, self.places))
     }
 }
 
@@ -89,15 +120,15 @@ fn collect<K: Key>(
     start: usize,
     (candidates, places): (&mut [K], &mut [usize]),
 ) -> usize {
-    with_simd!(isa, widest, |_simd| {
+    with_simd!(isa, widest, |simd| {
         let mut count = 0;
-        for start in (start..values.len()).step_by(GROUP) {
-            let mut passed = passing(keys, &values[start..], threshold);
+        for start in (start..values.len()).step_by(WORD) {
+            let mut passed = passing(simd, keys, &values[start..], threshold);
             // As in sorted or equal data, where most of each chunk passes.
-            if passed == (1 << GROUP) - 1 {
-                candidates[count..][..GROUP].copy_from_slice(&values[start..][..GROUP]);
-                (start..).zip(&mut places[count..][..GROUP]).for_each(|(at, place)| *place = at);
-                (count, passed) = (count + GROUP, 0);
+            if passed == u64::MAX {
+                candidates[count..][..WORD].copy_from_slice(&values[start..][..WORD]);
+                (start..).zip(&mut places[count..][..WORD]).for_each(|(at, place)| *place = at);
+                (count, passed) = (count + WORD, 0);
             }
             while passed != 0 {
                 places[count] = start + passed.trailing_zeros() as usize;
@@ -109,20 +140,15 @@ fn collect<K: Key>(
     })
 }
 
-/// A bit for each of the first [`GROUP`] values that does not rank after `threshold`.
+/// A bit for each of the first [`WORD`] values that does not rank after `threshold`.
 #[inline(always)]
-fn passing<K: Key>(keys: Keys<K>, values: &[K], threshold: K) -> u32 {
-    let mut passed = 0;
-    let mut test = |values: &[K]| {
-        for (at, &value) in values.iter().enumerate() {
-            passed |= u32::from(keys.rank(value) <= threshold) << at;
-        }
-    };
-    match values.first_chunk::<GROUP>() {
-        Some(group) => test(group),
-        None => test(values),
+fn passing<S: Simd, K: Key>(simd: S, keys: Keys<K>, values: &[K], threshold: K) -> u64 {
+    // The compiler vectorises a loop that makes bytes, but not one that makes bits.
+    let mut flags = [0_i8; WORD];
+    for (flag, &value) in flags.iter_mut().zip(values) {
+        *flag = -i8::from(keys.rank(value) <= threshold);
     }
-    passed
+    i8x64::from_slice(simd, &flags).simd_lt(0).to_bitmask()
 }
 
 /// The value that comes first, or one that ties with it.
@@ -142,10 +168,25 @@ fn find_bests<K: Key, const CHUNK: usize>(isa: Isa, keys: Keys<K>, values: &[K],
         *best = first_of(keys, rest);
     }
     with_simd!(isa, widest, |_simd| for (best, chunk) in bests.iter_mut().zip(chunks) {
-        let ahead = chunk.as_ptr().cast::<u8>().wrapping_add(PREFETCH_DISTANCE);
-        for line in 0..size_of_val(chunk).div_ceil(LINE) {
-            prefetch_near(ahead.wrapping_add(line * LINE));
-        }
+        prefetch_ahead(chunk, PREFETCH_DISTANCE as isize);
         *best = first_of(keys, chunk);
+    });
+}
+
+/// The least key in each of some sets of the values. A few at the end are in none.
+#[inline(never)]
+fn least_keys<K: Key>(isa: Isa, keys: Keys<K>, values: &[K], least: &mut [K]) {
+    let (blocks, groups) = (values.as_chunks::<SIEVE_SLOTS>().0, least.len() / SIEVE_SLOTS);
+    let least = least.as_chunks_mut::<SIEVE_SLOTS>().0;
+    with_simd!(isa, widest, |_simd| for (group, least) in least.iter_mut().enumerate() {
+        let mut slots = [K::MAX; SIEVE_SLOTS];
+        // Groups take turns, so that each sees the good end of a lane that is in order.
+        for block in blocks[group..].iter().step_by(groups) {
+            prefetch_ahead(block, PREFETCH_DISTANCE as isize);
+            for (slot, &value) in slots.iter_mut().zip(block) {
+                *slot = keys.key(value).min(*slot);
+            }
+        }
+        *least = slots;
     });
 }

@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 
 use super::{
     batch::{Batch, Crew, in_pieces, index_bits},
-    words::{Stable, sort_columns, sort_lane},
+    words::{Stable, TREND_LEN, never, sort_columns, sort_lane},
 };
 use crate::{
     arch::{Isa, sort::Columns, with_simd},
@@ -73,6 +73,28 @@ impl<K: Key, W: Stable> Ranker<K, W> {
             _ => (rank.minus(prefix.least).cast::<u128>() >> prefix.dropped).cast(),
         };
         leading << self.index_bits as usize | index.cast::<W>()
+    }
+
+    /// If a look shows the lane to be in order, or in the opposite order with no ties, fills `first`
+    /// with the indices of the values that come first.
+    pub fn already_ordered(self, values: &[K], first: &mut [W]) -> bool {
+        let breaks = move |earlier: K, later: K| {
+            let falls = self.keys.rank(later) < self.keys.rank(earlier);
+            [falls, !falls]
+        };
+        let (start, step) =
+            match (values.len() >= TREND_LEN).then(|| never(self.isa, values, 1, breaks)) {
+                Some([true, _]) => (0, 1),
+                Some([_, true]) => (values.len() - 1, -1),
+                _ => return false,
+            };
+        with_simd!(self.isa, |_simd| {
+            let mut index = start.cast::<W>();
+            for word in first {
+                (*word, index) = (index, index.plus(W::from_i64(step)));
+            }
+        });
+        true
     }
 
     /// Fills `words` so that the first `keep` hold the indices of the values that come first.

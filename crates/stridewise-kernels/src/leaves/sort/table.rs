@@ -151,12 +151,14 @@ impl<K: Sortable, W: Stable> SortIndices for Ranks<K, W> {
             }
             Strategy::Quick => {
                 for (lane, words) in words.chunks_mut(pitch).take(lanes).enumerate() {
-                    ranker.lane(values.row(lane), words, keep, crew);
-                    clear_ranks(&mut words[..keep]);
+                    if !ranker.already_ordered(values.row(lane), &mut words[..keep]) {
+                        ranker.lane(values.row(lane), words, keep, crew);
+                        clear_ranks(&mut words[..keep]);
+                    }
                 }
             }
-            Strategy::Filter(chunk) => {
-                let mut filter = Filter::new(len, keep, chunk, spare);
+            Strategy::Filter(_) | Strategy::Sieve(_) => {
+                let mut filter = Filter::new(batch.strategy, len, keep, spare);
                 for (lane, words) in words.chunks_mut(pitch).take(lanes).enumerate() {
                     filter.run(ranker, values.row(lane), &mut words[..keep], crew);
                 }

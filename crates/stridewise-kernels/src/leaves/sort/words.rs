@@ -51,24 +51,38 @@ pub(super) trait Stable: Sortable + Word {}
 impl Stable for i32 {}
 impl Stable for i64 {}
 
-/// Whether each word is at least the one `distance` before it, and whether it is at most that.
-/// Unordered words show it in the first piece.
+/// A shorter lane is sorted in registers, in about the time that a look at its trend would take.
+pub(super) const TREND_LEN: usize = 16 * BLOCK + 1;
+
+/// Whether each of two tests fails for every word and the one `distance` after it. Unordered words
+/// pass both in the first piece.
 #[inline(never)]
-fn trend<K: Key>(isa: Isa, words: &[K], distance: usize) -> [bool; 2] {
-    const PIECE: usize = 64;
+pub(super) fn never<K: Key>(
+    isa: Isa,
+    words: &[K],
+    distance: usize,
+    tests: impl Fn(K, K) -> [bool; 2],
+) -> [bool; 2] {
+    const PIECE: usize = 128;
     with_simd!(isa, |_simd| {
-        let (mut falls, mut rises) = (K::zeroed(), K::zeroed());
+        let (mut first, mut second) = (K::zeroed(), K::zeroed());
         for (earlier, later) in words.chunks(PIECE).zip(words[distance..].chunks(PIECE)) {
-            for (earlier, later) in earlier.iter().zip(later) {
-                falls = falls | K::from_u64(u64::from(later < earlier));
-                rises = rises | K::from_u64(u64::from(later > earlier));
+            for (&earlier, &later) in earlier.iter().zip(later) {
+                let passed = tests(earlier, later);
+                first = first | K::from_u64(u64::from(passed[0]));
+                second = second | K::from_u64(u64::from(passed[1]));
             }
-            if falls & rises != K::zeroed() {
+            if first & second != K::zeroed() {
                 break;
             }
         }
-        [falls == K::zeroed(), rises == K::zeroed()]
+        [first == K::zeroed(), second == K::zeroed()]
     })
+}
+
+/// Whether each word is at least the one `distance` before it, and whether it is at most that.
+fn trend<K: Key>(isa: Isa, words: &[K], distance: usize) -> [bool; 2] {
+    never(isa, words, distance, |earlier, later| [later < earlier, later > earlier])
 }
 
 /// See [`Sortable::sort_unordered`].
@@ -78,8 +92,7 @@ pub(super) fn sort_lane<K: Sortable>(
     wanted: &Wanted<'_>,
     crew: &dyn Crew,
 ) {
-    // A shorter lane is sorted in registers, in about the time that a look would take.
-    match if lane.len() > 16 * BLOCK { trend(isa, lane, 1) } else { [false; 2] } {
+    match if lane.len() >= TREND_LEN { trend(isa, lane, 1) } else { [false; 2] } {
         [true, _] => {}
         [_, true] => lane.reverse(),
         _ => K::sort_unordered(isa, lane, wanted, crew),

@@ -2,7 +2,10 @@
 
 use stridewise_index::{Loop, LoopNest};
 
-use crate::plan::{batches::is_nearer, order::*};
+use crate::{
+    leaves::reduce::SHORT_ROWS,
+    plan::{batches::is_nearer, order::*},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Way {
@@ -67,11 +70,13 @@ fn woven(reduced: &LoopNest<1>, kept: &LoopNest<1>, width: usize) -> Option<Way>
     };
     let block = count.saturating_mul(period);
     let most_bytes = if period == 1 { 2 * DENSE_ALONG_BYTES } else { 4 * ALONG_BYTES };
+    // As in pooling. Long rows of short groups are joined in vectors, which costs much less.
+    let joins_quickly = period == 1 && SHORT_ROWS.contains(&count) && outer.extent >= WOVEN_RESULTS;
     let is_woven = step == period as isize
         && outer.strides == [block as isize]
         && period < 128
         && block.saturating_mul(width) < most_bytes
         && (block * width).saturating_mul(outer.extent) >= VECTOR_ROW_BYTES
-        && reduced.len() / count >= WOVEN_ROWS;
+        && reduced.len() / count >= if joins_quickly { 2 } else { WOVEN_ROWS };
     is_woven.then_some(Way::Woven { count, period })
 }

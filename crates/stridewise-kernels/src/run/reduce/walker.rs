@@ -100,7 +100,15 @@ impl<'w> Walker<'w> {
             (self.plan, |start: *const u8| later.addr().wrapping_sub(start.addr()) as isize);
         match &plan.footprint {
             None if plan.ahead != 0 => Prefetch::Ahead(plan.ahead),
-            None if plan.is_far && plan.mover.is_none() => Prefetch::Onwards(from(source)),
+            None if plan.is_far && plan.mover.is_none() => {
+                // Small batches are over too soon to look ahead within one.
+                match (plan.batches.lanes * plan.width).saturating_mul(plan.count) {
+                    bytes @ 1..=PREFETCH_DISTANCE => Prefetch::Ahead(
+                        from(source).wrapping_mul((PREFETCH_DISTANCE / bytes) as isize),
+                    ),
+                    _ => Prefetch::Onwards(from(source)),
+                }
+            }
             None => Prefetch::Nothing,
             // A leaf that walks the staged tile then walks the next one's memory too.
             Some(next) if next.runs == 1 && next.run_bytes <= plan.staged_bytes() => {

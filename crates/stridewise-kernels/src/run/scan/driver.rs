@@ -178,7 +178,7 @@ impl Job<'_> {
         self.leaf.prefetches()
             && route.footprint.is_some()
             && route.mover.is_none()
-            && row >= VECTOR_LANES
+            && (row >= VECTOR_LANES || route.axis.strides[0] == row as isize)
     }
 
     /// # Safety

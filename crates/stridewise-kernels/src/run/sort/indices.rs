@@ -74,8 +74,7 @@ impl<'r> Ranking<'r> {
             Walk::new(sort, lanes.route(Demand { goal, word_bytes, payload, scatters, threads }));
         let strategy = walk.route.strategy;
         let values = walk.tile(len, lanes.width);
-        let words =
-            walk.tile(if let Strategy::Filter(_) = strategy { keep } else { len }, word_bytes);
+        let words = walk.tile(if strategy.skims() { keep } else { len }, word_bytes);
         let mover = (strategy == Strategy::Network || lanes.step != 1)
             .then(|| lanes.gather(&walk.route, values.1));
         let staged = if mover.is_some() { values.0 } else { 0 };
