@@ -1,4 +1,4 @@
-"""The NumPy and PyTorch worker behind `cargo xtask bench --peers`.
+"""The NumPy, PyTorch and bottleneck worker behind `cargo xtask bench --peers`.
 
 It reads one request a line and answers each with a line that starts with `@`.
 """
@@ -6,6 +6,7 @@ It reads one request a line and answers each with a line that starts with `@`.
 import importlib.util
 import json
 import math
+import re
 import statistics
 import sys
 import timeit
@@ -47,6 +48,8 @@ def make_input(case: Case, seed: int) -> NDArray[Any]:
             "organ_pipe": np.minimum(at, 1 - at),
             "nan": np.full_like(at, np.nan),
         }[order]
+    if case.get("op", "").startswith("nan"):
+        units[np.random.default_rng(10).random(stored) < 0.1] = np.nan
     data = (units * INTEGER_SCALES.get(case["dtype"], 1)).astype(DTYPES[case["dtype"]])
     trimmed = data[tuple(slice(extent) for extent in used)]
     return np.asarray(trimmed[tuple(slice(None, None, step) for step in steps)])
@@ -61,7 +64,10 @@ def make_indices(op: str, shape: tuple[int, ...], axis: int) -> NDArray[np.int64
 def numpy_job(op: str, x: NDArray[Any], z: NDArray[Any], axes: list[int]) -> Job | None:
     """The NumPy call for an operation, writing to a prepared output where it can."""
     over, axis = tuple(axes), axes[0] if axes else 0
-    if op.startswith("permute"):
+    if op == "compress":
+        by_mask = (slice(None),) * axis + (np.random.default_rng(2).random(x.shape[axis]) < 0.5,)
+        return lambda: x[by_mask]
+    if op.startswith("permute") and op != "permute_in_place":
         scales = op == "permute_scale_to_f32"
         turned = np.ones(x.transpose(axes).shape, np.float32 if scales else x.dtype)
         if scales:
@@ -93,6 +99,9 @@ def numpy_job(op: str, x: NDArray[Any], z: NDArray[Any], axes: list[int]) -> Job
         "sort": sort,
         "argsort": lambda: np.argsort(x, axis, kind="stable"),
         "median": lambda: np.median(x, axis),
+        "nanmean": lambda: np.nanmean(x, over),
+        "nanvar": lambda: np.nanvar(x, over),
+        "roll": lambda: np.roll(x, [x.shape[axis] // 3 for axis in axes], over),
     }
     return top_k if op.startswith("top") else jobs.get(op)
 
@@ -106,7 +115,14 @@ def torch_job(op: str, xs: NDArray[Any], zs: NDArray[Any], axes: list[int]) -> J
         # PyTorch has few kernels for unsigned 16-bit integers.
         xs, zs = xs.view(np.int16), zs.view(np.int16)
     x, z, axis = torch.from_numpy(xs), torch.from_numpy(zs), axes[0] if axes else 0
-    if op.startswith("permute"):
+    if op == "layer_norm":
+        # PyTorch normalises only the last axes, so its users move the others there.
+        last = list(range(x.ndim - len(axes), x.ndim))
+        gain = torch.ones([x.shape[axis] for axis in axes], dtype=x.dtype)
+        return lambda: torch.nn.functional.layer_norm(x.movedim(axes, last), gain.shape, gain)
+    if op.startswith("max_pool") and axes == [x.ndim - 2, x.ndim - 1] and x.ndim in (3, 4):
+        return lambda: torch.nn.functional.max_pool2d(x, int(op[8:]), 2)
+    if op.startswith("permute") and op != "permute_in_place":
         scales = op == "permute_scale_to_f32"
         turned = torch.ones(x.permute(axes).shape, dtype=torch.float32 if scales else x.dtype)
         if scales:
@@ -135,7 +151,19 @@ def torch_job(op: str, xs: NDArray[Any], zs: NDArray[Any], axes: list[int]) -> J
     if x.is_floating_point():
         jobs["var"] = lambda: x.var(axes, correction=0)
         jobs["cumsum"] = lambda: torch.cumsum(x, axis, out=out)
+        if len(axes) == 1:
+            jobs["softmax"] = lambda: torch.softmax(x, axis, out=out)
     return jobs.get(op)
+
+
+def bottleneck_job(op: str, x: NDArray[Any], axes: list[int]) -> Job | None:
+    """The bottleneck call for an operation. It works along one axis, and always allocates."""
+    bottleneck = importlib.import_module("bottleneck")
+    if len(axes) != 1:
+        return None
+    if moving := re.fullmatch(r"moving_(mean|max)(\d+)", op):
+        return lambda: getattr(bottleneck, f"move_{moving[1]}")(x, int(moving[2]), axis=axes[0])
+    return (lambda: getattr(bottleneck, op)(x, axes[0])) if op.startswith("nan") else None
 
 
 def median_seconds(job: Job) -> float:
@@ -157,6 +185,8 @@ def measure(case: Case, threads: int) -> list[tuple[str, float]]:
     if importlib.util.find_spec("torch"):
         importlib.import_module("torch").set_num_threads(threads)
         jobs["torch"] = torch_job(op, x, z, axes)
+    if threads == 1 and importlib.util.find_spec("bottleneck"):
+        jobs["bottleneck"] = bottleneck_job(op, x, axes)
     return [(name, median_seconds(job)) for name, job in jobs.items() if job]
 
 

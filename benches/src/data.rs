@@ -86,6 +86,13 @@ impl<T: Value> Source<T> {
         Ok(Source { memory, misalign: case.misalign, layout, dense })
     }
 
+    /// With NaN for a random tenth of the values.
+    pub fn with_gaps(mut self) -> Self {
+        let mut rng = fastrand::Rng::with_seed(10);
+        self.memory.iter_mut().filter(|_| rng.u8(..10) == 0).for_each(|it| *it = f32::NAN.cast());
+        self
+    }
+
     pub fn is_dense(&self) -> bool {
         self.dense
     }

@@ -128,3 +128,21 @@ pub fn permute_scale<T: Value + Into<f32>>(case: &Case, bench: &mut Bench) -> Re
     race.run();
     Ok(())
 }
+
+/// `permute_in_place`. After the first call the values are in no useful order, which costs the same.
+pub fn permute_own_buffer<T: Value>(case: &Case, bench: &mut Bench) -> Result<()> {
+    let (source, axes) = (Source::<T>::new(case, 1)?, case.axes());
+    let (input, target) = (source.view()?, RefCell::new(Target::<T>::new(case, &case.shape)));
+    input.copy_into(target.borrow_mut().view()?)?;
+    let ours = |setting: &Setting, target: &mut Target<T>| {
+        permute_in_place(target.buffer(), &case.shape, &axes, setting.threads())?;
+        Ok(())
+    };
+    let right = input.permute(&axes)?;
+    bench.reply.bytes = case.len() * size_of::<T>();
+    let mut race = Race::new(bench);
+    race.checked("stridewise", &target, ours, |target| target.holds(right.iter().copied()))?;
+    limits::copy(&mut race, size_of_val(source.touched()), &source, &target)?;
+    race.run();
+    Ok(())
+}

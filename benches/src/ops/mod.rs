@@ -1,15 +1,19 @@
 //! What each `op` of a case list means, one module for each family.
 
 mod copy;
+mod gaps;
 mod layers;
 mod limits;
 mod map;
 mod moves;
+mod normalize;
 mod pixels;
 mod reduce;
 mod scan;
+mod select;
 mod small;
 mod sort;
+mod windows;
 
 use anyhow::{Result, bail};
 
@@ -55,6 +59,14 @@ pub fn run(case: &Case, bench: &mut Bench) -> Result<()> {
         ("take", _) => by_width!(moves::take),
         ("take_along_axis", _) => by_width!(moves::take_along_axis),
         ("scatter_add", _) => for_types!(moves::scatter_add: i32 f32 f64),
+        ("softmax" | "layer_norm", _) => for_types!(normalize::normalize: f16 bf16 f32 f64),
+        ("nanmean" | "nanvar" | "nanmedian", _) => for_types!(gaps::reduce: f32 f64),
+        _ if op.starts_with("moving_") || op.starts_with("max_pool") => {
+            for_types!(windows::reduce: u8 f32 f64)
+        }
+        ("compress", _) => by_width!(select::compress),
+        ("roll", _) => by_width!(select::roll),
+        ("permute_in_place", _) => by_width!(copy::permute_own_buffer),
         ("upsample", _) => by_width!(pixels::upsample),
         ("block_max", _) => for_types!(pixels::block_max: u8 f32),
         ("add_as_f32", _) => for_types!(map::add_as_f32: f16 bf16),

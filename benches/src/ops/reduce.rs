@@ -37,7 +37,9 @@ fn expected<T: Value>(case: &Case, source: &Source<T>) -> Result<Vec<f64>> {
 
 pub fn agree<U: Number>(found: &[U], expected: &[f64], tolerance: f64) -> bool {
     let near = |(found, expected): (&U, &f64)| {
-        (found.cast::<f64>() - expected).abs() <= tolerance * expected.abs().max(1e-3)
+        let found = found.cast::<f64>();
+        (found - expected).abs() <= tolerance * expected.abs().max(1e-3)
+            || (found.is_nan() && expected.is_nan())
     };
     found.len() == expected.len() && found.iter().zip(expected).all(near)
 }

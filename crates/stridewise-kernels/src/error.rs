@@ -24,12 +24,14 @@ pub enum KernelError {
     PlanWidth { planned: usize, found: usize },
     #[error("the plan is for {planned} inputs, not {found}")]
     PlanInputs { planned: usize, found: usize },
-    #[error("a map takes 1 to 4 inputs, not {found}")]
+    #[error("a map takes 1 to 6 inputs, not {found}")]
     InputCount { found: usize },
     #[error("{operation} needs a value, but axes {axes:?} of shape {shape:?} hold none")]
     EmptyReduction { operation: &'static str, axes: Vec<usize>, shape: Vec<usize> },
     #[error("{operation} works along one axis, not {found}")]
     NotOneAxis { operation: &'static str, found: usize },
+    #[error("only the built-in reductions can skip NaN; one of your own does so in its closures")]
+    CannotSkipNan,
     #[error("an axis of extent {extent} has indices that do not fit {index_type}")]
     IndexTooNarrow { extent: usize, index_type: &'static str },
     #[error("cannot take the top {k} of an axis of extent {extent}")]
@@ -46,6 +48,20 @@ pub enum KernelError {
     IndexOutOfRange { index: String, position: usize, axis: usize, extent: usize },
     #[error("indices of shape {indices:?} do not line up with shape {shape:?} along axis {axis}")]
     IndexShapeMismatch { indices: Vec<usize>, shape: Vec<usize>, axis: usize },
+    #[error("a mask of shape {mask:?} does not match shape {shape:?} from axis {axis} on")]
+    MaskShapeMismatch { mask: Vec<usize>, shape: Vec<usize>, axis: usize },
+    #[error(
+        "points of shape {points:?} need a last axis with at most one coordinate for each axis of shape {shape:?}"
+    )]
+    PointShapeMismatch { points: Vec<usize>, shape: Vec<usize> },
+    #[error("a region of shape {region:?} at {corner:?} does not fit in shape {shape:?}")]
+    RegionOutOfRange { region: Vec<usize>, corner: Vec<usize>, shape: Vec<usize> },
+    #[error("a buffer of {len} elements cannot have shape {shape:?}")]
+    BufferLength { len: usize, shape: Vec<usize> },
+    #[error("epsilon must be finite and not negative, but it is {epsilon}")]
+    EpsilonOutOfRange { epsilon: String },
+    #[error("a {operand} of {found} values does not match lanes of shape {lane:?}")]
+    AffineLength { operand: &'static str, found: usize, lane: Vec<usize> },
     #[error("there must be at least one input to concatenate or stack")]
     NothingToJoin,
     #[error("input {input} of shape {found:?} cannot follow shape {first:?} along axis {axis}")]

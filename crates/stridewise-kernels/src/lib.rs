@@ -13,18 +13,21 @@ mod run;
 mod tuning;
 
 pub use api::{
+    axes::{KeepDims, ReduceAxes, SkipNan},
     concatenate::{ConcatenatePlan, concatenate, concatenate_into, stack, stack_into},
     copy::CopyPlan,
+    in_place::permute_in_place,
     kernels::Kernels,
     lanes::LanePlan,
     map::Inputs,
     map_plan::MapPlan,
+    normalize::{Float, Normalization},
     operand::{Configured, Input, InputMut},
     pad::PadPlan,
-    reduce::{KeepDims, ReduceAxes, ReducePlan},
+    reduce::ReducePlan,
     reductions::{Reduction, ReductionInto},
     scan::{Scan, ScanInto, ScanPlan},
-    scatter::ScatterPlan,
+    scatter::{Combine, ScatterPlan},
     sort::SortPlan,
     sorting::SortOrder,
     take::TakePlan,

@@ -114,6 +114,26 @@ pub(crate) const SWEEP_AHEAD_BYTES: usize = 768;
 /// A tile of whole lanes: half of a small L2, since it is read and written.
 pub(crate) const LANE_TILE_BYTES: usize = 128 << 10;
 
+/// The lanes that a softmax or a norm takes together. Each pass over them hides the latency of one
+/// lane behind the next, and they stay in L1 with their input.
+pub(crate) const SHEET_BYTES: usize = 4 << 10;
+
+/// The same where lanes are columns, and the bytes of a row that are worth a visit to its page.
+pub(crate) const TALL_SHEET_BYTES: usize = 512 << 10;
+pub(crate) const SHEET_ROW_BYTES: usize = 512;
+
+/// The scratch that each thread of a permutation in place may have, beside a share of the buffer.
+pub(crate) const IN_PLACE_BYTES: usize = 768 << 10;
+
+/// What passes through scratch at a time, if there is a choice: with its place, it stays in L2.
+pub(crate) const PANEL_BYTES: usize = 256 << 10;
+
+/// A piece that is moved along a cycle has at least this size, to pay for its cache misses.
+pub(crate) const CYCLE_BYTES: usize = 512;
+
+/// The entries of a mask that are counted together, and that a thread takes at a time.
+pub(crate) const MASK_BLOCK: usize = 8192;
+
 /// A sort's tile of strided lanes: rows of a few lines, in half of a common L2.
 pub(crate) const SORT_TILE_BYTES: usize = 512 << 10;
 

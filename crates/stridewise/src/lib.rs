@@ -16,7 +16,7 @@ pub use {
 pub use {
     stridewise_access::{AsView, AsViewMut},
     stridewise_index::Index,
-    stridewise_kernels::{Integer, Number, ReduceAxes},
+    stridewise_kernels::{Float, Integer, Number, ReduceAxes},
     stridewise_layout::{Axis, IntoAxes},
 };
 
@@ -30,8 +30,9 @@ pub mod prelude {
         stridewise_access::{Lane, LaneMut, Tensor, View, ViewMut, lockstep},
         stridewise_kernels::{
             ConcatenatePlan, CopyPlan, Inputs, KeepDims, Kernels, LanePlan, Machine, MapPlan,
-            PadMode, PadPlan, ReducePlan, ScanMode, ScanPlan, ScatterPlan, SimdLevel, SortOrder,
-            SortPlan, TakePlan, Threads, concatenate, concatenate_into, ops, stack, stack_into,
+            PadMode, PadPlan, ReducePlan, ScanMode, ScanPlan, ScatterPlan, SimdLevel, SkipNan,
+            SortOrder, SortPlan, TakePlan, Threads, concatenate, concatenate_into, ops,
+            permute_in_place, stack, stack_into,
         },
         stridewise_layout::{Axes, Layout, Overlap, Shape},
         stridewise_output::{Output, discard},

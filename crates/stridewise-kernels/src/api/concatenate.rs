@@ -8,6 +8,7 @@ use stridewise_layout::{Axis, Layout};
 use stridewise_output::{Output, plumbing::Sink};
 
 use super::{
+    bytes,
     operand::Input,
     target::{Done, Given, New, Target, planned_sink},
 };
@@ -50,6 +51,30 @@ impl<I: Input> Layouts for Views<'_, I> {
 impl<I: Input<Element: Sync>> Parts for Views<'_, I> {
     fn source(&self, input: usize) -> Source<'_> {
         self.0[input].erased()
+    }
+}
+
+/// Inputs that are known only by their width. Each is checked to hold its layout before it is read.
+struct Buffers<'b> {
+    inputs: &'b [(&'b [u8], &'b Layout)],
+    width: usize,
+}
+
+impl Layouts for Buffers<'_> {
+    fn count(&self) -> usize {
+        self.inputs.len()
+    }
+
+    fn layout(&self, input: usize) -> &Layout {
+        self.inputs[input].1
+    }
+}
+
+impl Parts for Buffers<'_> {
+    fn source(&self, input: usize) -> Source<'_> {
+        let (bytes, layout) = self.inputs[input];
+        // SAFETY: the plan has checked the layout against the bytes before it asks for this.
+        unsafe { Source::of_bytes(bytes.as_ptr(), layout, self.width) }
     }
 }
 
@@ -180,6 +205,34 @@ impl ConcatenatePlan {
                 )
             })?;
             Ok(sink.finish())
+        }
+    }
+
+    /// [`run`](Self::run) for elements that are known only by their width, as in
+    /// [`CopyPlan::run_bytes`](crate::CopyPlan::run_bytes). Each input comes with its layout.
+    pub fn run_bytes(
+        &self,
+        inputs: &[(&[u8], &Layout)],
+        output: &mut [u8],
+        to: &Layout,
+        threads: Threads<'_>,
+    ) -> Result<()> {
+        let parts = &Buffers { inputs, width: self.width };
+        self.check(parts, self.width)?;
+        inputs
+            .iter()
+            .try_for_each(|(input, from)| bytes::source(input, from, self.width).map(drop))?;
+        let outlet = &bytes::outlet(output, [to, &self.output], self.width)?;
+        // SAFETY: all the operands suit the plan.
+        unsafe {
+            run::concatenate::concatenate(
+                self.join,
+                parts,
+                Some(&self.route),
+                outlet,
+                self.machine,
+                threads,
+            )
         }
     }
 }

@@ -3,11 +3,12 @@
 use std::fmt;
 
 use bytemuck::NoUninit;
-use stridewise_access::{AsView, View, ViewMut};
+use stridewise_access::AsView;
 use stridewise_layout::Layout;
 use stridewise_output::{Output, plumbing::Sink};
 
 use super::{
+    bytes,
     operand::{Expected, Input},
     target::{Done, Target, planned_sink},
 };
@@ -19,15 +20,7 @@ use crate::{
         plane::Strided,
         traversal::CopyRoutes,
     },
-    run::{
-        address::{Address, Source},
-        cloning::clone_into,
-        elementwise,
-        outlet::{Outlet, Way},
-        plain::Operands,
-        threads::Threads,
-        typed::unchanged,
-    },
+    run::{address::Source, cloning::clone_into, elementwise, threads::Threads, typed::unchanged},
 };
 
 /// A copy between two layouts, planned once and run many times.
@@ -99,24 +92,11 @@ impl CopyPlan {
         to: &Layout,
         threads: Threads<'_>,
     ) -> Result<()> {
-        let width = self.from.width;
         check_planned("input", &self.from.layout, from)?;
-        check_planned("output", &self.to, to)?;
-        // Views of nothing do the checks of real ones, on as many elements as the bytes hold.
-        let elements = |bytes: usize| vec![(); bytes.checked_div(width).unwrap_or(usize::MAX)];
-        View::new(&elements(input.len()), from.clone())?;
-        ViewMut::new(&mut elements(output.len()), to.clone())?;
-        let first = |buffer: *const u8, layout: &Layout| {
-            Address::of(Address::of(buffer).bytes(layout.offset(), width))
-        };
-        let way = Way::Memory(first(output.as_mut_ptr(), to), None);
-        let outlet =
-            &Outlet { way, layout: to, value_bytes: width, stored_bytes: width, is_ordered: false };
-        let strided = &[to, from].map(|layout| Strided::new(layout, width));
-        let operands =
-            Operands { strided, firsts: &[first(input.as_ptr(), from)], base: 0, outlet };
+        let outlet = &bytes::outlet(output, [to, &self.to], self.from.width)?;
+        let source = &self.from.admit(bytes::source(input, from, self.from.width)?, threads)?;
         // SAFETY: the layouts are the plan's, and lie inside two distinct borrowed buffers.
-        unsafe { elementwise::run(&operands, self.routes.get(true), None, threads) }
+        unsafe { elementwise::copy(source, outlet, Some(&self.routes)) }
     }
 }
 

@@ -1,22 +1,27 @@
 //! The kernels as methods.
 
 mod moves;
+mod normalize;
+mod select;
 mod sort;
+
+use std::ops::Range;
 
 use bytemuck::{NoUninit, Zeroable};
 use stridewise_access::{AsView, AsViewMut, Tensor};
-use stridewise_layout::Axis;
+use stridewise_layout::{Axis, IntoAxes};
 use stridewise_output::Output;
 
 use super::{
+    axes::ReduceAxes,
     copy, lanes,
     map::{self, Inputs},
+    normalize::{Float, Normalization},
     operand::{Configured, Input, InputMut},
-    pad,
-    reduce::{self, ReduceAxes},
+    pad, rearrange, reduce,
     reductions::{Reduction, ReductionInto},
     scan::{self, Scan, ScanInto},
-    scatter::ScatterPlan,
+    scatter::{Combine, ScatterPlan},
     sorting::{self, Along, SortOrder, Sorting},
     take,
     target::{Given, New, Target},
@@ -24,22 +29,23 @@ use super::{
 use crate::{
     error::Result,
     machine::Machine,
-    number::{Integer, Number, NumberOutput, Truth},
+    number::{Integer, Number, NumberOutput, Numeric, Truth},
     ops,
     plan::{pad::PadMode, scan::ScanMode, take::Take},
     run::threads::Threads,
 };
 
-type SumOf<K> = <<K as Input>::Element as Number>::Sum;
-type RealOf<K> = <<K as Input>::Element as Number>::Real;
+type NumberOf<K> = <<K as Input>::Element as Numeric>::Number;
+type SumOf<K> = <NumberOf<K> as Number>::Sum;
+type RealOf<K> = <NumberOf<K> as Number>::Real;
 
 /// A reduction's two methods.
 macro_rules! reductions {
-    ($($name:ident, $into:ident($($ddof:ident)?): $op:ident => $result:ty, into $kind:ident;)*) => {$(
+    ($($name:ident, $into:ident($($ddof:ident)?): $op:ident of $bound:ident => $result:ty, into $kind:ident;)*) => {$(
         #[doc = concat!("[`reduce`](Self::reduce) by [`ops::", stringify!($op), "`].")]
         fn $name(&self, axes: impl ReduceAxes $(, $ddof: usize)?) -> Result<Tensor<$result>>
         where
-            Self::Element: Number,
+            Self::Element: $bound,
         {
             self.reduce(ops::$op { $($ddof)? }, axes)
         }
@@ -47,7 +53,7 @@ macro_rules! reductions {
         #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") into an output of any [`", stringify!($kind), "`].")]
         fn $into<O: NumberOutput<Number: $kind>>(&self, axes: impl ReduceAxes, $($ddof: usize,)? output: O) -> Result<O::Done>
         where
-            Self::Element: Number,
+            Self::Element: $bound,
         {
             self.reduce_into(ops::$op { $($ddof)? }, axes, output)
         }
@@ -151,6 +157,7 @@ pub trait Kernels: Input {
     }
 
     moves::move_methods!();
+    select::select_methods!();
 
     /// A tensor of `closure`'s result for each element. For several inputs, see [`Inputs`].
     fn map<U: Send>(&self, closure: impl Fn(Self::Element) -> U + Sync) -> Result<Tensor<U>>
@@ -170,6 +177,39 @@ pub trait Kernels: Input {
         Self::Element: NoUninit + Sync,
     {
         map::map_one(self, Given(output), closure)
+    }
+
+    /// Like [`map`](Self::map), but `closure` is also given the element's coordinates. There must
+    /// be one for each axis.
+    ///
+    /// ```
+    /// use stridewise_kernels::{Kernels, View};
+    ///
+    /// let scores = View::row_major(&[1, 2, 3, 4], [2, 2])?;
+    /// let lower = scores.map_indexed(|[row, column], x| if column <= row { x } else { 0 })?;
+    /// assert_eq!(lower.as_slice(), [1, 0, 3, 4]);
+    /// # Ok::<(), stridewise_kernels::KernelError>(())
+    /// ```
+    fn map_indexed<const N: usize, U: Send>(
+        &self,
+        closure: impl Fn([usize; N], Self::Element) -> U + Sync,
+    ) -> Result<Tensor<U>>
+    where
+        Self::Element: NoUninit + Sync,
+    {
+        map::map_indexed(self, New, closure)
+    }
+
+    /// [`map_indexed`](Self::map_indexed) into an output of the same shape.
+    fn map_indexed_into<const N: usize, U, O: Output<U, Sink: Sync>>(
+        &self,
+        output: O,
+        closure: impl Fn([usize; N], Self::Element) -> U + Sync,
+    ) -> Result<O::Done>
+    where
+        Self::Element: NoUninit + Sync,
+    {
+        map::map_indexed(self, Given(output), closure)
     }
 
     /// Calls `closure` on each element, in place.
@@ -205,18 +245,19 @@ pub trait Kernels: Input {
         map::generate(sink, move || value.clone(), (target.machine, target.threads));
     }
 
-    /// A tensor of each element converted by [`Number::cast`].
-    fn cast<U: Number>(&self) -> Result<Tensor<U>>
+    /// A tensor of each element converted by [`Number::cast`]. A `bool` is 0 or 1, and a number
+    /// becomes `true` unless it is zero.
+    fn cast<U: map::CastTarget>(&self) -> Result<Tensor<U>>
     where
-        Self::Element: Number,
+        Self::Element: Numeric,
     {
-        map::cast(self, New)
+        U::cast_all(self)
     }
 
     /// [`cast`](Self::cast) into an output of the same shape and any [`Number`].
     fn cast_into<O: NumberOutput>(&self, output: O) -> Result<O::Done>
     where
-        Self::Element: Number,
+        Self::Element: Numeric,
     {
         map::cast(self, Given(output))
     }
@@ -265,7 +306,10 @@ pub trait Kernels: Input {
     }
 
     /// Reduces `axes` by an operation of [`ops`]. [`KeepDims`](crate::KeepDims) leaves them in the
-    /// result with extent 1.
+    /// result with extent 1, and [`SkipNan`](crate::SkipNan) leaves out NaNs.
+    ///
+    /// Over the overlapping axes that [`windows`](crate::View::windows) makes, the time of a
+    /// built-in operation does not grow with the window, except for `ArgMin` and `ArgMax`.
     fn reduce<R>(&self, operation: R, axes: impl ReduceAxes) -> Result<Tensor<R::Result>>
     where
         R: Reduction<Self::Element> + ReductionInto<Self::Element, R::Result>,
@@ -284,17 +328,19 @@ pub trait Kernels: Input {
     }
 
     reductions! {
-        sum, sum_into(): Sum => SumOf<Self>, into Number;
-        product, product_into(): Product => SumOf<Self>, into Number;
-        mean, mean_into(): Mean => RealOf<Self>, into Number;
-        variance, variance_into(ddof): Variance => RealOf<Self>, into Number;
-        std_dev, std_dev_into(ddof): StdDev => RealOf<Self>, into Number;
-        norm1, norm1_into(): Norm1 => RealOf<Self>, into Number;
-        norm2, norm2_into(): Norm2 => RealOf<Self>, into Number;
-        min, min_into(): Min => Self::Element, into Number;
-        max, max_into(): Max => Self::Element, into Number;
-        argmin, argmin_into(): ArgMin => usize, into Integer;
-        argmax, argmax_into(): ArgMax => usize, into Integer;
+        sum, sum_into(): Sum of Numeric => SumOf<Self>, into Number;
+        product, product_into(): Product of Number => SumOf<Self>, into Number;
+        mean, mean_into(): Mean of Numeric => RealOf<Self>, into Number;
+        variance, variance_into(ddof): Variance of Number => RealOf<Self>, into Number;
+        std_dev, std_dev_into(ddof): StdDev of Number => RealOf<Self>, into Number;
+        norm1, norm1_into(): Norm1 of Number => RealOf<Self>, into Number;
+        norm2, norm2_into(): Norm2 of Number => RealOf<Self>, into Number;
+        min, min_into(): Min of Number => Self::Element, into Number;
+        max, max_into(): Max of Number => Self::Element, into Number;
+        argmin, argmin_into(): ArgMin of Number => usize, into Integer;
+        argmax, argmax_into(): ArgMax of Number => usize, into Integer;
+        count, count_into(): Count of Numeric => usize, into Number;
+        count_nonzero, count_nonzero_into(): CountNonzero of Numeric => usize, into Number;
     }
 
     /// The means and the variances, from one pass.
@@ -408,6 +454,7 @@ pub trait Kernels: Input {
         self.scan_into(ops::Sum, axis, ScanMode::Inclusive, output)
     }
 
+    normalize::normalize_methods!();
     sort::methods!();
 }
 

@@ -1,8 +1,10 @@
-//! A closure over one to four inputs.
+//! A closure over one to six inputs.
 
-use bytemuck::NoUninit;
+use std::marker::PhantomData;
+
+use bytemuck::{NoUninit, Zeroable};
 use stridewise_access::{Tensor, ViewMut};
-use stridewise_layout::Shape;
+use stridewise_layout::{Layout, LayoutError, Shape};
 use stridewise_output::{Output, plumbing::Sink};
 
 use super::{
@@ -12,12 +14,13 @@ use super::{
 use crate::{
     error::Result,
     machine::Machine,
-    number::Number,
+    number::{Number, Numeric},
     plan::{plane::broadcasts, traversal::Traversal},
     run::{
         address::Source,
         elementwise,
-        outlet::{RowLoop, Way},
+        indexed::Indexed,
+        outlet::{Outlet, RowLoop, Way},
         threads::Threads,
         typed::{Closure, Formula, Typed, outlet},
     },
@@ -56,7 +59,7 @@ pub(super) mod sealed {
     }
 }
 
-/// A tuple of one to four [`Input`]s, broadcast together by NumPy's rule.
+/// A tuple of one to six [`Input`]s, broadcast together by NumPy's rule.
 ///
 /// The closure gets a tuple of their elements, is inlined into a SIMD loop, and is called once for
 /// each position in no particular order. The first input's threads are used.
@@ -178,7 +181,7 @@ macro_rules! inputs {
     )*};
 }
 
-inputs!((A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3));
+inputs!((A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4) (A 0, B 1, C 2, D 3, E 4, G 5));
 
 /// The shape that the sources broadcast to. It is usually one of theirs, and is otherwise left in
 /// `room`.
@@ -251,6 +254,31 @@ pub(super) fn map_one<I: Input<Element: NoUninit + Sync>, U, D: Target<U, Sink: 
     unsafe { map(&[input.erased()], target, formula) }
 }
 
+pub(super) fn map_indexed<
+    I: Input<Element: NoUninit + Sync>,
+    U,
+    D: Target<U, Sink: Sync>,
+    const N: usize,
+>(
+    input: &I,
+    target: D,
+    closure: impl Fn([usize; N], I::Element) -> U + Sync,
+) -> Result<Done<D, U>> {
+    let source = input.erased();
+    let (shape, rank) = (source.layout.shape(), source.layout.rank());
+    if rank != N {
+        return Err(LayoutError::RankMismatch { what: "coordinates", found: N, rank }.into());
+    }
+    let (sink, layout) = (target.sink(shape)?, &Layout::row_major(shape)?);
+    let row_loop = Indexed { sink: &sink, closure, element: PhantomData };
+    let outlet = Outlet { layout, ..outlet(&sink, Way::Loop(&row_loop), 0) };
+    // SAFETY: the loop reads the input's elements, and writes each row-major position to the sink.
+    unsafe {
+        elementwise::map(&[source], &outlet, None, source.machine, source.threads)?;
+        Ok(sink.finish())
+    }
+}
+
 /// Maps sources whose numbers are computed as `f32`s.
 ///
 /// # Safety
@@ -272,21 +300,51 @@ unsafe fn map_floats<U: Number, D: Target<U, Sink: Sync>>(
     }
 }
 
-pub(super) fn cast<I: Input<Element: Number>, U: Number, D: Target<U, Sink: Sync>>(
-    input: &I,
+/// What [`cast`](crate::Kernels::cast) can make: a [`Number`] or a `bool`.
+#[diagnostic::on_unimplemented(message = "`{Self}` is neither a number nor `bool`")]
+pub trait CastTarget: Sized {
+    fn cast_all(input: &impl Input<Element: Numeric>) -> Result<Tensor<Self>>;
+}
+
+impl<U: Number> CastTarget for U {
+    fn cast_all(input: &impl Input<Element: Numeric>) -> Result<Tensor<U>> {
+        cast(input, New)
+    }
+}
+
+impl CastTarget for bool {
+    fn cast_all(input: &impl Input<Element: Numeric>) -> Result<Tensor<bool>> {
+        map_numbers(input, New, |number| number != Zeroable::zeroed())
+    }
+}
+
+/// Maps the numbers that the input's elements are.
+#[inline(always)]
+pub(super) fn map_numbers<T: Numeric, U, D: Target<U, Sink: Sync>>(
+    input: &impl Input<Element = T>,
+    target: D,
+    closure: impl Fn(T::Number) -> U + Sync,
+) -> Result<Done<D, U>> {
+    let formula = Closure::<_, (T::Number,)>::new(move |(number,): (T::Number,)| closure(number));
+    // SAFETY: the elements have the bits of that number.
+    unsafe { map(&[input.erased()], target, formula) }
+}
+
+pub(super) fn cast<T: Numeric, U: Number, D: Target<U, Sink: Sync>>(
+    input: &impl Input<Element = T>,
     target: D,
 ) -> Result<Done<D, U>> {
     #[cfg(feature = "half")]
-    if const { <I::Element as crate::number::Primitive>::IS_F16 != U::IS_F16 } {
+    if const { <T::Number as crate::number::Primitive>::IS_F16 != U::IS_F16 } {
         let wideners: &[Widener] = match U::IS_F16 {
-            true => &[widen::<I::Element, true>],
-            false => &[widen::<I::Element, false>],
+            true => &[widen::<T::Number, true>],
+            false => &[widen::<T::Number, false>],
         };
         let formula = Closure::<_, (f32,)>::new(|(value,): (f32,)| value);
-        // SAFETY: the widener reads the input's elements.
+        // SAFETY: the widener reads the numbers that the input's elements are.
         return unsafe { map_floats(&[input.erased()], target, wideners, formula) };
     }
-    map_one(input, target, Number::cast)
+    map_numbers(input, target, Number::cast)
 }
 
 /// Writes `make()` to every position.

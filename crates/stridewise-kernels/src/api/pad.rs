@@ -8,6 +8,7 @@ use stridewise_layout::Layout;
 use stridewise_output::{Output, plumbing::Sink};
 
 use super::{
+    bytes,
     operand::{Expected, Input},
     target::{Done, Target, planned_sink},
 };
@@ -15,7 +16,7 @@ use crate::{
     error::Result,
     machine::Machine,
     plan::{
-        checks::{check_plannable, check_shape},
+        checks::{check_plannable, check_shape, check_width},
         pad::{PadMode, PadRoute, padded_shape},
     },
     run::{
@@ -88,6 +89,34 @@ impl PadPlan {
         let source = self.input.admit(input.erased(), threads)?;
         // SAFETY: the source is a view of `T`, and both operands suit the plan.
         unsafe { execute(&source, &self.route, &mode, planned_sink(output, &self.output)?) }
+    }
+
+    /// [`run`](Self::run) for elements that are known only by their width, as in
+    /// [`CopyPlan::run_bytes`](crate::CopyPlan::run_bytes). A constant is the bytes of one element.
+    pub fn run_bytes(
+        &self,
+        input: &[u8],
+        from: &Layout,
+        mode: PadMode<&[u8]>,
+        output: &mut [u8],
+        to: &Layout,
+        threads: Threads<'_>,
+    ) -> Result<()> {
+        let width = self.input.width;
+        if let PadMode::Constant(value) = mode {
+            check_width(width, value.len())?;
+        }
+        let source = self.input.admit(bytes::source(input, from, width)?, threads)?;
+        let outlet = &bytes::outlet(output, [to, &self.output], width)?;
+        // SAFETY: both operands suit the plan, and a constant is an element that stays borrowed.
+        unsafe {
+            run::pad::pad(
+                &source,
+                &self.route,
+                mode.map(|value| Address::of(value.as_ptr())),
+                outlet,
+            )
+        }
     }
 }
 

@@ -3,10 +3,11 @@
 use std::fmt;
 
 use stridewise_access::AsView;
-use stridewise_layout::{Axes, IntoAxes, Layout, plumbing::PerAxis};
+use stridewise_layout::{Layout, plumbing::PerAxis};
 use stridewise_output::{Output, plumbing::Sink};
 
 use super::{
+    axes::{Choice, ReduceAxes},
     operand::{Expected, Input},
     reductions::{ReductionInto, Task},
     target::{Done, Target, planned_sink},
@@ -18,57 +19,6 @@ use crate::{
     run::{reduce::Route, threads::Threads},
 };
 
-mod sealed {
-    use super::*;
-
-    pub trait AxisChoice {
-        /// The axes, and whether they stay in the result.
-        fn choose(self, rank: usize) -> Result<(Axes, bool)>;
-    }
-}
-
-/// Marks reduced axes that stay in the result, with extent 1, so that it broadcasts against the
-/// input: `view.sum(KeepDims([0, 2]))`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct KeepDims<A>(pub A);
-
-/// The axes to reduce: any [`IntoAxes`], alone or in [`KeepDims`].
-pub trait ReduceAxes: sealed::AxisChoice {}
-
-impl<A: sealed::AxisChoice> ReduceAxes for A {}
-
-impl<A: IntoAxes> sealed::AxisChoice for A {
-    #[inline(always)]
-    fn choose(self, rank: usize) -> Result<(Axes, bool)> {
-        Ok((Axes::new(self, rank)?, false))
-    }
-}
-
-impl<A: IntoAxes> sealed::AxisChoice for KeepDims<A> {
-    #[inline(always)]
-    fn choose(self, rank: usize) -> Result<(Axes, bool)> {
-        Ok((Axes::new(self.0, rank)?, true))
-    }
-}
-
-/// Leaves the shape of the results in `room`.
-#[inline(never)]
-fn result_shape<'r>(
-    shape: &[usize],
-    axes: Axes,
-    keeps_dims: bool,
-    room: &'r mut PerAxis<usize>,
-) -> &'r [usize] {
-    for (axis, &extent) in shape.iter().enumerate() {
-        if !axes.contains(axis) {
-            room.push(extent);
-        } else if keeps_dims {
-            room.push(1);
-        }
-    }
-    room
-}
-
 #[inline(always)]
 pub(super) fn reduce<I: Input, V, D: Target<V, Sink: Sync>>(
     input: &I,
@@ -77,13 +27,13 @@ pub(super) fn reduce<I: Input, V, D: Target<V, Sink: Sync>>(
     target: D,
 ) -> Result<Done<D, V>> {
     let source = &input.erased();
-    let (axes, keeps_dims) = axes.choose(source.layout.rank())?;
+    let choice @ Choice { axes, skips_nan, .. } = axes.choose(source.layout.rank())?;
     let room = &mut PerAxis::new();
-    let sink = target.sink(result_shape(source.layout.shape(), axes, keeps_dims, room))?;
+    let sink = target.sink(choice.result_shape(source.layout.shape(), room))?;
     // SAFETY: the source is the input's, and the sink has the shape of its results, all of which are
     // then written.
     unsafe {
-        operation.run(&Task { source, axes, route: None }, &sink)?;
+        operation.run(&Task { source, axes, skips_nan, route: None }, &sink)?;
         Ok(sink.finish())
     }
 }
@@ -105,7 +55,7 @@ pub(super) fn reduce<I: Input, V, D: Target<V, Sink: Sync>>(
 pub struct ReducePlan {
     input: Expected,
     output: Layout,
-    axes: Axes,
+    choice: Choice,
     route: Route,
 }
 
@@ -128,11 +78,11 @@ impl ReducePlan {
         width: usize,
         machine: Machine,
     ) -> Result<Self> {
-        let (axes, keeps_dims) = axes.choose(input.rank())?;
+        let choice = axes.choose(input.rank())?;
         let expected = Expected::new(input, width, machine)?;
-        check_shape(output, result_shape(input.shape(), axes, keeps_dims, &mut PerAxis::new()))?;
-        let route = Route::new(input, axes, output, width, machine);
-        Ok(ReducePlan { input: expected, output: output.clone(), axes, route })
+        check_shape(output, choice.result_shape(input.shape(), &mut PerAxis::new()))?;
+        let route = Route::new(input, choice.axes, output, width, machine);
+        Ok(ReducePlan { input: expected, output: output.clone(), choice, route })
     }
 
     /// Reduces `input` into `output`, which must have the planned shapes and strides.
@@ -145,9 +95,10 @@ impl ReducePlan {
     ) -> Result<O::Done> {
         let source = &self.input.admit(input.erased(), threads)?;
         let sink = planned_sink(output, &self.output)?;
+        let Choice { axes, skips_nan, .. } = self.choice;
         // SAFETY: both operands suit the plan, and every result is then written.
         unsafe {
-            operation.run(&Task { source, axes: self.axes, route: Some(&self.route) }, &sink)?;
+            operation.run(&Task { source, axes, skips_nan, route: Some(&self.route) }, &sink)?;
             Ok(sink.finish())
         }
     }

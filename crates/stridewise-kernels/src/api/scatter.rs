@@ -1,4 +1,4 @@
-//! Writing or adding values where indices point, in place.
+//! Writing or combining values where indices point, in place.
 
 use std::fmt;
 
@@ -10,7 +10,8 @@ use super::{operand::Input, take::index_source};
 use crate::{
     error::Result,
     machine::Machine,
-    number::{Integer, Number, of_kind},
+    number::{Integer, Number, extreme_of, of_kind},
+    ops,
     plan::{
         checks::{check_planned, check_width},
         scatter::ScatterRoute,
@@ -23,8 +24,59 @@ use crate::{
     },
 };
 
-/// A [`scatter_along_axis`](crate::Kernels::scatter_along_axis) or a
-/// [`scatter_add_along_axis`](crate::Kernels::scatter_add_along_axis), planned once and run with
+mod sealed {
+    use super::*;
+
+    pub trait Updates<T> {
+        /// Calls `work` with an update of `T`s, which is valid for as long as that runs.
+        fn with_update<R>(&self, work: impl FnOnce(&Update) -> R) -> R;
+    }
+}
+
+/// How a scatter joins a value to what is in its place.
+///
+/// It is [`ops::Replace`], [`ops::Sum`], [`ops::Product`], [`ops::Min`] or [`ops::Max`], or a closure
+/// of the old value and the new one. Values for one place come in logical order. Integers wrap, NaN
+/// propagates, and only sums of `f16` and `bf16` are carried in `f32`.
+pub trait Combine<T>: sealed::Updates<T> {}
+
+impl<T, C: sealed::Updates<T>> Combine<T> for C {}
+
+impl<T: NoUninit, F: Fn(T, T) -> T + Sync> sealed::Updates<T> for F {
+    fn with_update<R>(&self, work: impl FnOnce(&Update) -> R) -> R {
+        work(&Update::combining(self))
+    }
+}
+
+impl<T: NoUninit> sealed::Updates<T> for ops::Replace {
+    fn with_update<R>(&self, work: impl FnOnce(&Update) -> R) -> R {
+        work(&OVERWRITE)
+    }
+}
+
+impl<T: Number> sealed::Updates<T> for ops::Sum {
+    fn with_update<R>(&self, work: impl FnOnce(&Update) -> R) -> R {
+        work(const { of_kind::<T, _>(ADDITIONS) })
+    }
+}
+
+macro_rules! combiners {
+    ($($op:ty: $closure:expr;)*) => {$(
+        impl<T: Number> sealed::Updates<T> for $op {
+            fn with_update<R>(&self, work: impl FnOnce(&Update) -> R) -> R {
+                work(&Update::combining(&$closure))
+            }
+        }
+    )*};
+}
+
+combiners! {
+    ops::Product: T::times;
+    ops::Min: |old: T, new| extreme_of(old, new, false, false);
+    ops::Max: |old: T, new| extreme_of(old, new, true, false);
+}
+
+/// A [`scatter_along_axis_with`](crate::Kernels::scatter_along_axis_with), planned once and run with
 /// any indices of the planned shape and strides.
 ///
 /// Threads take whole lanes, so repeats keep their order and a single lane has one thread.
@@ -88,8 +140,7 @@ impl ScatterPlan {
         values: impl AsView<Element = T>,
         threads: Threads<'_>,
     ) -> Result<()> {
-        // SAFETY: `T` can move as bytes.
-        unsafe { self.execute(target, indices, values, threads, &OVERWRITE) }
+        self.run_with(target, indices, values, ops::Replace, threads)
     }
 
     /// Like [`run`](Self::run), but adds the values.
@@ -100,21 +151,17 @@ impl ScatterPlan {
         values: impl AsView<Element = T>,
         threads: Threads<'_>,
     ) -> Result<()> {
-        // SAFETY: that is the addition of `T`s.
-        unsafe {
-            self.execute(target, indices, values, threads, const { of_kind::<T, _>(ADDITIONS) })
-        }
+        self.run_with(target, indices, values, ops::Sum, threads)
     }
 
-    /// # Safety
-    /// `update` suits elements of type `T`.
-    unsafe fn execute<T: Send + Sync>(
+    /// Like [`run`](Self::run), but combines the values with what is there.
+    pub fn run_with<T: NoUninit + Send + Sync>(
         &self,
         mut target: impl AsViewMut<Element = T>,
         indices: impl AsView<Element: Integer>,
         values: impl AsView<Element = T>,
+        combine: impl Combine<T>,
         threads: Threads<'_>,
-        update: &Update,
     ) -> Result<()> {
         let (mut target, indices, values) =
             (target.as_view_mut(), index_source(&indices), values.erased());
@@ -125,7 +172,9 @@ impl ScatterPlan {
         // SAFETY: the operands were just checked, and the address is that of a mutable view.
         unsafe {
             let target = Source::new(target.as_mut_ptr(), target.layout()).on(threads, None);
-            scatter(&target, &indices, &values, &self.route, update, Some(&self.locker))
+            combine.with_update(|update| {
+                scatter(&target, &indices, &values, &self.route, update, Some(&self.locker))
+            })
         }
     }
 }

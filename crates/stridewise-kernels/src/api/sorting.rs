@@ -8,15 +8,16 @@ use stridewise_layout::{Axis, Shape};
 use stridewise_output::{Output, plumbing::Sink};
 
 use super::{
+    axes::{Choice, ReduceAxes},
     operand::{Configured, Expected, Input, source_of},
     reductions::check_index_type,
     target::{Done, Target},
 };
 use crate::{
     error::{KernelError, Result},
-    leaves::sort::{INDEXERS, QUANTILES, SORTERS},
+    leaves::sort::{Fractions, INDEXERS, QUANTILES, SORTERS},
     number::{Coding, Integer, Number, of_kind},
-    plan::{checks::with_extent, sort::SortLanes},
+    plan::sort::SortLanes,
     run::{
         address::Source,
         outlet::Outlet,
@@ -57,20 +58,30 @@ struct Checked<'c> {
     source: Source<'c>,
     lanes: Cow<'c, SortLanes>,
     locker: Option<&'c Locker>,
+    /// Only quantiles have these switches.
+    keeps_dims: bool,
+    skips_nan: bool,
 }
 
 impl<'c> Checked<'c> {
     fn new(source: Source<'c>, along: Along<'c>) -> Result<Self> {
-        Ok(match along {
+        let (source, lanes, locker) = match along {
             Along::Axis(axis) => {
                 let lanes = SortLanes::new(source.layout, axis, source.width, source.machine());
-                Checked { source, lanes: Cow::Owned(lanes), locker: None }
+                (source, Cow::Owned(lanes), None)
             }
             Along::Plan(kept) => {
                 let source = kept.input.admit(source, source.threads)?;
-                Checked { source, lanes: Cow::Borrowed(&kept.lanes), locker: Some(&kept.locker) }
+                (source, Cow::Borrowed(&kept.lanes), Some(&kept.locker))
             }
-        })
+        };
+        Ok(Checked { source, lanes, locker, keeps_dims: false, skips_nan: false })
+    }
+
+    fn over(source: Source<'c>, Choice { axes, keeps_dims, skips_nan }: Choice) -> Self {
+        let lanes =
+            Cow::Owned(SortLanes::over(source.layout, axes, source.width, source.machine()));
+        Checked { source, lanes, locker: None, keeps_dims, skips_nan }
     }
 
     /// With the coding of `T`.
@@ -80,21 +91,25 @@ impl<'c> Checked<'c> {
         Sort { source: &self.source, lanes: &self.lanes, coding, locker: self.locker }
     }
 
-    /// The input's shape with another extent along the axis, or without the axis.
+    /// The shape of the results, with this extent along the first axis if it stays.
     fn shape(&self, extent: Option<usize>) -> Shape {
-        let (shape, axis) = (self.source.layout.shape(), self.lanes.axis);
-        match extent {
-            Some(extent) => with_extent(shape, axis, extent),
-            None => shape[..axis].iter().chain(&shape[axis + 1..]).copied().collect(),
-        }
+        let kept = |(axis, &own): (usize, &usize)| match self.lanes.axes.contains(axis) {
+            true => extent.filter(|_| axis == self.lanes.axis).or(self.keeps_dims.then_some(1)),
+            false => Some(own),
+        };
+        self.source.layout.shape().iter().enumerate().filter_map(kept).collect()
     }
 
-    fn check_quantiles(&self, qs: &[f64]) -> Result<()> {
+    fn check_quantiles(&self, qs: &[f64], keeps_axis: bool) -> Result<()> {
+        if keeps_axis && self.lanes.axes.is_empty() {
+            return Err(KernelError::NotOneAxis { operation: "a list of quantiles", found: 0 });
+        }
         if let Some(q) = qs.iter().find(|q| !(0.0..=1.0).contains(*q)) {
             return Err(KernelError::QuantileOutOfRange { q: q.to_string() });
         }
         if self.lanes.len == 0 {
-            let (axes, shape) = (vec![self.lanes.axis], self.source.layout.shape().to_vec());
+            let (axes, shape) =
+                (self.lanes.axes.iter().collect(), self.source.layout.shape().to_vec());
             return Err(KernelError::EmptyReduction { operation: "a quantile", axes, shape });
         }
         Ok(())
@@ -111,6 +126,12 @@ impl<'s, T> Sorting<'s, T> {
             Checked::new(source, Along::Axis(axis.resolve(source.layout.rank())?))?,
             PhantomData,
         ))
+    }
+
+    /// For quantiles, whose lanes may span several axes.
+    pub fn over(input: &'s impl Input<Element = T>, axes: impl ReduceAxes) -> Result<Self> {
+        let source = input.erased();
+        Ok(Sorting(Checked::over(source, axes.choose(source.layout.rank())?), PhantomData))
     }
 
     pub fn planned(
@@ -232,7 +253,7 @@ impl<T: Number> Sorting<'_, T> {
         target: D,
     ) -> Result<Done<D, U>> {
         assert!(keeps_axis || qs.len() == 1);
-        self.0.check_quantiles(qs)?;
+        self.0.check_quantiles(qs, keeps_axis)?;
         let sink = target.sink(&self.0.shape(keeps_axis.then_some(qs.len())))?;
         // SAFETY: the sink has a position for each quantile of each lane, and all are then written.
         unsafe {
@@ -240,9 +261,9 @@ impl<T: Number> Sorting<'_, T> {
                 let leaves = const { (of_kind::<T, _>(SORTERS), of_kind::<T, _>(QUANTILES)) };
                 sort::quantiles(
                     self.0.of::<T>(SortOrder::Ascending),
-                    (*leaves.0, *leaves.1),
-                    qs,
-                    outlet,
+                    (*leaves.0, leaves.1),
+                    Fractions { fractions: qs, skips_nan: T::IS_FLOAT && self.0.skips_nan },
+                    (outlet, keeps_axis),
                 )
             })?;
             Ok(sink.finish())

@@ -8,6 +8,7 @@ use stridewise_layout::{Axis, Layout};
 use stridewise_output::{Output, plumbing::Sink};
 
 use super::{
+    bytes,
     operand::{Expected, Input},
     target::{Done, Target, planned_sink},
 };
@@ -167,6 +168,28 @@ impl TakePlan {
                 )
             })?;
             Ok(sink.finish())
+        }
+    }
+
+    /// [`run`](Self::run) for elements that are known only by their width, as in
+    /// [`CopyPlan::run_bytes`](crate::CopyPlan::run_bytes).
+    pub fn run_bytes(
+        &self,
+        input: &[u8],
+        from: &Layout,
+        indices: impl AsView<Element: Integer>,
+        output: &mut [u8],
+        to: &Layout,
+        threads: Threads<'_>,
+    ) -> Result<()> {
+        let (width, indices) = (self.input.width, index_source(&indices));
+        let source = self.input.admit(bytes::source(input, from, width)?, threads)?;
+        check_planned("index operand", &self.indices, indices.source.layout)?;
+        let (outlet, axis) =
+            (&bytes::outlet(output, [to, &self.output], width)?, self.route.picked.axis);
+        // SAFETY: all three operands suit the plan.
+        unsafe {
+            run::take::take(self.take, &source, axis, &indices, Some(&self.route), (outlet, false))
         }
     }
 }

@@ -5,6 +5,8 @@
 
 pub(crate) mod indices;
 pub(crate) mod load;
+pub(crate) mod masks;
+pub(crate) mod normalize;
 pub(crate) mod reduce;
 pub(crate) mod scaled;
 pub(crate) mod scan;

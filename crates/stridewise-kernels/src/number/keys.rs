@@ -31,6 +31,19 @@ macro_rules! keys {
 
 keys!(i8, i16, i32, i64, i128);
 
+/// The greater or the lesser of two numbers, with -0 below +0. A NaN wins, unless it is skipped.
+#[inline(always)]
+pub(crate) fn extreme_of<T: Number>(a: T, b: T, greatest: bool, skips_nan: bool) -> T {
+    let keeps_first = match a.partial_cmp(&b) {
+        None => a.is_not_a_number() != skips_nan,
+        Some(order) if T::IS_FLOAT && order.is_eq() => {
+            a.cast::<f64>().is_sign_positive() == greatest
+        }
+        Some(order) => order.is_gt() == greatest,
+    };
+    if keeps_first { a } else { b }
+}
+
 /// How some type's numbers are ordered.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Coding {
@@ -51,6 +64,11 @@ impl Coding {
     /// The greatest key is a NaN's, or else that of the greatest number, or of the least.
     pub const fn extreme<T: Number>(greatest: bool) -> Coding {
         Coding { nan_is_greatest: greatest, ..Coding::sorting::<T>(!greatest) }
+    }
+
+    /// Like [`extreme`](Self::extreme), but the NaNs have the least keys.
+    pub const fn extreme_but_nan<T: Number>(greatest: bool) -> Coding {
+        Coding { nan_is_greatest: !greatest, ..Coding::extreme::<T>(greatest) }
     }
 
     pub fn is_float(self) -> bool {

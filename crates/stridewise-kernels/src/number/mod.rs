@@ -7,7 +7,7 @@ mod primitives;
 mod tables;
 mod traits;
 
-pub(crate) use keys::{Coding, Key, Keys};
+pub(crate) use keys::{Coding, Key, Keys, extreme_of};
 pub(crate) use tables::{PerKind, of_kind, per_kind};
-pub(crate) use traits::{AsNumber, Kind, Primitive};
+pub(crate) use traits::{AsNumber, Kind, Numeric, Primitive};
 pub use traits::{Integer, Number, NumberOutput, Truth};

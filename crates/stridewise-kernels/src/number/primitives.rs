@@ -125,6 +125,10 @@ macro_rules! floats {
                 U::$from(self)
             }
             #[inline(always)]
+            fn is_not_a_number(self) -> bool {
+                self.is_nan()
+            }
+            #[inline(always)]
             fn plus(self, other: Self) -> Self {
                 self + other
             }

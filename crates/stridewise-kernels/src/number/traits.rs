@@ -53,6 +53,11 @@ pub trait Primitive: Pod + Debug + PartialOrd + Send + Sync {
     fn from_f64(value: f64) -> Self;
     fn convert<U: Number>(self) -> U;
 
+    #[inline(always)]
+    fn is_not_a_number(self) -> bool {
+        Self::IS_FLOAT && self.convert::<f32>().is_nan()
+    }
+
     /// Integers wrap.
     fn plus(self, other: Self) -> Self;
     fn times(self, other: Self) -> Self;
@@ -108,6 +113,22 @@ impl<T: Number> Truth for T {}
 
 impl<T: Number> AsNumber for T {
     type Bits = T;
+}
+
+/// What can be summed, averaged and cast: a [`Number`], or a `bool` as the `u8` 0 or 1.
+// Not `Truth`, since a user's bound on that would hide from the compiler that a number is itself.
+#[diagnostic::on_unimplemented(message = "`{Self}` is neither a number nor `bool`")]
+pub trait Numeric: bytemuck::NoUninit + Sync {
+    /// The number with the same bits.
+    type Number: Number;
+}
+
+impl Numeric for bool {
+    type Number = u8;
+}
+
+impl<T: Number> Numeric for T {
+    type Number = T;
 }
 
 impl<T: Number> Slot for T {

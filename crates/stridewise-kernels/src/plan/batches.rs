@@ -39,6 +39,17 @@ impl AxisOrder {
         AxisOrder::of(input, along.complement(input.rank()))
     }
 
+    /// Parts the axes before the fastest ones that have `len` positions between them.
+    pub fn split(&self, shape: &[usize], len: usize) -> [AxisOrder; 2] {
+        let (mut at, mut inside) = (self.axes.len(), 1);
+        while inside < len {
+            at -= 1;
+            inside *= shape[usize::from(self.axes[at].0)];
+        }
+        [&self.axes[..at], &self.axes[at..]]
+            .map(|axes| AxisOrder { axes: axes.iter().copied().collect() })
+    }
+
     /// The offsets of a layout over those axes, from its first element. It has the input's axes,
     /// less any that are `missing`.
     pub fn nest(&self, layout: &Layout, missing: Axes) -> LoopNest<1> {
@@ -57,6 +68,13 @@ impl AxisOrder {
         }
         LoopNest::from_loops(loops.iter().copied(), [base])
     }
+}
+
+/// The offsets of a layout over some axes, in logical order, from its first element.
+pub(crate) fn nest_over(layout: &Layout, axes: Axes) -> LoopNest<1> {
+    let each =
+        |axis: usize| Loop { extent: layout.shape()[axis], strides: [lane_of(layout, axis).1] };
+    LoopNest::from_loops(axes.iter().map(each), [0])
 }
 
 /// Whether the input's neighbours along `along` are nearer than along `across`.

@@ -24,6 +24,9 @@ pub(crate) struct Picked {
 }
 
 impl Picked {
+    /// For indices that are offsets already. With no extent, a negative one stays as it is.
+    pub const OFFSETS: Picked = Picked { axis: 0, extent: 0, stride: 1 };
+
     pub fn new(layout: &Layout, axis: usize) -> Picked {
         let extent = layout.shape()[axis];
         let stride = if extent > 1 && !layout.is_empty() { layout.strides()[axis] } else { 0 };

@@ -68,6 +68,28 @@ pub(super) const SEGMENT_TOTALS_BYTES: usize = 512 << 10;
 /// The batches and segments that are enough for any number of threads.
 pub(super) const MOST_SEGMENTS: usize = 256;
 
+/// A window is read whole, for each result, while it has at most this many values for each step.
+pub(super) const DIRECT_WINDOW: usize = 8;
+
+/// With this many lanes nearer in memory than any window, vectors lie across those.
+pub(super) const WINDOW_LANES: usize = 32;
+
+/// The input of one line of moving windows: a stream to memory, and its totals stay in L1.
+pub(super) const LINE_BYTES: usize = 4096;
+
+/// The totals of all the lines of a window, so that they stay in L2.
+pub(super) const RING_LEN: usize = 32 << 10;
+
+/// Windows are doubled in vectors while the passes times the size of a total are at most this.
+/// Beyond it, three steps for each total in turn cost less.
+pub(crate) const DOUBLED_BYTES: usize = 96;
+
+/// A softmax or a norm takes a lane along its vectors only if it has this many bytes.
+pub(super) const NORMALIZED_ALONG_BYTES: usize = 128;
+
+/// Or if there are fewer lanes than this.
+pub(super) const NORMALIZED_ACROSS_LANES: usize = 6;
+
 /// A strided lane under this length is scanned across its neighbours.
 pub(super) const SCAN_ALONG_LEN: usize = 32;
 

@@ -11,6 +11,7 @@ use super::{batches::is_nearer, lookup::memory_order, plane::Strided, traversal:
 use crate::{
     error::{KernelError, Result},
     machine::Machine,
+    tuning::TINY_LEN,
 };
 
 /// What [`pad`](crate::Kernels::pad) puts around a view. The examples pad `a b c` by two.
@@ -21,10 +22,14 @@ pub enum PadMode<T> {
     Constant(T),
     /// The nearest element: `a a a b c c c`.
     Edge,
-    /// A mirror image about the first and the last element: `c b a b c b a`.
+    /// A mirror image about the first and the last element: `c b a b c b a`. SciPy calls this
+    /// "mirror"; its "reflect" is [`Symmetric`](Self::Symmetric).
     Reflect,
     /// The elements from the other end: `b c a b c a b`.
     Wrap,
+    /// A mirror image that repeats the first and the last element: `b a a b c c b`. SciPy calls this
+    /// "reflect", which means something else in NumPy and here.
+    Symmetric,
 }
 
 impl<T> PadMode<T> {
@@ -34,6 +39,7 @@ impl<T> PadMode<T> {
             PadMode::Edge => PadMode::Edge,
             PadMode::Reflect => PadMode::Reflect,
             PadMode::Wrap => PadMode::Wrap,
+            PadMode::Symmetric => PadMode::Symmetric,
         }
     }
 }
@@ -64,7 +70,7 @@ impl Padded {
     const UNIT: Padded = Padded { before: 0, extent: 1, total: 1, strides: [1; 2] };
 
     fn is_plain(&self) -> bool {
-        self.extent == self.total
+        self.extent == self.total && self.before == 0
     }
 
     /// The longest stretch from `position` that is all padding or all not.
@@ -73,7 +79,8 @@ impl Padded {
         let (extent, inside) = (self.extent, position as isize - self.before as isize);
         if (0..extent as isize).contains(&inside) {
             let from = inside as usize;
-            return Stretch { len: extent - from, from, direction: 1, is_padding: false };
+            let len = (extent - from).min(self.total - position);
+            return Stretch { len, from, direction: 1, is_padding: false };
         }
         let phase = |period: usize| match inside.unsigned_abs() % period {
             behind if inside < 0 && behind > 0 => period - behind,
@@ -88,6 +95,10 @@ impl Padded {
             PadMode::Reflect if extent > 1 => match (phase(2 * (extent - 1)), extent - 1) {
                 (from, last) if from < last => (extent - from, from, 1),
                 (phase, last) => (2 * last - phase + 1, 2 * last - phase, -1),
+            },
+            PadMode::Symmetric if extent > 1 => match phase(2 * extent) {
+                from if from < extent => (extent - from, from, 1),
+                phase => (2 * extent - phase, 2 * extent - 1 - phase, -1),
             },
             _ => (usize::MAX, if inside < 0 { 0 } else { extent - 1 }, 0),
         };
@@ -144,12 +155,45 @@ impl PadRoute {
         copies: Option<bool>,
         machine: Machine,
     ) -> Self {
+        let (mut route, needs_tiles) =
+            Self::by_rows(input, &|axis| widths[axis].0, output, width, machine);
+        if needs_tiles {
+            let middle = Strided { shape: input.shape(), strides: output.strides(), width };
+            route.tiled.plan([middle, Strided::new(input, width)], copies, machine);
+        }
+        route
+    }
+
+    /// The route that rolls an input if it wraps, unless rows would be slow.
+    pub fn rolling(
+        input: &Layout,
+        shifts: &[usize],
+        output: &Layout,
+        width: usize,
+        machine: Machine,
+    ) -> Option<Self> {
+        let (route, needs_tiles) =
+            Self::by_rows(input, &|axis| shifts[axis], output, width, machine);
+        // Each shift doubles the blocks, and small ones are slower than any rows.
+        let block_len =
+            shifts.iter().filter(|&&shift| shift > 0).fold(input.len(), |len, _| len / 2);
+        (!needs_tiles || block_len < TINY_LEN || width == 0).then_some(route)
+    }
+
+    /// With whether the input lies across the output's rows.
+    fn by_rows(
+        input: &Layout,
+        before: &dyn Fn(usize) -> usize,
+        output: &Layout,
+        width: usize,
+        machine: Machine,
+    ) -> (Self, bool) {
         let (to, from) = (output.canonical(), input.canonical());
         let (mut outer, mut inside) = (PerAxis::<Padded>::new(), 0_isize);
         for axis in memory_order(&to) {
             let (extent, total) = (from.shape()[axis], to.shape()[axis]);
             let strides = [to.strides()[axis], from.strides()[axis]];
-            let next = Padded { before: widths[axis].0, extent, total, strides };
+            let next = Padded { before: before(axis), extent, total, strides };
             inside = inside.wrapping_add(strides[0].wrapping_mul(next.before as isize));
             let ends = strides.map(|stride| stride.checked_mul(extent as isize));
             match outer.last_mut() {
@@ -174,13 +218,10 @@ impl PadRoute {
             (block, along) = (along.extent, next);
             outer.pop();
         }
-        let mut route =
-            PadRoute { width, machine, outer, along, block, inside, tiled: CopyRoutes::NONE };
-        if needs_tiles {
-            let middle = Strided { shape: input.shape(), strides: output.strides(), width };
-            route.tiled.plan([middle, Strided::new(input, width)], copies, machine);
-        }
-        route
+        (
+            PadRoute { width, machine, outer, along, block, inside, tiled: CopyRoutes::NONE },
+            needs_tiles,
+        )
     }
 
     /// The rows from `row` on that are evenly spaced in both operands.

@@ -9,7 +9,7 @@ use crate::{
     tuning::{CACHED_BYTES, SMALL_LEN, TINY_LEN},
 };
 
-pub(crate) const MOST_INPUTS: usize = 4;
+pub(crate) const MOST_INPUTS: usize = 6;
 
 /// One engine serves any number of inputs, so its loops have room for the most.
 pub(crate) const OPERANDS: usize = 1 + MOST_INPUTS;

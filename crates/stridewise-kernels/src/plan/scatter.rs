@@ -6,7 +6,7 @@ use stridewise_index::{
     Loop, LoopNest,
     plumbing::{share, stepped},
 };
-use stridewise_layout::{Layout, plumbing::PerAxis};
+use stridewise_layout::{Layout, Shape, plumbing::PerAxis};
 
 use super::{
     checks::{check_plannable, with_extent},
@@ -51,18 +51,49 @@ impl ScatterRoute {
                 strides: [from.strides()[along], stride, by.strides()[along]],
             }
         };
+        let loops = order.iter().map(|along| (each(along), *along == axis));
+        Ok(ScatterRoute::of_loops(loops, Picked::new(target, axis), width, machine))
+    }
+
+    /// For indices that are offsets over the target's first `axes`. The values broadcast to the shape
+    /// of the indices and then that of the other axes.
+    pub fn of_points(
+        [target, indices, values]: [&Layout; 3],
+        axes: usize,
+        width: usize,
+        machine: Machine,
+    ) -> Result<Self> {
+        let shape: Shape = indices.shape().iter().chain(&target.shape()[axes..]).copied().collect();
+        let (from, to, rank) = (values.broadcast_to(&shape)?, target.canonical(), indices.rank());
+        let each = |along: usize, to: isize, by: isize| Loop {
+            extent: shape[along],
+            strides: [from.strides()[along], to, by],
+        };
+        let points = (0..rank).map(|along| (each(along, 0, indices.strides()[along]), true));
+        let others = memory_order(&to).into_iter().filter(|&along| along >= axes);
+        let others = others.map(|along| (each(along - axes + rank, to.strides()[along], 0), false));
+        Ok(ScatterRoute::of_loops(points.chain(others), Picked::OFFSETS, width, machine))
+    }
+
+    /// Each loop comes with whether it runs along the lanes.
+    fn of_loops(
+        loops: impl Iterator<Item = (Loop<3>, bool)>,
+        picked: Picked,
+        width: usize,
+        machine: Machine,
+    ) -> Self {
+        let (loops, is_along): (PerAxis<_>, PerAxis<_>) = loops.unzip();
         // The slowest loop that has plenty to share, or else the longest.
-        let across = (0..order.len()).rev().filter(|&at| order[at] != axis);
-        let loops: PerAxis<_> = order.iter().map(each).collect();
-        Ok(ScatterRoute {
+        let across = (0..loops.len()).rev().filter(|&at| !is_along[at]);
+        ScatterRoute {
             width,
             machine,
-            picked: Picked::new(target, axis),
-            may_repeat: shape[axis] > 1,
+            picked,
+            may_repeat: (0..loops.len()).any(|at| is_along[at] && loops[at].extent > 1),
             whole: Lookup::new(&LoopNest::from_loops(loops.iter().copied(), [0; 3])),
+            divided: across.max_by_key(|&at| loops[at].extent.min(64)),
             loops,
-            divided: across.max_by_key(|&at| shape[order[at]].min(64)),
-        })
+        }
     }
 
     /// The parts that threads can share.

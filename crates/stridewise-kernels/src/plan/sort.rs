@@ -3,7 +3,7 @@
 use std::fmt;
 
 use stridewise_index::LoopNest;
-use stridewise_layout::{Axes, Layout};
+use stridewise_layout::{Axes, Layout, plumbing::PerAxis};
 
 use super::{
     batches::{AxisOrder, Batches, lane_of, lane_pitch},
@@ -30,12 +30,17 @@ pub(crate) enum Goal {
 /// What every sort of an input along an axis shares.
 #[derive(Clone, Debug)]
 pub(crate) struct SortLanes {
+    /// The axes of a lane, and the first of them.
+    pub axes: Axes,
     pub axis: usize,
+    rank: usize,
     order: AxisOrder,
     nest: LoopNest<1>,
     /// The length and the stride of a lane.
     pub len: usize,
     pub step: isize,
+    /// The pieces of a lane that is not along one axis. Its values then come in any order.
+    pub pieces: Option<Batches>,
     pub width: usize,
     pub machine: Machine,
 }
@@ -65,20 +70,62 @@ pub(crate) struct SortRoute {
 
 impl SortLanes {
     pub fn new(input: &Layout, axis: usize, width: usize, machine: Machine) -> Self {
-        let (order, (len, step)) = (AxisOrder::across(input, axis), lane_of(input, axis));
-        SortLanes { axis, nest: order.nest(input, Axes::NONE), order, len, step, width, machine }
+        let (axes, (len, step)) =
+            (Axes::new(axis, input.rank()).expect("it was resolved"), lane_of(input, axis));
+        let (order, rank) = (AxisOrder::across(input, axis), input.rank());
+        SortLanes {
+            axes,
+            axis,
+            rank,
+            nest: order.nest(input, Axes::NONE),
+            order,
+            len,
+            step,
+            pieces: None,
+            width,
+            machine,
+        }
     }
 
-    /// For an operand with the input's shape, but for the axis, which it may lack.
-    pub fn placement(&self, layout: &Layout, has_axis: bool) -> Placement {
-        if has_axis {
-            return Placement {
-                lanes: self.order.nest(layout, Axes::NONE),
-                step: lane_of(layout, self.axis).1,
-            };
+    pub fn over(input: &Layout, axes: Axes, width: usize, machine: Machine) -> Self {
+        let (axis, rank) = (axes.iter().next().unwrap_or(0), input.rank());
+        if axes.len() == 1 {
+            return SortLanes::new(input, axis, width, machine);
         }
-        let missing = Axes::new(self.axis, layout.rank() + 1).expect("the input has that axis");
-        Placement { lanes: self.order.nest(layout, missing), step: 1 }
+        let (order, lane) = (
+            AxisOrder::of(input, axes.complement(rank)),
+            AxisOrder::of(input, axes).nest(input, Axes::NONE),
+        );
+        // Only a lane that is one run counts as contiguous.
+        let (len, step) = (lane.len(), if let [only] = lane.loops() { only.strides[0] } else { 0 });
+        let pieces =
+            (len > 0).then(|| Batches::new(lane, [TABLE_LEN, LANE_TILE_BYTES / width], width));
+        SortLanes {
+            axes,
+            axis,
+            rank,
+            nest: order.nest(input, Axes::NONE),
+            order,
+            len,
+            step,
+            pieces,
+            width,
+            machine,
+        }
+    }
+
+    /// For an operand with the input's shape, but for the axes. It may lack them, or all but the
+    /// first if it `has_axis`.
+    pub fn placement(&self, layout: &Layout, has_axis: bool) -> Placement {
+        let missing = match layout.rank() == self.rank {
+            true => Axes::NONE,
+            false => {
+                let axes: PerAxis<usize> = self.axes.iter().skip(has_axis.into()).collect();
+                Axes::new(&axes[..], self.rank).expect("the input has them")
+            }
+        };
+        let step = if has_axis { lane_of(layout, self.axis).1 } else { 1 };
+        Placement { lanes: self.order.nest(layout, missing), step }
     }
 
     fn strategy(&self, goal: Goal, word_bytes: usize, has_room: bool) -> Strategy {
@@ -161,8 +208,11 @@ impl SortLanes {
 
     /// Brings the input's batches into scratch.
     pub fn gather(&self, route: &SortRoute, packing: Packing) -> Mover {
-        let along = Steps::even(self.step.wrapping_mul(self.width as isize));
-        packing.gather(&route.batches, along, self.len, self.width, self.machine)
+        let (along, len) = match &self.pieces {
+            Some(pieces) => (pieces.starts.steps(), pieces.lanes),
+            None => (Steps::even(self.step.wrapping_mul(self.width as isize)), self.len),
+        };
+        packing.gather(&route.batches, along, len, self.width, self.machine)
     }
 }
 

@@ -56,6 +56,23 @@ impl<'s> Source<'s> {
         Source { first, layout, width: size_of::<T>(), threads: Threads::ONE, machine: None }
     }
 
+    /// Elements that are known only by their width. `origin` is at offset 0.
+    ///
+    /// # Safety
+    /// As for [`new`](Self::new), at any alignment.
+    pub(crate) unsafe fn of_bytes(origin: *const u8, layout: &'s Layout, width: usize) -> Self {
+        let first = Address::of(Address::of(origin).bytes(layout.offset(), width));
+        Source { first, layout, width, threads: Threads::ONE, machine: None }
+    }
+
+    /// Other elements, the first of which is `offset` places after this one's.
+    ///
+    /// # Safety
+    /// They are some of this one's.
+    pub(crate) unsafe fn part(self, offset: isize, layout: &'s Layout) -> Self {
+        Source { first: Address::of(self.at(offset)), layout, ..self }
+    }
+
     #[inline(always)]
     pub(crate) fn on(self, threads: Threads<'s>, machine: Option<Machine>) -> Self {
         Source { threads, machine, ..self }

@@ -73,6 +73,12 @@ impl<'i> IndexSource<'i> {
         Ok(Indices { of: self, picked, isa, any_wrong: None })
     }
 
+    /// # Safety
+    /// Each index picks something that exists.
+    pub(super) unsafe fn unchecked(&'i self, picked: Picked, machine: Machine) -> Indices<'i> {
+        Indices { of: self, picked, isa: machine.isa(), any_wrong: None }
+    }
+
     /// Checks each run of indices as it is used. Panics if there is nothing to pick.
     pub(super) fn check_later(
         &'i self,

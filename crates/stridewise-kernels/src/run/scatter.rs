@@ -1,10 +1,10 @@
-//! Writing or adding values where indices point, in place.
+//! Writing or combining values where indices point, in place.
 
 use std::slice;
 
 use super::{
     address::{Address, Source},
-    indices::IndexSource,
+    indices::{IndexSource, Indices},
     scratch::{Locker, Needs, Scratch},
 };
 use crate::{
@@ -27,6 +27,8 @@ pub(crate) struct Entries<'e> {
     block: usize,
     width: usize,
     isa: Isa,
+    /// The update's.
+    closure: Address,
 }
 
 /// Applies entries in order.
@@ -37,13 +39,35 @@ pub(crate) struct Entries<'e> {
 type Pass = unsafe fn(&Entries<'_>);
 
 /// What a scatter does to its places.
-pub(crate) struct Update {
+#[derive(Clone, Copy, Debug)]
+pub struct Update {
     direct: Pass,
     /// For a type too coarse to add many values in: three passes through `f32` sums.
     widened: &'static [Pass],
+    /// What the pass calls, if anything.
+    closure: Address,
 }
 
-pub(crate) static OVERWRITE: Update = Update { direct: overwrite, widened: &[] };
+impl Update {
+    /// Replaces each place by `closure` of it and its value. The closure must outlive its use.
+    pub(crate) fn combining<T: Copy, F: Fn(T, T) -> T + Sync>(closure: &F) -> Update {
+        /// # Safety
+        /// See [`Pass`], and the entries have that closure.
+        unsafe fn combine<T: Copy, F: Fn(T, T) -> T>(entries: &Entries<'_>) {
+            // SAFETY: the target holds `T`s.
+            unsafe {
+                let closure = &*entries.closure.at::<F>(0);
+                for_each(entries, entries.target, |place: &mut T, _, value| {
+                    *place = closure(*place, value)
+                })
+            }
+        }
+        Update { direct: combine::<T, F>, widened: &[], closure: Address::of(closure) }
+    }
+}
+
+pub(crate) static OVERWRITE: Update =
+    Update { direct: overwrite, widened: &[], closure: Address::NONE };
 
 pub(crate) const ADDITIONS: PerKind<Update> = per_kind!(Update, |T| addition::<T>());
 
@@ -59,6 +83,7 @@ const fn addition<T: Number>() -> Update {
     let is_half = T::IS_FLOAT && size_of::<T>() == 2;
     Update {
         direct,
+        closure: Address::NONE,
         widened: if is_half { const { &[widen::<T>, add_widened::<T>, narrow::<T>] } } else { &[] },
     }
 }
@@ -81,7 +106,7 @@ unsafe fn overwrite(&Entries { target, offsets, values, step, block, width, .. }
 /// # Safety
 /// See [`Pass`], for places of that type.
 #[inline(always)]
-unsafe fn for_each<T: Number, A>(
+unsafe fn for_each<T: Copy, A>(
     entries: &Entries<'_>,
     first: Address,
     update: impl Fn(&mut A, isize, T) + Copy,
@@ -163,8 +188,22 @@ pub(crate) unsafe fn scatter(
     update: &Update,
     locker: Option<&Locker>,
 ) -> Result<()> {
+    let indices = indices.check(route.picked, route.machine, target.threads)?;
+    // SAFETY: the caller's duties are the same.
+    unsafe { apply(target, &indices, values, route, update, locker) }
+}
+
+/// # Safety
+/// As for [`scatter`].
+pub(super) unsafe fn apply(
+    target: &Source<'_>,
+    indices: &Indices<'_>,
+    values: &Source<'_>,
+    route: &ScatterRoute,
+    update: &Update,
+    locker: Option<&Locker>,
+) -> Result<()> {
     let (width, machine) = (route.width, route.machine);
-    let indices = indices.check(route.picked, machine, target.threads)?;
     let traffic = (route.whole.len() * route.whole.block).saturating_mul(width).saturating_mul(2);
     let Some(span) = target.layout.span().filter(|_| traffic > 0) else { return Ok(()) };
     let widens = route.may_repeat && !update.widened.is_empty();
@@ -199,6 +238,7 @@ pub(crate) unsafe fn scatter(
                                 block,
                                 width,
                                 isa,
+                                closure: update.closure,
                             });
                         },
                     );

@@ -126,7 +126,7 @@ unsafe fn plan_and_take(
 /// # Safety
 /// As for [`take`], and the route is for these operands.
 #[inline(never)]
-unsafe fn by_route(
+pub(super) unsafe fn by_route(
     source: &Source<'_>,
     indices: &Indices<'_>,
     route: &TakeRoute,

@@ -128,7 +128,7 @@ impl<S: Sink<Value: Number> + Sync, F: Formula<Value = f32>> RowLoop for Through
 }
 
 /// Rounds each float into the front of `halves`.
-fn narrow(isa: Isa, floats: &[f32], halves: &mut [MaybeUninit<u16>]) {
+pub(super) fn narrow(isa: Isa, floats: &[f32], halves: &mut [MaybeUninit<u16>]) {
     let done = isa.narrow_f16(floats, halves);
     for (half, &float) in halves[done..].iter_mut().zip(&floats[done..]) {
         half.write(f16::from_f32(float).to_bits());

@@ -49,7 +49,7 @@ macro_rules! formulas {
     )*};
 }
 
-formulas!(() (A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3));
+formulas!(() (A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4) (A 0, B 1, C 2, D 3, E 4, G 5));
 
 /// A sink and the formula for its values.
 pub(crate) struct Typed<'t, S, F> {

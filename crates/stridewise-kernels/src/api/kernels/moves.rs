@@ -1,4 +1,4 @@
-//! The methods of [`Kernels`](super::Kernels) that take, scatter and pad.
+//! The methods of [`Kernels`](super::Kernels) that take, scatter, pad, roll and repeat.
 
 /// A take's two methods.
 macro_rules! takes {
@@ -33,7 +33,7 @@ macro_rules! takes {
 
 /// A scatter's method.
 macro_rules! scatters {
-    ($($(#[$doc:meta])* $name:ident: $run:ident where $($bound:path),*;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident: $combine:ident where $($bound:path),*;)*) => {$(
         $(#[$doc])*
         fn $name(
             &mut self,
@@ -44,10 +44,7 @@ macro_rules! scatters {
         where
             Self: InputMut<Element: $($bound +)*>,
         {
-            let (target, width) = (self.target(), size_of::<Self::Element>());
-            let (by, from) = (indices.parts().1, values.parts().1);
-            ScatterPlan::for_machine(target.view.layout(), axis, by, from, width, target.machine.unwrap_or_default())?
-                .$run(target.view, indices, values, target.threads)
+            self.scatter_along_axis_with(axis, indices, values, ops::$combine)
         }
     )*};
 }
@@ -102,11 +99,149 @@ macro_rules! move_methods {
             /// assert_eq!(one_hot.as_slice(), [0, 0, 1, 1, 0, 0]);
             /// # Ok::<(), stridewise_kernels::KernelError>(())
             /// ```
-            scatter_along_axis: run where NoUninit, Send, Sync;
+            scatter_along_axis: Replace where NoUninit, Send, Sync;
 
             /// Like [`scatter_along_axis`](Self::scatter_along_axis), but adds the values. Repeats
             /// are added in logical order. Integers wrap, and `f16` and `bf16` are added in `f32`.
-            scatter_add_along_axis: run_add where Number;
+            scatter_add_along_axis: Sum where Number;
+        }
+
+        /// Like [`scatter_along_axis`](Self::scatter_along_axis), but [`Combine`]s the values with
+        /// what is there.
+        ///
+        /// ```
+        /// use stridewise_kernels::{Kernels, Tensor, View, ops};
+        ///
+        /// let (mut seen, bins) = (Tensor::full([2], 0_u8)?, View::from(&[0, 0, 1]));
+        /// seen.scatter_along_axis_with(0, &bins, View::from(&[9, 7, 1]), ops::Max)?;
+        /// seen.scatter_along_axis_with(0, &bins, View::from(&[2]), |old: u8, new: u8| old | new)?;
+        /// assert_eq!(seen.as_slice(), [11, 3]);
+        /// # Ok::<(), stridewise_kernels::KernelError>(())
+        /// ```
+        fn scatter_along_axis_with(
+            &mut self,
+            axis: impl Axis,
+            indices: impl AsView<Element: Integer>,
+            values: impl AsView<Element = Self::Element>,
+            combine: impl Combine<Self::Element>,
+        ) -> Result<()>
+        where
+            Self: InputMut<Element: NoUninit + Send + Sync>,
+        {
+            let (target, width) = (self.target(), size_of::<Self::Element>());
+            let (by, from, machine) =
+                (indices.parts().1, values.parts().1, target.machine.unwrap_or_default());
+            ScatterPlan::for_machine(target.view.layout(), axis, by, from, width, machine)?
+                .run_with(target.view, indices, values, combine, target.threads)
+        }
+
+        /// A copy in which each pair of an axis and a shift has moved the elements that far along,
+        /// and those that leave one end come in at the other, as NumPy's `roll`.
+        ///
+        /// ```
+        /// use stridewise_kernels::{Kernels, View};
+        ///
+        /// let table = View::row_major(&[0, 1, 2, 3, 4, 5], [2, 3])?;
+        /// assert_eq!(table.roll([(0, 1), (1, -1)])?.as_slice(), [4, 5, 3, 1, 2, 0]);
+        /// # Ok::<(), stridewise_kernels::KernelError>(())
+        /// ```
+        fn roll(
+            &self,
+            shifts: impl IntoIterator<Item = (impl Axis, isize)>,
+        ) -> Result<Tensor<Self::Element>>
+        where
+            Self::Element: NoUninit + Send + Sync,
+        {
+            rearrange::roll(self, shifts, New)
+        }
+
+        /// [`roll`](Self::roll) into an output.
+        fn roll_into<O>(
+            &self,
+            shifts: impl IntoIterator<Item = (impl Axis, isize)>,
+            output: O,
+        ) -> Result<O::Done>
+        where
+            Self::Element: NoUninit + Send + Sync,
+            O: Output<Self::Element, Sink: Sync>,
+        {
+            rearrange::roll(self, shifts, Given(output))
+        }
+
+        /// [`roll`](Self::roll) where the elements lie.
+        fn roll_in_place(
+            &mut self,
+            shifts: impl IntoIterator<Item = (impl Axis, isize)>,
+        ) -> Result<()>
+        where
+            Self: InputMut<Element: NoUninit + Send>,
+        {
+            rearrange::roll_in_place(self.target(), shifts)
+        }
+
+        /// Each slice along `axis`, `count` times in a row, as NumPy's `repeat`.
+        ///
+        /// ```
+        /// use stridewise_kernels::{Kernels, View};
+        ///
+        /// assert_eq!(View::from(&[1, 2]).repeat(0, 2)?.as_slice(), [1, 1, 2, 2]);
+        /// assert_eq!(View::from(&[1, 2]).tile([2])?.as_slice(), [1, 2, 1, 2]);
+        /// # Ok::<(), stridewise_kernels::KernelError>(())
+        /// ```
+        fn repeat(&self, axis: impl Axis, count: usize) -> Result<Tensor<Self::Element>>
+        where
+            Self::Element: NoUninit + Send + Sync,
+        {
+            rearrange::repeat(self, axis, count, New)
+        }
+
+        /// [`repeat`](Self::repeat) into an output.
+        fn repeat_into<O>(&self, axis: impl Axis, count: usize, output: O) -> Result<O::Done>
+        where
+            Self::Element: NoUninit + Send + Sync,
+            O: Output<Self::Element, Sink: Sync>,
+        {
+            rearrange::repeat(self, axis, count, Given(output))
+        }
+
+        /// The whole view, so many times along each axis, as NumPy's `tile`. The counts and the
+        /// axes line up from the end, and the fewer get ones in front.
+        fn tile(&self, counts: impl AsRef<[usize]>) -> Result<Tensor<Self::Element>>
+        where
+            Self::Element: NoUninit + Send + Sync,
+        {
+            rearrange::tile(self, counts.as_ref(), New)
+        }
+
+        /// [`tile`](Self::tile) into an output.
+        fn tile_into<O>(&self, counts: impl AsRef<[usize]>, output: O) -> Result<O::Done>
+        where
+            Self::Element: NoUninit + Send + Sync,
+            O: Output<Self::Element, Sink: Sync>,
+        {
+            rearrange::tile(self, counts.as_ref(), Given(output))
+        }
+
+        /// Copies the box with these `ranges` to the one that starts at `corner`, as if through a
+        /// temporary, so the two may overlap.
+        ///
+        /// ```
+        /// use stridewise_kernels::{Kernels, ViewMut};
+        ///
+        /// let mut rows = [1, 2, 3, 4, 5, 6];
+        /// ViewMut::row_major(&mut rows, [2, 3])?.copy_within([0..2, 0..2], [0, 1])?;
+        /// assert_eq!(rows, [1, 1, 2, 4, 4, 5]);
+        /// # Ok::<(), stridewise_kernels::KernelError>(())
+        /// ```
+        fn copy_within(
+            &mut self,
+            ranges: impl AsRef<[Range<usize>]>,
+            corner: impl AsRef<[usize]>,
+        ) -> Result<()>
+        where
+            Self: InputMut<Element: NoUninit + Send>,
+        {
+            rearrange::copy_within(self.target(), ranges.as_ref(), corner.as_ref())
         }
 
         /// A copy with elements added before and after each axis, as NumPy's `pad`. `widths` has

@@ -148,62 +148,75 @@ macro_rules! methods {
         }
 
         /// The [`quantile`](Self::quantile) 0.5.
-        fn median(&self, axis: impl Axis) -> Result<Tensor<RealOf<Self>>>
+        fn median(&self, axes: impl ReduceAxes) -> Result<Tensor<RealOf<Self>>>
         where
             Self::Element: Number,
         {
-            self.quantile(axis, 0.5)
+            self.quantile(axes, 0.5)
         }
 
         /// [`median`](Self::median) into an output of any [`Number`].
-        fn median_into<O: NumberOutput>(&self, axis: impl Axis, output: O) -> Result<O::Done>
+        fn median_into<O: NumberOutput>(&self, axes: impl ReduceAxes, output: O) -> Result<O::Done>
         where
             Self::Element: Number,
         {
-            self.quantile_into(axis, 0.5, output)
+            self.quantile_into(axes, 0.5, output)
         }
 
-        /// The value at `q × (extent - 1)` in each sorted lane, interpolated linearly in `f64`, or
-        /// NaN if the lane has one. The result has no `axis`, which must not be empty.
-        fn quantile(&self, axis: impl Axis, q: f64) -> Result<Tensor<RealOf<Self>>>
+        /// The value at `q × (length - 1)` in each sorted lane, interpolated linearly in `f64`, or
+        /// NaN if the lane has one. A lane is all of `axes`, and must not be empty.
+        ///
+        /// ```
+        /// use stridewise_kernels::{Kernels, View};
+        ///
+        /// let image = View::row_major(&[1, 9, 2, 8, 3, 7, 4, 6, 5, 0, 0, 0], [4, 3])?;
+        /// let filtered = image.windows(0, 3, 1)?.windows(1, 3, 1)?.quantile([2, 3], 0.5)?;
+        /// assert_eq!(filtered.as_slice(), [5.0, 4.0]);
+        /// # Ok::<(), stridewise_kernels::KernelError>(())
+        /// ```
+        fn quantile(&self, axes: impl ReduceAxes, q: f64) -> Result<Tensor<RealOf<Self>>>
         where
             Self::Element: Number,
         {
-            Sorting::new(self, axis)?.quantiles(&[q], false, New)
+            Sorting::over(self, axes)?.quantiles(&[q], false, New)
         }
 
         /// [`quantile`](Self::quantile) into an output of any [`Number`].
         fn quantile_into<O: NumberOutput>(
             &self,
-            axis: impl Axis,
+            axes: impl ReduceAxes,
             q: f64,
             output: O,
         ) -> Result<O::Done>
         where
             Self::Element: Number,
         {
-            Sorting::new(self, axis)?.quantiles(&[q], false, Given(output))
+            Sorting::over(self, axes)?.quantiles(&[q], false, Given(output))
         }
 
-        /// Each [`quantile`](Self::quantile) of `qs`. They take the lane's place along `axis`.
-        fn quantiles(&self, axis: impl Axis, qs: impl AsRef<[f64]>) -> Result<Tensor<RealOf<Self>>>
+        /// Each [`quantile`](Self::quantile) of `qs`. They take the place of the first of `axes`.
+        fn quantiles(
+            &self,
+            axes: impl ReduceAxes,
+            qs: impl AsRef<[f64]>,
+        ) -> Result<Tensor<RealOf<Self>>>
         where
             Self::Element: Number,
         {
-            Sorting::new(self, axis)?.quantiles(qs.as_ref(), true, New)
+            Sorting::over(self, axes)?.quantiles(qs.as_ref(), true, New)
         }
 
         /// [`quantiles`](Self::quantiles) into an output of any [`Number`].
         fn quantiles_into<O: NumberOutput>(
             &self,
-            axis: impl Axis,
+            axes: impl ReduceAxes,
             qs: impl AsRef<[f64]>,
             output: O,
         ) -> Result<O::Done>
         where
             Self::Element: Number,
         {
-            Sorting::new(self, axis)?.quantiles(qs.as_ref(), true, Given(output))
+            Sorting::over(self, axes)?.quantiles(qs.as_ref(), true, Given(output))
         }
     };
 }

@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// The most bytes that a part has for each lane.
-pub(super) const PART_BYTES: usize = 24;
+pub(super) const PART_BYTES: usize = 32;
 
 // A part starts from its first sweep's rows, so the height of a sweep must not limit its samples.
 const _: () = assert!(STREAMS <= SWEEP_ROWS && SWEEP_ROWS <= SHORT_SWEEP_ROWS);

@@ -25,6 +25,7 @@ pub struct Min;
 impl BuiltIn for Min {
     const NAME: &'static str = "min";
     const LEAVES: PerKind<Reducer> = per_kind!(Reducer, |T| extreme::<T, false>());
+    const SKIPPING: PerKind<Reducer> = per_kind!(Reducer, |T| but_nan::<T, false>());
 }
 
 impl NumberReduction for Min {
@@ -39,6 +40,7 @@ pub struct Max;
 impl BuiltIn for Max {
     const NAME: &'static str = "max";
     const LEAVES: PerKind<Reducer> = per_kind!(Reducer, |T| extreme::<T, true>());
+    const SKIPPING: PerKind<Reducer> = per_kind!(Reducer, |T| but_nan::<T, true>());
 }
 
 impl NumberReduction for Max {
@@ -60,6 +62,21 @@ pub(super) const fn extreme<T: Number, const GREATEST: bool>() -> Reducer {
         (_, 8) => by_keys::<T, i64, false, GREATEST>(),
         _ => Reducer::plain(const { &Plain(Keyed::<i128, false>::new::<T>(GREATEST)) })
             .finishing(const { &Keyed::<i128, false>::new::<T>(GREATEST) }),
+    }
+}
+
+const fn but_nan<T: Number, const GREATEST: bool>() -> Reducer {
+    const fn by<T: Number, K: IntCell, const GREATEST: bool>() -> Reducer {
+        let keyed = const {
+            &Vectorised(Keyed::<K, true>(Coding::extreme_but_nan::<T>(GREATEST), PhantomData))
+        };
+        Reducer::vectors(keyed).finishing(&keyed.0)
+    }
+    match size_of::<T>() {
+        _ if !T::IS_FLOAT => extreme::<T, GREATEST>(),
+        2 => by::<T, i16, GREATEST>(),
+        4 => by::<T, i32, GREATEST>(),
+        _ => by::<T, i64, GREATEST>(),
     }
 }
 

@@ -8,6 +8,8 @@ use crate::{arch::Isa, mover::Tile, tuning::SHORT_ROWS_PIECE};
 pub(super) trait Fold: Copy + Sync {
     type Value: Pod;
     type Total: Pod;
+    /// Whether a total depends on where its values are in their lane.
+    const IS_INDEXED: bool = false;
 
     /// The total of one value, which is at `index` in its lane.
     fn lift(&self, value: Self::Value, index: usize) -> Self::Total;

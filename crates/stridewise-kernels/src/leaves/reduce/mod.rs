@@ -4,15 +4,19 @@
 
 mod cells;
 mod columns;
+pub(crate) mod count;
 pub(crate) mod extreme;
 mod fold;
 mod moments;
 pub(crate) mod norm;
 pub(crate) mod position;
+mod present;
+mod present_moments;
 pub(crate) mod product;
 mod reducer;
 mod rescue;
 mod short_rows;
+mod slide;
 pub(crate) mod sum;
 pub(crate) mod truth;
 pub(crate) mod variance;
@@ -26,3 +30,4 @@ pub(crate) use reducer::{
 };
 pub(crate) use rescue::{has_doubts, retry_for};
 pub(crate) use short_rows::SHORT_ROWS;
+pub(crate) use slide::Slide;

@@ -20,9 +20,9 @@ pub(super) type Moments = [f64; 3];
 
 /// From `count` deviations from `pivot`: their sum and that of their squares.
 #[inline(always)]
-pub(super) fn about(pivot: f64, sum: f64, squares: f64, count: usize) -> Moments {
+pub(super) fn about(pivot: f64, sum: f64, squares: f64, count: f64) -> Moments {
     // Scaling the squares up, rather than the sum down, leaves exactly 0 for equal values.
-    let (count, share) = (count as f64, 1.0 / count as f64);
+    let share = 1.0 / count;
     [count, pivot + sum * share, (squares * count - sum * sum) * share]
 }
 
@@ -118,7 +118,7 @@ impl<T: Number, F: FloatCell> VectorFold<3> for Deviations<T, F> {
 
     #[inline(always)]
     fn widen(&self, [pivot, sum, squares]: [F; 3], span: Span) -> Moments {
-        about(pivot.cast(), sum.cast(), squares.cast(), span.count)
+        about(pivot.cast(), sum.cast(), squares.cast(), span.count as f64)
     }
 
     #[inline(always)]
@@ -136,6 +136,6 @@ impl<T: Number, F: FloatCell> VectorFold<3> for Deviations<T, F> {
                 .cast(),
             _ => squares.reduce_sum().cast(),
         };
-        about(pivots[0].cast(), sums.reduce_sum().cast(), squares, count)
+        about(pivots[0].cast(), sums.reduce_sum().cast(), squares, count as f64)
     }
 }

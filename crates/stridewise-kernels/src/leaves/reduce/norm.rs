@@ -7,6 +7,7 @@ use fearless_simd::SimdBase;
 use super::{
     cells::{Cell, load_as},
     fold::Fold,
+    present,
     reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
     rescue::{Rescale, SHIFT, TOO_SMALL, least_mean_square, scaling},
     vector::{Span, VectorFold},
@@ -15,7 +16,7 @@ use super::{
 use crate::{
     arch::Vectors,
     leaves::{load::Loader, scaled::two_to},
-    number::{Kind, Number, PerKind, per_kind},
+    number::{Kind, Number, PerKind, Primitive, per_kind},
 };
 
 /// The sum of the magnitudes.
@@ -25,6 +26,9 @@ pub struct Norm1;
 impl BuiltIn for Norm1 {
     const NAME: &'static str = "norm1";
     const LEAVES: PerKind<Reducer> = per_kind!(Reducer, |T| norm1::<T>().with_empty(&0.0));
+    const SKIPPING: PerKind<Reducer> = per_kind!(Reducer, |T| {
+        if T::IS_FLOAT { present::norm::<T, false>() } else { norm1::<T>() }.with_empty(&0.0)
+    });
 }
 
 impl NumberReduction for Norm1 {
@@ -39,6 +43,9 @@ pub struct Norm2;
 impl BuiltIn for Norm2 {
     const NAME: &'static str = "norm2";
     const LEAVES: PerKind<Reducer> = per_kind!(Reducer, |T| norm2::<T>().with_empty(&0.0));
+    const SKIPPING: PerKind<Reducer> = per_kind!(Reducer, |T| {
+        if T::IS_FLOAT { present::norm::<T, true>() } else { norm2::<T>() }.with_empty(&0.0)
+    });
 }
 
 impl NumberReduction for Norm2 {

@@ -16,27 +16,32 @@ use super::{
     vectorised::Vectorised,
 };
 use crate::{
-    arch::Vectors,
+    arch::{Isa, Vectors},
+    leaves::load::{Loader, each_value},
+    mover::Tile,
     number::{Coding, Key, Kind, Number, PerKind, per_kind},
 };
 
-/// The index along one axis of the first NaN, or else of the first least value.
+/// The index of the first NaN, or else of the first least value. Over several axes it counts
+/// row-major, with the axes in ascending order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ArgMin;
 
 impl BuiltIn for ArgMin {
     const NAME: &'static str = "argmin";
     const LEAVES: PerKind<Reducer> = per_kind!(Reducer, |T| position::<T, false>());
+    const SKIPPING: PerKind<Reducer> = per_kind!(Reducer, |T| but_nan::<T, false>());
     const INDEXED: bool = true;
 }
 
-/// The index along one axis of the first NaN, or else of the first greatest value.
+/// The index of the first NaN, or else of the first greatest value. It counts as for [`ArgMin`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ArgMax;
 
 impl BuiltIn for ArgMax {
     const NAME: &'static str = "argmax";
     const LEAVES: PerKind<Reducer> = per_kind!(Reducer, |T| position::<T, true>());
+    const SKIPPING: PerKind<Reducer> = per_kind!(Reducer, |T| but_nan::<T, true>());
     const INDEXED: bool = true;
 }
 
@@ -57,6 +62,24 @@ const fn position<T: Number, const GREATEST: bool>() -> Reducer {
         }
     };
     fold.finishing(&Index::<i64>(PhantomData))
+}
+
+/// Floats become ranks, of which a NaN's is the least.
+const fn but_nan<T: Number, const GREATEST: bool>() -> Reducer {
+    fn rank<T: Number, K: Key, const GREATEST: bool>(isa: Isa, tile: &Tile<'_>, room: &mut [u8]) {
+        each_value(isa, tile, room, |bits: K| {
+            const { Coding::extreme_but_nan::<T>(GREATEST) }.keys().rank(bits)
+        });
+    }
+    const fn by<T: Number, K: IntCell, const GREATEST: bool>() -> Reducer {
+        position::<K, true>().loading(Some(Loader::new::<K>(rank::<T, K, GREATEST>)))
+    }
+    match size_of::<T>() {
+        _ if !T::IS_FLOAT => position::<T, GREATEST>(),
+        2 => by::<T, i16, GREATEST>(),
+        4 => by::<T, i32, GREATEST>(),
+        _ => by::<T, i64, GREATEST>(),
+    }
 }
 
 const fn integers<T: Number, K: IntCell, const GREATEST: bool>() -> Reducer {
@@ -105,6 +128,7 @@ struct Integers<K, A>(Coding, PhantomData<(K, A)>);
 impl<K: Key, A: Key> Fold for Integers<K, A> {
     type Value = K;
     type Total = [A; 2];
+    const IS_INDEXED: bool = true;
 
     #[inline(always)]
     fn lift(&self, bits: K, index: usize) -> [A; 2] {
@@ -202,6 +226,7 @@ impl<T, F: FloatCell> Floats<T, F> {
 impl<T: Number, F: FloatCell> Fold for Floats<T, F> {
     type Value = T;
     type Total = [i64; 2];
+    const IS_INDEXED: bool = true;
 
     #[inline(always)]
     fn lift(&self, value: T, index: usize) -> [i64; 2] {

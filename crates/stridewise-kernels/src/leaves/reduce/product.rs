@@ -12,11 +12,12 @@ use super::{
     vectorised::Vectorised,
 };
 use crate::{
-    arch::Vectors,
+    arch::{Isa, Vectors},
     leaves::{
-        load::Loader,
+        load::{Loader, each_value},
         scaled::{Scaled, scaled, times, two_to, unscaled},
     },
+    mover::Tile,
     number::{Kind, Number, PerKind, per_kind},
 };
 
@@ -27,6 +28,7 @@ pub struct Product;
 impl BuiltIn for Product {
     const NAME: &'static str = "product";
     const LEAVES: PerKind<Reducer> = per_kind!(Reducer, |T| product::<T>());
+    const SKIPPING: PerKind<Reducer> = per_kind!(Reducer, |T| but_nan::<T>());
 }
 
 impl NumberReduction for Product {
@@ -49,6 +51,23 @@ const fn product<T: Number>() -> Reducer {
             .loading(Loader::casting::<T, f32>())
             .with_empty(&1.0)
             .retrying(const { &[careful::<f32>().loading(Loader::casting::<T, f32>())] }),
+    }
+}
+
+const fn but_nan<T: Number>() -> Reducer {
+    const fn ones<T: Number>() -> Option<Loader> {
+        fn load<T: Number>(isa: Isa, tile: &Tile<'_>, room: &mut [u8]) {
+            each_value(isa, tile, room, |value: T| {
+                if value.is_not_a_number() { 1.0 } else { value.cast::<f64>() }
+            });
+        }
+        Some(Loader::new::<f64>(load::<T>))
+    }
+    match T::IS_FLOAT {
+        true => product::<f64>()
+            .loading(ones::<T>())
+            .retrying(const { &[careful::<f64>().loading(ones::<T>())] }),
+        false => product::<T>(),
     }
 }
 

@@ -5,6 +5,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use super::{
     columns::PART_BYTES,
     fold::{Fold, Groups, Pass, Plain, TileFold},
+    slide::Slide,
     vector::VectorFold,
     vectorised::Vectorised,
 };
@@ -29,7 +30,9 @@ pub(crate) const MOST_RESULT_BYTES: usize = 16;
 pub trait BuiltIn {
     const NAME: &'static str;
     const LEAVES: PerKind<Reducer>;
-    /// Whether it needs each value's index, and so one axis, walked forwards.
+    /// The leaves that leave out NaNs. They give the same type of result.
+    const SKIPPING: PerKind<Reducer>;
+    /// Whether it needs each value's index, so that the axes are walked in logical order.
     const INDEXED: bool = false;
 
     /// See [`Variance::ddof`](crate::ops::Variance::ddof).
@@ -82,6 +85,8 @@ pub struct Reducer {
     loader: Option<Loader>,
     fold: &'static dyn TileFold,
     finish: Option<&'static dyn TileFinish>,
+    /// What moving windows need, unless the fold depends on indices.
+    pub(crate) slide: Option<&'static dyn Slide>,
     /// A quicker way to the same results, for the usual types of points and pixels. See
     /// `short_rows.rs`.
     pub(crate) short_rows: Option<fn(Isa, &Tile<'_>, &mut [u8])>,
@@ -102,13 +107,14 @@ impl std::fmt::Debug for Reducer {
 }
 
 impl Reducer {
-    const fn new<F: Fold>(fold: &'static dyn TileFold) -> Reducer {
+    const fn new<F: Fold>(fold: &'static dyn TileFold, slide: &'static F) -> Reducer {
         let bytes = size_of::<F::Total>();
         assert!(bytes <= MOST_TOTAL_BYTES);
         Reducer {
             loader: None,
             fold,
             finish: None,
+            slide: if F::IS_INDEXED { None } else { Some(slide) },
             short_rows: None,
             total_bytes: bytes,
             result_bytes: bytes,
@@ -119,13 +125,13 @@ impl Reducer {
     }
 
     pub(super) const fn plain<F: Fold>(fold: &'static Plain<F>) -> Reducer {
-        Reducer::new::<F>(fold)
+        Reducer::new(fold, &fold.0)
     }
 
     pub(super) const fn vectors<F: VectorFold<K>, const K: usize>(
         fold: &'static Vectorised<F, K>,
     ) -> Reducer {
-        Reducer::new::<F>(fold)
+        Reducer::new(fold, &fold.0)
     }
 
     pub(super) const fn with_short_rows(self, fold: fn(Isa, &Tile<'_>, &mut [u8])) -> Reducer {
@@ -172,6 +178,17 @@ impl Reducer {
             Some(loader) => self.absorb_loaded(loader, tile, across, pass),
             None if across => self.fold.across(tile, pass),
             None => self.fold.along(tile, pass),
+        }
+    }
+
+    /// Makes a total of each value of a single row. Panics unless the fold slides.
+    pub(crate) fn lift(&self, isa: Isa, row: &Tile<'_>, totals: &mut [u8], spare: &mut [u8]) {
+        let slide = self.slide.expect("the fold slides");
+        let Some(loader) = &self.loader else { return slide.lift_all(isa, row, totals) };
+        let piece = LOADED_BYTES / loader.width;
+        for (number, totals) in totals.chunks_mut(piece * self.total_bytes).enumerate() {
+            let part = row.part(0..1, number * piece..row.len().min((number + 1) * piece));
+            slide.lift_all(isa, &loader.load(isa, &part, spare), totals);
         }
     }
 

@@ -6,6 +6,7 @@
 //! | That number | Means | Redone by |
 //! |---|---|---|
 //! | [`TOO_SMALL`] | Squares may have underflowed | The last retry |
+//! | [`NO_VALUES`] | NaN is the right result, as for a lane of skipped NaNs | Nothing |
 //! | Otherwise not finite | Something may have overflowed, or the input is not finite | The first |
 
 use bytemuck::cast_slice;
@@ -22,6 +23,9 @@ use crate::{
 
 /// A NaN that arithmetic does not make.
 pub(super) const TOO_SMALL: f64 = f64::from_bits(0x7FF8_5CA1_E000_0001);
+
+/// Another.
+pub(super) const NO_VALUES: f64 = f64::from_bits(0x7FF8_0000_0000_0001);
 
 /// The squares of the largest and of the smallest `f64` are in range once scaled by this power of
 /// two, and so are their sums.
@@ -54,18 +58,24 @@ pub(super) const fn least_mean_square<F>() -> f64 {
     two_to(if size_of::<F>() == 4 { -100 } else { -900 })
 }
 
+#[inline(always)]
+fn is_in_doubt(number: f64) -> bool {
+    !number.is_finite() & (number.to_bits() != NO_VALUES.to_bits())
+}
+
 #[inline]
 pub(crate) fn has_doubts(isa: Isa, results: &[u8]) -> bool {
     let numbers = cast_slice::<u8, f64>(results);
     if let [number] = numbers {
-        return !number.is_finite();
+        return is_in_doubt(*number);
     }
-    with_simd!(isa, |_simd| numbers.iter().fold(0, |any, it| any | u64::from(!it.is_finite())) != 0)
+    with_simd!(isa, |_simd| numbers.iter().fold(0, |any, &it| any | u64::from(is_in_doubt(it)))
+        != 0)
 }
 
 /// Which of `retries` must redo a result, if any.
 #[inline]
 pub(crate) fn retry_for(result: &[u8], retries: usize) -> Option<usize> {
     let last = f64::from_ne_bytes(*result.last_chunk()?);
-    (!last.is_finite()).then(|| if last.to_bits() == TOO_SMALL.to_bits() { retries - 1 } else { 0 })
+    is_in_doubt(last).then(|| if last.to_bits() == TOO_SMALL.to_bits() { retries - 1 } else { 0 })
 }

@@ -7,6 +7,7 @@ use fearless_simd::SimdBase;
 use super::{
     cells::{Cell, load_as},
     fold::{Fold, Plain},
+    present,
     reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
     rescue::{Rescale, SHIFT, scaling},
     short_rows::fold_short_rows,
@@ -17,7 +18,7 @@ use crate::{
     arch::{Isa, Vectors},
     leaves::{load::Loader, scaled::two_to},
     mover::Tile,
-    number::{Kind, Number, PerKind, per_kind},
+    number::{Kind, Number, PerKind, Primitive, per_kind},
 };
 
 /// The sum. Integers widen to 64 bits, then wrap; floats are carried in `f64`.
@@ -27,6 +28,10 @@ pub struct Sum;
 impl BuiltIn for Sum {
     const NAME: &'static str = "sum";
     const LEAVES: PerKind<Reducer> = per_kind!(Reducer, |T| sum::<T>());
+    const SKIPPING: PerKind<Reducer> = per_kind!(Reducer, |T| match T::IS_FLOAT {
+        true => present::sum::<T, false>().with_empty(&0.0),
+        false => sum::<T>(),
+    });
 }
 
 impl NumberReduction for Sum {
@@ -41,6 +46,9 @@ pub struct Mean;
 impl BuiltIn for Mean {
     const NAME: &'static str = "mean";
     const LEAVES: PerKind<Reducer> = per_kind!(Reducer, |T| mean::<T>().with_empty(&f64::NAN));
+    const SKIPPING: PerKind<Reducer> = per_kind!(Reducer, |T| {
+        if T::IS_FLOAT { present::sum::<T, true>() } else { mean::<T>() }.with_empty(&f64::NAN)
+    });
 }
 
 impl NumberReduction for Mean {
@@ -48,7 +56,7 @@ impl NumberReduction for Mean {
     type Result<T: Number> = T::Real;
 }
 
-const fn sum<T: Number>() -> Reducer {
+pub(super) const fn sum<T: Number>() -> Reducer {
     let fast = adding::<T>();
     match T::KIND {
         Kind::U128 | Kind::I128 => fast.with_empty(&0_i128),

@@ -1,15 +1,11 @@
 //! Whether any value is true, or all are: the greatest or the least of bytes that are 0 if false.
 
 use super::{
+    count::marking,
     extreme::extreme,
     reducer::{BuiltIn, Divisor, Finish, Reducer},
 };
-use crate::{
-    arch::Isa,
-    leaves::load::{Loader, each_value},
-    mover::Tile,
-    number::{Coding, Number, PerKind, per_kind},
-};
+use crate::number::{Coding, Number, PerKind, per_kind};
 
 /// Whether any value is true or not zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -18,6 +14,9 @@ pub struct Any;
 impl BuiltIn for Any {
     const NAME: &'static str = "any";
     const LEAVES: PerKind<Reducer> = per_kind!(Reducer, |T| truth::<T, true>().with_empty(&false));
+    const SKIPPING: PerKind<Reducer> = per_kind!(Reducer, |T| {
+        truth::<u8, true>().loading(Some(marking::<T, false, false>())).with_empty(&false)
+    });
 }
 
 /// Whether every value is true or not zero.
@@ -27,14 +26,13 @@ pub struct All;
 impl BuiltIn for All {
     const NAME: &'static str = "all";
     const LEAVES: PerKind<Reducer> = per_kind!(Reducer, |T| truth::<T, false>().with_empty(&true));
+    /// A NaN is true, and so changes nothing.
+    const SKIPPING: PerKind<Reducer> = Self::LEAVES;
 }
 
 /// Its results are 0 or 1, and so valid `bool`s.
 const fn truth<T: Number, const ANY: bool>() -> Reducer {
-    fn load<T: Number>(isa: Isa, tile: &Tile<'_>, room: &mut [u8]) {
-        each_value(isa, tile, room, |value: T| u8::from(value != T::zeroed()));
-    }
-    let loader = if size_of::<T>() > 1 { Some(Loader::new::<u8>(load::<T>)) } else { None };
+    let loader = if size_of::<T>() > 1 { Some(marking::<T, false, true>()) } else { None };
     extreme::<u8, ANY>().loading(loader).finishing(const { &NotZero(Coding::extreme::<u8>(ANY)) })
 }
 

@@ -6,8 +6,9 @@ use super::{
     cells::FloatCell,
     fold::Plain,
     moments::{Deviations, Moments},
+    present_moments::PresentDeviations,
     reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
-    rescue::{SHIFT, TOO_SMALL, least_mean_square, scaling},
+    rescue::{NO_VALUES, SHIFT, TOO_SMALL, least_mean_square, scaling},
     vectorised::Vectorised,
     wide_variance::{Differences, Pivoted, parted},
 };
@@ -38,6 +39,9 @@ macro_rules! operations {
             const NAME: &'static str = $name;
             const LEAVES: PerKind<Reducer> = per_kind!(Reducer, |T| {
                 spread::<T, $results, $root>().with_empty(&[f64::NAN; $results])
+            });
+            const SKIPPING: PerKind<Reducer> = per_kind!(Reducer, |T| {
+                but_nan::<T, $results, $root>().with_empty(&[f64::NAN; $results])
             });
 
             fn ddof(&self) -> usize {
@@ -94,21 +98,39 @@ const fn spread<T: Number, const N: usize, const ROOT: bool>() -> Reducer {
         Kind::U64 | Kind::I64 | Kind::U128 | Kind::I128 => {
             wide[0].finishing(doubting_integers).retrying(const { &[close::<T, N, ROOT>()] })
         }
-        Kind::F64 => IN_F64.finishing(doubting_floats).retrying(
-            const {
-                &[
-                    IN_F64
-                        .loading(scaling::<{ -SHIFT }>())
-                        .finishing(&Spread::<N, ROOT>::SCALED_DOWN),
-                    IN_F64.loading(scaling::<SHIFT>()).finishing(&Spread::<N, ROOT>::SCALED_UP),
-                ]
-            },
-        ),
+        Kind::F64 => {
+            IN_F64.finishing(doubting_floats).retrying(const { &rescaled::<N, ROOT>(IN_F64) })
+        }
         #[cfg(feature = "half")]
         Kind::F16 => own::<half::f16, f32>().finishing(doubting_floats).retrying(wide),
         #[cfg(feature = "half")]
         Kind::Bf16 => own::<half::bf16, f32>().finishing(doubting_floats).retrying(wide),
         Kind::F32 => own::<f32, f32>().finishing(doubting_floats).retrying(wide),
+    }
+}
+
+/// The retries of a fold of `f64`s.
+const fn rescaled<const N: usize, const ROOT: bool>(fold: Reducer) -> [Reducer; 2] {
+    [
+        fold.loading(scaling::<{ -SHIFT }>()).finishing(&Spread::<N, ROOT>::SCALED_DOWN),
+        fold.loading(scaling::<SHIFT>()).finishing(&Spread::<N, ROOT>::SCALED_UP),
+    ]
+}
+
+const fn but_nan<T: Number, const N: usize, const ROOT: bool>() -> Reducer {
+    const NARROW: Reducer = Reducer::vectors(&Vectorised(PresentDeviations::<f32>(PhantomData)));
+    const WIDE: Reducer = Reducer::vectors(&Vectorised(PresentDeviations::<f64>(PhantomData)));
+    let doubting = const { &Spread::<N, ROOT>::doubting::<T::Real>() };
+    match size_of::<T>() {
+        _ if !T::IS_FLOAT => spread::<T, N, ROOT>(),
+        8 => WIDE.finishing(doubting).retrying(const { &rescaled::<N, ROOT>(WIDE) }),
+        _ => {
+            NARROW.loading(Loader::casting::<T, f32>()).finishing(doubting).retrying(
+                const {
+                    &[WIDE.loading(Loader::casting::<T, f64>()).finishing(&Spread::<N, ROOT>::SURE)]
+                },
+            )
+        }
     }
 }
 
@@ -154,13 +176,14 @@ impl<const N: usize, const ROOT: bool> Finish for Spread<N, ROOT> {
         // Rounding can leave a hair below zero, which `max` would mend but lose a NaN. An overflow
         // in the subtraction leaves -inf, and must stay in doubt.
         let squares = if squares < 0.0 { (squares * 0.0).abs() } else { squares };
-        let freedom = divisor.count.saturating_sub(divisor.ddof);
-        let variance = squares / if freedom > 0 { freedom as f64 } else { f64::NAN };
+        let freedom = count - divisor.ddof as f64;
+        let variance = squares / if freedom > 0.0 { freedom } else { f64::NAN };
         let underflowed = (squares < self.least[0] * count) & (mean.abs() < self.least[1]);
         let blurred =
             (squares < self.least_ratio * count * mean * mean) & (mean.abs() > two_to(40));
-        let mut results = [mean * self.scale; N];
+        let mut results = [if count == 0.0 { NO_VALUES } else { mean * self.scale }; N];
         results[N - 1] = match ROOT {
+            _ if (count == 0.0) | ((freedom <= 0.0) & (N == 1)) => NO_VALUES,
             _ if underflowed | blurred => TOO_SMALL,
             true => variance.sqrt() * self.scale,
             false => variance * self.scale * self.scale,

@@ -93,7 +93,10 @@ impl VectorFold<3> for Differences<i64> {
 
     #[inline(always)]
     fn widen(&self, [pivot, sum, squares]: [i64; 3], span: Span) -> Pivoted {
-        joined(pivot.into(), about(0.0, bytemuck::cast(sum), bytemuck::cast(squares), span.count))
+        joined(
+            pivot.into(),
+            about(0.0, bytemuck::cast(sum), bytemuck::cast(squares), span.count as f64),
+        )
     }
 
     #[inline(always)]
@@ -104,6 +107,6 @@ impl VectorFold<3> for Differences<i64> {
         _: impl Fn(usize) -> usize,
     ) -> Pivoted {
         let (sums, squares) = (sums.bitcast::<f64x4<S>>(), squares.bitcast::<f64x4<S>>());
-        joined(pivots[0].into(), about(0.0, sums.reduce_sum(), squares.reduce_sum(), count))
+        joined(pivots[0].into(), about(0.0, sums.reduce_sum(), squares.reduce_sum(), count as f64))
     }
 }

@@ -1,11 +1,14 @@
 //! Quantiles of lanes that are in order where it matters.
 
-use std::ops::Range;
+use std::{hint::select_unpredictable, ops::Range};
 
 use bytemuck::{cast, cast_slice};
 
 use super::batch::{Batch, Strategy};
-use crate::number::{Key, Number};
+use crate::{
+    arch::with_simd,
+    number::{Key, Number},
+};
 
 /// The positions on each side of a quantile in a lane of `len`, and the second one's weight.
 #[inline(always)]
@@ -16,34 +19,90 @@ fn place(fraction: f64, len: usize) -> ([usize; 2], f64) {
     ([low, (len - 1).min(low + usize::from(weight > 0.0))], weight)
 }
 
-/// Whether a range of a lane of `len` holds a position that the quantiles need. The last is one if
-/// there may be a NaN, which spoils the lane and is sorted there.
-pub(crate) fn wants_any(fractions: &[f64], len: usize, floats: bool, range: Range<usize>) -> bool {
-    // With more, looking costs more than sorting.
-    const FEW: usize = 32;
-    let touches = |&fraction: &f64| place(fraction, len).0.iter().any(|at| range.contains(at));
-    fractions.len() > FEW || (floats && range.end == len) || fractions.iter().any(touches)
+/// The quantiles to find.
+#[derive(Clone, Copy)]
+pub(crate) struct Fractions<'f> {
+    pub fractions: &'f [f64],
+    pub skips_nan: bool,
 }
 
-/// Fills `results`, whose rows are `pitch` apart and lie as those of `keys` do.
+impl Fractions<'_> {
+    /// Whether a range holds a position that is needed, in lanes that have from `least` to `most`
+    /// values that count. In `floats` those around the last are, since NaNs are sorted there.
+    pub fn touch(&self, [least, most]: [usize; 2], floats: bool, range: Range<usize>) -> bool {
+        // With more, looking costs more than sorting.
+        const FEW: usize = 32;
+        let meets = |first: usize, last: usize| range.start <= last && first < range.end;
+        let touches = |&fraction: &f64| {
+            meets(place(fraction, least.max(1)).0[0], place(fraction, most.max(1)).0[1])
+        };
+        self.fractions.len() > FEW
+            || (floats && meets(least.saturating_sub(1), most))
+            || self.fractions.iter().any(touches)
+    }
+}
+
+/// Bounds on how many values of each lane are not NaN.
+pub(super) fn count_numbers<T: Number>(batch: &Batch<'_>, values: &[u8]) -> [usize; 2] {
+    if !T::IS_FLOAT || batch.strategy == Strategy::Network {
+        // Counting across lanes would cost more than the network saves.
+        return [0, batch.len];
+    }
+    let lanes = cast_slice::<u8, T>(values).chunks(batch.pitch).take(batch.lanes);
+    let len = batch.len;
+    with_simd!(batch.isa, |_simd| {
+        let mut bounds = [len, 0];
+        for lane in lanes {
+            let count = lane[..len].iter().filter(|value| !value.is_not_a_number()).count();
+            bounds = [bounds[0].min(count), bounds[1].max(count)];
+        }
+        bounds
+    })
+}
+
+/// Fills `results`, whose rows are `pitch` apart and lie as those of `keys` do. `counts` bound the
+/// values that count in each lane.
 pub(super) fn quantiles<T: Number, K: Key>(
     batch: &Batch<'_>,
     keys: &[u8],
-    fractions: &[f64],
+    wanted: Fractions<'_>,
+    counts: [usize; 2],
     results: &mut [f64],
     pitch: usize,
 ) {
     let (words, keys) = (cast_slice::<u8, K>(keys), batch.coding.keys::<K>());
     let steps = |pitch| if batch.strategy == Strategy::Network { [1, pitch] } else { [pitch, 1] };
     let (from, to) = (steps(batch.pitch), steps(pitch));
-    for (number, &fraction) in fractions.iter().enumerate() {
-        let (pair, weight) = place(fraction, batch.len);
+    let value = |lane: usize, at: usize| {
+        cast::<K, T>(keys.bits(words[lane * from[0] + at * from[1]])).cast::<f64>()
+    };
+    let quantile = |lane: usize, (pair, weight): ([usize; 2], f64)| {
+        interpolate(pair.map(|at| value(lane, at)), weight)
+    };
+    if T::IS_FLOAT && wanted.skips_nan {
         for lane in 0..batch.lanes {
-            let value =
-                |at| cast::<K, T>(keys.bits(words[lane * from[0] + at * from[1]])).cast::<f64>();
-            results[lane * to[0] + number * to[1]] = match value(batch.len - 1) {
+            let [mut count, mut most] = counts;
+            while count < most {
+                let middle = count.midpoint(most);
+                (count, most) = select_unpredictable(
+                    value(lane, middle).is_nan(),
+                    (count, middle),
+                    (middle + 1, most),
+                );
+            }
+            for (number, &fraction) in wanted.fractions.iter().enumerate() {
+                results[lane * to[0] + number * to[1]] =
+                    if count == 0 { f64::NAN } else { quantile(lane, place(fraction, count)) };
+            }
+        }
+        return;
+    }
+    for (number, &fraction) in wanted.fractions.iter().enumerate() {
+        let place = place(fraction, batch.len);
+        for lane in 0..batch.lanes {
+            results[lane * to[0] + number * to[1]] = match value(lane, batch.len - 1) {
                 nan if nan.is_nan() => nan,
-                _ => interpolate(pair.map(value), weight),
+                _ => quantile(lane, place),
             };
         }
     }

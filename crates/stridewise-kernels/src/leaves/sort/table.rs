@@ -8,7 +8,7 @@ use bytemuck::cast_slice_mut;
 use super::{
     batch::{Batch, Strategy, in_pieces},
     filter::Filter,
-    quantiles::quantiles,
+    quantiles::{Fractions, count_numbers, quantiles},
     ranking::Ranker,
     words::{Sortable, Stable, sort_columns, sort_lane},
 };
@@ -45,7 +45,13 @@ pub(crate) trait SortIndices: Sync {
 }
 
 /// See [`quantiles`].
-pub(crate) type Quantiles = fn(&Batch<'_>, &[u8], &[f64], &mut [f64], usize);
+type Interpolate = fn(&Batch<'_>, &[u8], Fractions<'_>, [usize; 2], &mut [f64], usize);
+
+pub(crate) struct Quantiles {
+    pub interpolate: Interpolate,
+    /// See [`count_numbers`].
+    pub count_numbers: fn(&Batch<'_>, &[u8]) -> [usize; 2],
+}
 
 pub(crate) struct Indexer {
     /// With words of 4 bytes, if they can hold a rank and more.
@@ -72,8 +78,10 @@ macro_rules! with_key {
 pub(crate) const SORTERS: PerKind<&dyn SortValues> =
     per_kind!(&dyn SortValues, |T| with_key!(T, |K| &Values::<K>(PhantomData)));
 
-pub(crate) const QUANTILES: PerKind<Quantiles> =
-    per_kind!(Quantiles, |T| with_key!(T, |K| quantiles::<T, K>));
+pub(crate) const QUANTILES: PerKind<Quantiles> = per_kind!(Quantiles, |T| Quantiles {
+    interpolate: with_key!(T, |K| quantiles::<T, K>),
+    count_numbers: count_numbers::<T>
+});
 
 pub(crate) const INDEXERS: PerKind<Indexer> = per_kind!(Indexer, |T| Indexer {
     narrow: match size_of::<T>() {

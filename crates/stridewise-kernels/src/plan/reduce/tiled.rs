@@ -11,7 +11,7 @@ use crate::{
     machine::Machine,
     mover::{Grid, Mover, Steps},
     plan::{
-        batches::{AxisOrder, Batches},
+        batches::{AxisOrder, Batches, nest_over},
         footprint::Footprint,
         order::*,
         placement::{Packing, Placement},
@@ -61,7 +61,7 @@ pub(crate) struct Tiled {
 /// What an operation changes in a plan.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Demands {
-    /// Whether the one reduced axis must be walked in logical order.
+    /// Whether the reduced axes must be walked in logical order.
     pub forwards: bool,
     /// At least [`USUAL_TOTAL_BYTES`].
     pub total_bytes: usize,
@@ -88,10 +88,8 @@ impl Tiled {
         let order = AxisOrder::of(input, axes.complement(input.rank()));
         let missing = if output.rank() == input.rank() { Axes::NONE } else { axes };
         let (kept, lanes) = (order.nest(input, Axes::NONE), order.nest(output, missing));
-        let logical =
-            |axis: usize| Loop { extent: input.shape()[axis], strides: [input.strides()[axis]] };
         let reduced = match demands.forwards {
-            true => LoopNest::from_loops(axes.iter().map(logical), [0]),
+            true => nest_over(input, axes),
             false => AxisOrder::of(input, axes).nest(input, Axes::NONE),
         };
         let (size, count) = (width.max(1), reduced.len());

@@ -8,6 +8,7 @@ use stridewise_layout::{Axes, Layout, plumbing::per_axis};
 use super::{
     leaf::{Leaf, Step},
     walker::Walker,
+    windows,
 };
 use crate::{
     arch::Isa,
@@ -16,8 +17,9 @@ use crate::{
     machine::Machine,
     mover::{Steps, Tile},
     plan::{
+        batches::{AxisOrder, nest_over},
         plane::Strided,
-        reduce::{Demands, Small, Tiled, USUAL_TOTAL_BYTES},
+        reduce::{Demands, Sliding, Small, Tiled, USUAL_TOTAL_BYTES},
     },
     run::{
         address::{Address, Source},
@@ -36,7 +38,8 @@ use crate::{
 pub(crate) enum Route {
     Nothing,
     Small(Small),
-    /// Upwards through memory; and forwards, if there is one reduced axis and that differs.
+    Sliding(Box<Sliding>),
+    /// Upwards through memory; and in logical order, if that differs.
     Tiled(Box<Tiled>, Option<Box<Tiled>>),
 }
 
@@ -56,9 +59,12 @@ impl Route {
             Route::Nothing
         } else if let Some(small) = Small::of(input, axes, width) {
             Route::Small(small)
+        } else if let Some(sliding) = Sliding::new(input, axes, output, width, machine) {
+            Route::Sliding(Box::new(sliding))
         } else {
-            let is_reversed = axes.len() == 1 && axes.iter().any(|axis| input.strides()[axis] < 0);
-            Route::Tiled(tiled(false), is_reversed.then(|| tiled(true)))
+            let in_memory = AxisOrder::of(input, axes).nest(input, Axes::NONE);
+            let differs = in_memory.loops() != nest_over(input, axes).loops();
+            Route::Tiled(tiled(false), differs.then(|| tiled(true)))
         }
     }
 }
@@ -68,6 +74,7 @@ impl fmt::Display for Route {
         match self {
             Route::Nothing => f.write_str("nothing"),
             Route::Small(small) => small.fmt(f),
+            Route::Sliding(sliding) => sliding.fmt(f),
             Route::Tiled(tiled, _) => tiled.fmt(f),
         }
     }
@@ -95,9 +102,6 @@ pub(crate) unsafe fn reduce(
     outlet: &Outlet<'_>,
 ) -> Result<()> {
     let (input, leaf) = (source.layout, operation.leaf);
-    if operation.indexed && axes.len() != 1 {
-        return Err(KernelError::NotOneAxis { operation: operation.name, found: axes.len() });
-    }
     // SAFETY: the caller's duties are those of each way, and each writes every result once.
     unsafe {
         if input.is_empty() {
@@ -107,7 +111,10 @@ pub(crate) unsafe fn reduce(
             Some(small) if leaf.total_bytes() <= 2 * USUAL_TOTAL_BYTES => {
                 as_one_tile(source, axes, small, leaf, outlet)
             }
-            _ => in_tiles(source, axes, operation, planned, outlet),
+            _ => match windows::slide(source, axes, leaf, planned, outlet) {
+                Some(done) => done,
+                None => in_tiles(source, axes, operation, planned, outlet),
+            },
         }
     }
 }
@@ -132,11 +139,8 @@ unsafe fn of_nothing(
             shape: shape.to_vec(),
         });
     };
-    let (mut stores, base) = (Stores::plain(source.machine().isa()), outlet.layout.offset());
-    for [offset] in LoopNest::from(outlet.layout).offsets() {
-        // SAFETY: a built-in result is plain bytes, which may be used again.
-        unsafe { outlet.put(&mut stores, offset.wrapping_sub(base), 1, 1, &[result.as_ptr(); _]) };
-    }
+    // SAFETY: a built-in result is plain bytes, which may be used again.
+    unsafe { outlet.fill(source.machine().isa(), result.as_ptr()) };
     Ok(())
 }
 
@@ -326,17 +330,6 @@ impl Job<'_> {
     }
 
     /// # Safety
-    /// `values` are the results of `lanes`, in scratch, and no other thread has those.
-    unsafe fn put(&self, stores: &mut Stores<'_>, lanes: Range<usize>, mut values: *const u8) {
-        let nest = &self.plan.placement.lanes;
-        for_each_run(nest, lanes, &mut |offset, len| {
-            // SAFETY: the run takes the next `len` of them.
-            unsafe { self.outlet.put_staged(stores, offset, nest.inner().strides[0], len, values) };
-            values = values.wrapping_add(len * self.outlet.value_bytes);
-        });
-    }
-
-    /// # Safety
     /// See the impl.
     unsafe fn by_batches(&self, leaf: Leaf<'_>) -> Result<()> {
         let (plan, batches) = (self.plan, &self.plan.batches);
@@ -357,7 +350,7 @@ impl Job<'_> {
                             Ok::<_, Infallible>(walker.totals)
                         },
                     );
-                    self.put(stores, batch.lanes, values);
+                    self.outlet.put_range(stores, &plan.placement.lanes, batch.lanes, values);
                 }
             }
         })
@@ -407,7 +400,12 @@ impl Job<'_> {
         unsafe {
             let values =
                 leaf.settle(isa, [results, plan.count], [first, second], &mut reduce_all)?;
-            self.put(&mut Stores::plain(isa), 0..results, values);
+            self.outlet.put_range(
+                &mut Stores::plain(isa),
+                &plan.placement.lanes,
+                0..results,
+                values,
+            );
         }
         Ok(())
     }

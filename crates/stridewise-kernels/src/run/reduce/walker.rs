@@ -71,7 +71,7 @@ impl<'w> Walker<'w> {
                 fresh: live == 0,
                 whole: plan.way == Way::Across && stretch.rows == plan.count,
                 first: stretch.index,
-                step: 1,
+                step: if let Way::Woven { count, .. } = plan.way { count } else { 1 },
                 spare,
             };
             // SAFETY: the stretch is part of the batch's lanes, and `live` counts their totals.

@@ -6,7 +6,7 @@ use super::walk::{Sort, Walk};
 use crate::{
     arch::sort::Wanted,
     error::Result,
-    leaves::sort::{Quantiles, SortValues, Strategy, wants_any},
+    leaves::sort::{Fractions, Quantiles, SortValues, Strategy},
     mover::Mover,
     plan::{
         batches::Batch,
@@ -185,22 +185,22 @@ pub(crate) unsafe fn select(
 /// Writes each lane's quantiles, which are from 0 to 1.
 ///
 /// # Safety
-/// The duties of [`Sort`], whose lanes are not empty. The outlet takes `f64`s and has its shape,
-/// with one position for each of `fractions` along the axis, or without the axis for just one.
+/// The duties of [`Sort`], whose lanes are not empty. The outlet takes `f64`s, and has a position
+/// for each lane. If it `has_axis`, there is one for each fraction along that, and otherwise there
+/// is just one fraction.
 pub(crate) unsafe fn quantiles(
     sort: Sort<'_>,
-    (leaf, interpolate): (&dyn SortValues, Quantiles),
-    fractions: &[f64],
-    outlet: &Outlet<'_>,
+    (leaf, quantiles): (&dyn SortValues, &Quantiles),
+    wanted: Fractions<'_>,
+    (outlet, has_axis): (&Outlet<'_>, bool),
 ) -> Result<()> {
     if outlet.layout.is_empty() {
         return Ok(());
     }
-    let (lanes, count, floats) = (sort.lanes, fractions.len(), sort.coding.is_float());
+    let (lanes, count, floats) = (sort.lanes, wanted.fractions.len(), sort.coding.is_float());
     let sorting = Sorting::new(sort, leaf, Goal::Select, (count, size_of::<f64>()), false);
     let (walk, [tile, spare]) = (&sorting.walk, sorting.regions);
-    let placement =
-        lanes.placement(outlet.layout, outlet.layout.rank() == sort.source.layout.rank());
+    let placement = lanes.placement(outlet.layout, has_axis);
     let (made, packing) = walk.tile(count, size_of::<f64>());
     let exit = &sorting.exit(&placement, count, packing, size_of::<f64>());
     let mut write = |outlet: &Outlet<'_>| {
@@ -209,12 +209,27 @@ pub(crate) unsafe fn quantiles(
             0,
             [tile, spare, made, exit.spare_bytes()],
             &|stores, [tile, spare, made, turned], batch| unsafe {
-                sorting.order(&batch, [tile, spare], &|range| {
-                    wants_any(fractions, lanes.len, floats, range)
-                });
-                let (described, results) =
-                    (walk.lanes(&batch, sorting.packing), bytemuck::cast_slice_mut(made.bytes()));
-                interpolate(&described, tile.bytes(), fractions, results, packing.pitch());
+                let described = walk.lanes(&batch, sorting.packing);
+                walk.gather(&sorting.mover, &batch, tile.start());
+                let counts = match wanted.skips_nan {
+                    true => (quantiles.count_numbers)(&described, tile.bytes()),
+                    false => [lanes.len; 2],
+                };
+                leaf.sort(
+                    &described,
+                    tile.bytes(),
+                    &|range| wanted.touch(counts, floats, range),
+                    spare.bytes(),
+                );
+                let results = bytemuck::cast_slice_mut(made.bytes());
+                (quantiles.interpolate)(
+                    &described,
+                    tile.bytes(),
+                    wanted,
+                    counts,
+                    results,
+                    packing.pitch(),
+                );
                 walk.write(stores, (exit, outlet), &batch, made, count, turned);
             },
         )

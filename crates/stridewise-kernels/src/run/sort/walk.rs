@@ -100,6 +100,27 @@ impl<'w> Walk<'w> {
     /// The duties of [`Sort`]. `mover` gathers its lanes, and `target` has room for them.
     pub unsafe fn gather(&self, mover: &Mover, batch: &Batch, target: *mut u8) {
         let (Sort { source, lanes, .. }, target) = (self.sort, Address::of(target));
+        if let Some(pieces) = &lanes.pieces {
+            let along = self.route.packing(lanes.len, lanes.width).steps()[1];
+            return self.within.divide(pieces.count, &|numbers| {
+                for piece in numbers.map(|number| pieces.get(number)) {
+                    let (from, to) = (
+                        source.at(batch.offset + piece.offset),
+                        target.bytes((piece.lanes.start * along) as isize, lanes.width),
+                    );
+                    // SAFETY: each piece has its own places in every lane.
+                    unsafe {
+                        mover.run(
+                            lanes.machine.isa(),
+                            from,
+                            to,
+                            0..batch.lanes.len(),
+                            piece.lanes.len(),
+                        )
+                    };
+                }
+            });
+        }
         // SAFETY: threads share only a single lane, a stretch each.
         self.within.divide(lanes.len, &|range| unsafe {
             let (start, isa) = (range.start as isize, lanes.machine.isa());

@@ -1,5 +1,8 @@
-//! The operations that [`reduce`](crate::Kernels::reduce), [`scan`](crate::Kernels::scan) and
-//! their plans take.
+//! The operations that kernels take.
+//!
+//! [`normalize`](crate::Kernels::normalize) takes [`Softmax`], [`LogSoftmax`], [`LayerNorm`] and
+//! [`RmsNorm`]. A scatter takes [`Replace`], [`Sum`], [`Product`], [`Min`], [`Max`] or a closure.
+//! [`reduce`](crate::Kernels::reduce), [`scan`](crate::Kernels::scan) and their plans take these:
 //!
 //! | Operation | Result when allocating | With no values | Scans |
 //! |---|---|---|---|
@@ -10,10 +13,17 @@
 //! | [`Min`], [`Max`] | the input's type | an error | yes |
 //! | [`ArgMin`], [`ArgMax`] | `usize` | an error | |
 //! | [`Any`], [`All`] | `bool` | `false`, `true` | |
+//! | [`Count`], [`CountNonzero`] | `usize` | 0 | |
 //! | [`Reduce`] | yours | an error | |
+//! | [`Initial`] | that of its operation | the initial value | |
 //! | [`Accumulate`] | the input's type | | only |
 
+mod normalizations;
+
+pub use normalizations::{LayerNorm, LogSoftmax, RmsNorm, Softmax};
+
 pub use crate::leaves::reduce::{
+    count::{Count, CountNonzero},
     extreme::{Max, Min},
     norm::{Norm1, Norm2},
     position::{ArgMax, ArgMin},
@@ -60,6 +70,46 @@ impl<L, C, F> Reduce<L, C, F> {
     }
 }
 
+/// A reduction that starts from a value, and so has a result for no values too.
+///
+/// ```
+/// use stridewise_kernels::{Kernels, View, ops::Max};
+///
+/// let nothing = View::<f32>::row_major(&[], [2, 0])?;
+/// assert_eq!(nothing.reduce(Max.initial(0.0), 1)?.as_slice(), [0.0, 0.0]);
+/// assert_eq!(View::from(&[3, 9]).reduce(Max.initial(10), 0)?.as_slice(), [10]);
+/// # Ok::<(), stridewise_kernels::KernelError>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Initial<R, A> {
+    pub(crate) operation: R,
+    pub(crate) value: A,
+}
+
+impl Min {
+    /// Counts `value` among those of every lane.
+    pub const fn initial<T>(self, value: T) -> Initial<Min, T> {
+        Initial { operation: self, value }
+    }
+}
+
+impl Max {
+    /// Counts `value` among those of every lane.
+    pub const fn initial<T>(self, value: T) -> Initial<Max, T> {
+        Initial { operation: self, value }
+    }
+}
+
+impl<L, C, F> Reduce<L, C, F> {
+    /// Combines `accumulator`, once, with that of every lane.
+    pub fn initial<A>(self, accumulator: A) -> Initial<Self, A>
+    where
+        C: Fn(A, A) -> A,
+    {
+        Initial { operation: self, value: accumulator }
+    }
+}
+
 /// A scan of your own.
 #[derive(Clone, Copy, Debug)]
 pub struct Accumulate<T, C> {
@@ -74,3 +124,7 @@ impl<T, C: Fn(T, T) -> T> Accumulate<T, C> {
         Accumulate { identity, combine }
     }
 }
+
+/// Makes a scatter overwrite. Of values for the same place, the last stays.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Replace;

@@ -1,0 +1,133 @@
+//! The axes of a reduction, and the switches that go with them.
+
+use stridewise_layout::{Axes, IntoAxes, plumbing::PerAxis};
+
+use crate::error::Result;
+
+/// What a [`ReduceAxes`] says.
+#[derive(Clone, Copy, Debug)]
+pub struct Choice {
+    pub(super) axes: Axes,
+    pub(super) keeps_dims: bool,
+    pub(super) skips_nan: bool,
+}
+
+impl Choice {
+    /// Leaves the shape of the results in `room`.
+    #[inline(always)]
+    pub(super) fn result_shape<'r>(
+        self,
+        shape: &[usize],
+        room: &'r mut PerAxis<usize>,
+    ) -> &'r [usize] {
+        result_shape(shape, self.axes, self.keeps_dims, room)
+    }
+}
+
+#[inline(never)]
+fn result_shape<'r>(
+    shape: &[usize],
+    axes: Axes,
+    keeps_dims: bool,
+    room: &'r mut PerAxis<usize>,
+) -> &'r [usize] {
+    for (axis, &extent) in shape.iter().enumerate() {
+        if !axes.contains(axis) {
+            room.push(extent);
+        } else if keeps_dims {
+            room.push(1);
+        }
+    }
+    room
+}
+
+/// Seals [`ReduceAxes`].
+pub trait AxisChoice {
+    fn choose(self, rank: usize) -> Result<Choice>;
+}
+
+/// The axes to reduce: any [`IntoAxes`], alone or in [`KeepDims`], [`SkipNan`] or both.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not name axes",
+    note = "write an integer, as in `0` or `-1`, a list such as `[0, 2]`, or `Axes::ALL`",
+    note = "for ndarray's `Axis(n)`, write `n`"
+)]
+pub trait ReduceAxes: AxisChoice {}
+
+#[diagnostic::do_not_recommend]
+impl<A: AxisChoice> ReduceAxes for A {}
+
+impl<A: IntoAxes> AxisChoice for A {
+    #[inline(always)]
+    fn choose(self, rank: usize) -> Result<Choice> {
+        Ok(Choice { axes: Axes::new(self, rank)?, keeps_dims: false, skips_nan: false })
+    }
+}
+
+/// Marks reduced axes that stay in the result, with extent 1, so that it broadcasts against the
+/// input: `view.sum(KeepDims([0, 2]))`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct KeepDims<A>(pub A);
+
+impl<A: ReduceAxes> KeepDims<A> {
+    /// `KeepDims(axes)` if `keeps`, and otherwise just `axes`.
+    pub fn when(keeps: bool, axes: A) -> impl ReduceAxes {
+        Switched { axes, keeps_dims: keeps, skips_nan: false }
+    }
+}
+
+impl<A: AxisChoice> AxisChoice for KeepDims<A> {
+    #[inline(always)]
+    fn choose(self, rank: usize) -> Result<Choice> {
+        Ok(Choice { keeps_dims: true, ..self.0.choose(rank)? })
+    }
+}
+
+/// Makes a built-in reduction, a median or a quantile leave out NaNs, as NumPy's `nan*` functions do.
+///
+/// A lane with nothing else has the sum 0, the product 1, the index 0 and the count 0. `any` of it
+/// is false, `all` is true, and every other result is NaN.
+///
+/// ```
+/// use stridewise_kernels::{Kernels, SkipNan, View};
+///
+/// let readings = View::row_major(&[1.0, f32::NAN, 4.0, 2.0, 9.0, f32::NAN], [2, 3])?;
+/// assert_eq!(readings.mean(SkipNan(1))?.as_slice(), [2.5, 5.5]);
+/// assert_eq!(readings.count(0)?.as_slice(), [2, 1, 1]);
+/// # Ok::<(), stridewise_kernels::KernelError>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SkipNan<A>(pub A);
+
+impl<A: ReduceAxes> SkipNan<A> {
+    /// `SkipNan(axes)` if `skips`, and otherwise just `axes`.
+    pub fn when(skips: bool, axes: A) -> impl ReduceAxes {
+        Switched { axes, keeps_dims: false, skips_nan: skips }
+    }
+}
+
+impl<A: AxisChoice> AxisChoice for SkipNan<A> {
+    #[inline(always)]
+    fn choose(self, rank: usize) -> Result<Choice> {
+        Ok(Choice { skips_nan: true, ..self.0.choose(rank)? })
+    }
+}
+
+/// Axes with switches that are known only at run time.
+struct Switched<A> {
+    axes: A,
+    keeps_dims: bool,
+    skips_nan: bool,
+}
+
+impl<A: AxisChoice> AxisChoice for Switched<A> {
+    #[inline(always)]
+    fn choose(self, rank: usize) -> Result<Choice> {
+        let Choice { axes, keeps_dims, skips_nan } = self.axes.choose(rank)?;
+        Ok(Choice {
+            axes,
+            keeps_dims: keeps_dims | self.keeps_dims,
+            skips_nan: skips_nan | self.skips_nan,
+        })
+    }
+}

@@ -1,0 +1,129 @@
+//! Selecting by a mask, and by tuples of coordinates.
+
+use bytemuck::{NoUninit, Zeroable};
+use stridewise_access::{AsView, ViewMut};
+use stridewise_layout::{Axis, Layout, Shape};
+use stridewise_output::plumbing::Sink;
+
+use super::{
+    copy::copy,
+    map::map_numbers,
+    operand::{Configured, Input},
+    reductions::check_index_type,
+    scatter::Combine,
+    take::index_source,
+    target::{Done, New, Target},
+};
+use crate::{
+    error::{KernelError, Result},
+    number::{Integer, Numeric},
+    run::{
+        address::Source,
+        masks::{self, Mask},
+        points::Offsets,
+        typed::{casting, unchanged},
+    },
+};
+
+pub(super) fn compress<I, D>(
+    input: &I,
+    axis: impl Axis,
+    mask: &impl AsView<Element = bool>,
+    target: D,
+) -> Result<Done<D, I::Element>>
+where
+    I: Input<Element: NoUninit + Send + Sync>,
+    D: Target<I::Element, Sink: Sync>,
+{
+    let (source, mask) = (&input.erased(), mask.as_view());
+    let (shape, axis) = (source.layout.shape(), axis.resolve(source.layout.rank())?);
+    if !shape[axis..].starts_with(mask.shape()) {
+        return Err(KernelError::MaskShapeMismatch {
+            mask: mask.shape().to_vec(),
+            shape: shape.to_vec(),
+            axis,
+        });
+    }
+    let (axes, copied) = (
+        axis..axis + mask.rank(),
+        mask.as_slice().is_none().then(|| copy(&mask, New)).transpose()?,
+    );
+    let mask = &Mask::new(
+        copied.as_ref().map_or(mask.as_slice().unwrap_or_default(), |it| it.as_slice()),
+        source,
+    )?;
+    let sink = target.sink(&replaced(shape, axes.start, axes.end, &[mask.count]))?;
+    // SAFETY: the mask and the sink have those shapes, and every position is then written.
+    unsafe {
+        unchanged(&sink, |outlet| masks::compress(source, axes, mask, outlet))?;
+        Ok(sink.finish())
+    }
+}
+
+pub(super) fn nonzero<U: Integer, D: Target<U, Sink: Sync>>(
+    input: &impl Input<Element: Numeric>,
+    target: D,
+) -> Result<Done<D, U>> {
+    let source = &input.erased();
+    check_index_type::<U>(source.layout.shape().iter().copied().max().unwrap_or(0))?;
+    let entries = map_numbers(input, New, |number| number != Zeroable::zeroed())?;
+    let mask = &Mask::new(entries.as_slice(), source)?;
+    let sink = target.sink(&[mask.count, source.layout.rank()])?;
+    // SAFETY: the mask and the sink have those shapes, and every position is then written.
+    unsafe {
+        casting::<usize, _, _>(&sink, |outlet| masks::nonzero(source, mask, outlet))?;
+        Ok(sink.finish())
+    }
+}
+
+/// `shape` with others in place of the axes from `start` to `end`.
+fn replaced(shape: &[usize], start: usize, end: usize, others: &[usize]) -> Shape {
+    shape[..start].iter().chain(others).chain(&shape[end..]).copied().collect()
+}
+
+/// The shape in which the points are arranged, and how many coordinates each has.
+fn check_points<'p>(view: &Layout, points: &'p Layout) -> Result<(&'p [usize], usize)> {
+    match points.shape() {
+        [batch @ .., coords] if *coords <= view.rank() => Ok((batch, *coords)),
+        other => Err(KernelError::PointShapeMismatch {
+            points: other.to_vec(),
+            shape: view.shape().to_vec(),
+        }),
+    }
+}
+
+pub(super) fn take_points<I, D>(
+    input: &I,
+    points: &impl AsView<Element: Integer>,
+    target: D,
+) -> Result<Done<D, I::Element>>
+where
+    I: Input<Element: NoUninit + Send + Sync>,
+    D: Target<I::Element, Sink: Sync>,
+{
+    let (source, points) = (&input.erased(), &index_source(points));
+    let (batch, coords) = check_points(source.layout, points.source.layout)?;
+    let sink = target.sink(&replaced(source.layout.shape(), 0, coords, batch))?;
+    let offsets = Offsets::of_points(source, points)?;
+    // SAFETY: the offsets are the source's, the sink has that shape, and all of it is then written.
+    unsafe {
+        unchanged(&sink, |outlet| offsets.take(source, batch, outlet))?;
+        Ok(sink.finish())
+    }
+}
+
+pub(super) fn scatter_points<T: NoUninit + Send + Sync>(
+    Configured { mut view, threads, machine }: Configured<'_, ViewMut<'_, T>>,
+    points: &impl AsView<Element: Integer>,
+    values: &impl AsView<Element = T>,
+    combine: &impl Combine<T>,
+) -> Result<()> {
+    let points = &index_source(points);
+    let (batch, _) = check_points(view.layout(), points.source.layout)?;
+    // SAFETY: the address is that of a mutable view of `T`, and the offsets are its own.
+    unsafe {
+        let target = &Source::new(view.as_mut_ptr(), view.layout()).on(threads, machine);
+        let offsets = Offsets::of_points(target, points)?;
+        combine.with_update(|update| offsets.scatter(target, batch, &values.erased(), update))
+    }
+}

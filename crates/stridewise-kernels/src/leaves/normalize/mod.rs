@@ -1,0 +1,70 @@
+//! Softmax and the norms, in place on a sheet of lanes in scratch.
+//!
+//! Each is a few passes over the sheet. Vectors are a line long on every processor, and nothing is
+//! fused, so the results are the same on all.
+
+mod exp;
+mod norms;
+mod sheet;
+mod softmax;
+
+use bytemuck::cast_slice_mut;
+
+pub(crate) use sheet::{Ahead, Outline};
+
+use self::sheet::{Real, Sheet};
+use crate::arch::Isa;
+
+/// What is done to each lane.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Recipe {
+    Softmax,
+    LogSoftmax,
+    /// Leaves one result for each lane in the first row of the notes.
+    LogSumExp {
+        skips_nan: bool,
+    },
+    /// Divides by the root mean square, after taking off the mean if it `centres`.
+    Norm {
+        centres: bool,
+        epsilon: f64,
+    },
+}
+
+/// The rows of notes that a recipe keeps, each with a number for every lane.
+pub(crate) const NOTE_ROWS: usize = 4;
+
+/// A sheet and what goes with it, as bytes of `f32`s or of `f64`s.
+pub(crate) struct Rooms<'r> {
+    pub values: &'r mut [u8],
+    /// [`NOTE_ROWS`] of the same length, which is whole lines.
+    pub notes: &'r mut [u8],
+    /// A norm's gains and then its biases, each as long as a lane in whole lines, or else nothing.
+    pub affine: &'r [u8],
+}
+
+pub(crate) type Normalize = fn(Isa, Recipe, Outline, Rooms<'_>, Ahead<'_>);
+
+pub(crate) static IN_F32: Normalize = normalize::<f32>;
+pub(crate) static IN_F64: Normalize = normalize::<f64>;
+
+fn normalize<F: Real>(
+    isa: Isa,
+    recipe: Recipe,
+    outline: Outline,
+    rooms: Rooms<'_>,
+    ahead: Ahead<'_>,
+) {
+    let sheet = &mut Sheet::<F> { isa, outline, values: cast_slice_mut(rooms.values), ahead };
+    let notes = cast_slice_mut::<u8, F>(rooms.notes);
+    let mut rows = notes.chunks_exact_mut(notes.len() / NOTE_ROWS);
+    let notes = [(); NOTE_ROWS].map(|()| rows.next().expect("there are that many"));
+    match recipe {
+        Recipe::Softmax => softmax::softmax(sheet, notes),
+        Recipe::LogSoftmax => softmax::log_softmax(sheet, notes),
+        Recipe::LogSumExp { skips_nan } => softmax::log_sum_exp(sheet, notes, skips_nan),
+        Recipe::Norm { centres, epsilon } => {
+            norms::norm(sheet, notes, centres, epsilon, bytemuck::cast_slice(rooms.affine))
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! A pass over lanes that lie either way in scratch.
+//!
+//! A *strip* is a series of vectors. If lanes lie along rows, it is one lane. Otherwise it has a lane
+//! in each slot.
+
+use std::ops::Range;
+
+use bytemuck::Zeroable;
+use fearless_simd::{Select, SimdBase, SimdFloat, SimdFloatElement, SimdMask, f32x16, f64x8};
+
+use crate::{
+    arch::{Isa, LINE, Vectors, prefetch, with_simd},
+    mover::Steps,
+    number::Number,
+};
+
+/// The floats that a sheet holds.
+pub(super) trait Real: Number + SimdFloatElement {
+    type Line<S: Vectors>: SimdFloat<S, Element = Self>;
+    const SLOTS: usize = LINE / size_of::<Self>();
+    const IS_NARROW: bool = size_of::<Self>() == 4;
+}
+
+impl Real for f32 {
+    type Line<S: Vectors> = f32x16<S>;
+}
+
+impl Real for f64 {
+    type Line<S: Vectors> = f64x8<S>;
+}
+
+/// How the lanes lie.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Outline {
+    pub lanes: usize,
+    pub len: usize,
+    /// Whether a row is a lane, or else has a value of each.
+    pub along: bool,
+    /// The numbers from one row to the next: whole lines.
+    pub pitch: usize,
+}
+
+/// Where the rows of the next sheet come from, to prefetch them.
+#[derive(Clone, Copy)]
+pub(crate) struct Ahead<'a> {
+    pub first: *const u8,
+    pub rows: Steps<'a>,
+    /// The bytes of the input that make a vector.
+    pub vector_bytes: usize,
+}
+
+impl Ahead<'_> {
+    /// For an input that is in the cache already.
+    pub fn nothing(cached: *const u8) -> Self {
+        Ahead { first: cached, rows: Steps::even(0), vector_bytes: 0 }
+    }
+}
+
+/// What a pass does with each vector. It has `NOTES` numbers for each lane, and makes `TOTALS`.
+pub(super) trait Pass<F: Real, const NOTES: usize, const TOTALS: usize>: Copy {
+    /// Whether the values are replaced.
+    const WRITES: bool;
+    /// Whether a total is the greatest of its terms, or else their sum.
+    const IS_GREATEST: bool = false;
+    /// Whether it has the time to fetch the next sheet.
+    const PREFETCHES: bool = false;
+
+    /// The new values, and a term of each total.
+    fn step<S: Vectors>(
+        &self,
+        values: F::Line<S>,
+        notes: [F::Line<S>; NOTES],
+        place: Place,
+    ) -> (F::Line<S>, [F::Line<S>; TOTALS]);
+}
+
+/// Which vector of its strip one is.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    number: usize,
+    along: bool,
+}
+
+impl Place {
+    /// For each slot, the entry of a table at its index in its lane.
+    #[inline(always)]
+    pub fn pick<S: Vectors, F: Real>(self, simd: S, table: &[F]) -> F::Line<S> {
+        match self.along {
+            true => simd.load(&table[self.number * F::SLOTS..][..F::SLOTS]),
+            false => SimdBase::splat(simd, table[self.number]),
+        }
+    }
+}
+
+/// The terms that are added one by one. The sums of such blocks are added with compensation.
+const BLOCK: usize = 16;
+
+pub(super) struct Sheet<'s, F> {
+    pub isa: Isa,
+    pub outline: Outline,
+    pub values: &'s mut [F],
+    pub ahead: Ahead<'s>,
+}
+
+impl<F: Real> Sheet<'_, F> {
+    /// One lane, for the rare cases that need no speed.
+    pub fn lane(&mut self, lane: usize) -> impl Iterator<Item = &mut F> {
+        let Outline { len, along, pitch, .. } = self.outline;
+        let (first, step) = if along { (lane * pitch, 1) } else { (lane, pitch) };
+        self.values[first..].iter_mut().step_by(step).take(len)
+    }
+
+    /// Fills the rest of each lane's last vector, with a value that the next pass will not notice.
+    pub fn pad(&mut self, fillers: &[F]) {
+        let Outline { lanes, len, along, pitch } = self.outline;
+        let (used, values) = (len % F::SLOTS, &mut *self.values);
+        if along && used > 0 {
+            with_simd!(self.isa, widest, |simd| pad(
+                simd,
+                &mut values[len - used..],
+                pitch,
+                used,
+                &fillers[..lanes]
+            ));
+        }
+    }
+
+    /// Runs a pass. Its `notes` and `totals` are whole lines, with a number for each lane.
+    pub fn pass<const NOTES: usize, const TOTALS: usize>(
+        &mut self,
+        pass: impl Pass<F, NOTES, TOTALS>,
+        notes: [&[F]; NOTES],
+        totals: [&mut [F]; TOTALS],
+    ) {
+        let (outline, values, ahead) = (self.outline, &mut *self.values, self.ahead);
+        with_simd!(self.isa, widest, |simd| sweep(
+            simd, pass, outline, values, notes, totals, ahead
+        ));
+    }
+}
+
+#[inline(always)]
+fn pad<S: Vectors, F: Real>(simd: S, values: &mut [F], pitch: usize, used: usize, fillers: &[F]) {
+    let unused = <F::Line<S> as SimdBase<S>>::Mask::from_bitmask(simd, u64::MAX << used);
+    for (row, &filler) in values.chunks_mut(pitch).zip(fillers) {
+        let last = &mut row[..F::SLOTS];
+        unused
+            .select(F::Line::splat(simd, filler), simd.load::<F::Line<S>>(last))
+            .store_slice(last);
+    }
+}
+
+#[inline(always)]
+fn sweep<
+    S: Vectors,
+    F: Real,
+    P: Pass<F, NOTES, TOTALS>,
+    const NOTES: usize,
+    const TOTALS: usize,
+>(
+    simd: S,
+    pass: P,
+    Outline { lanes, len, along, pitch }: Outline,
+    values: &mut [F],
+    notes: [&[F]; NOTES],
+    mut totals: [&mut [F]; TOTALS],
+    ahead: Ahead<'_>,
+) {
+    let (lines, slots) = (bytemuck::cast_slice_mut::<F, [u64; 8]>(values), F::SLOTS);
+    let ([strips, count], [apart, step]) = match along {
+        true => ([lanes, len.div_ceil(slots)], [pitch / slots, 1]),
+        false => ([lanes.div_ceil(slots), len], [1, pitch / slots]),
+    };
+    let zeros = F::Line::splat(simd, Zeroable::zeroed());
+    let start =
+        if P::IS_GREATEST { F::Line::splat(simd, F::from_f32(f32::NEG_INFINITY)) } else { zeros };
+    for strip in 0..strips {
+        let mut own = [zeros; NOTES];
+        for (own, notes) in own.iter_mut().zip(notes) {
+            *own = Place { number: strip, along: !along }.pick(simd, notes);
+        }
+        let (later, later_step) = match along {
+            _ if !P::PREFETCHES => (ahead.first, 0),
+            true => {
+                (ahead.first.wrapping_offset(ahead.rows.at(strip)), ahead.vector_bytes as isize)
+            }
+            false => (ahead.first.wrapping_add(strip * ahead.vector_bytes), ahead.rows.step),
+        };
+        let (mut sums, mut lost) = ([start; TOTALS], [zeros; TOTALS]);
+        for first in (0..count).step_by(BLOCK) {
+            let (numbers, mut block): (Range<usize>, _) =
+                (first..count.min(first + BLOCK), [start; TOTALS]);
+            for number in numbers {
+                if P::PREFETCHES {
+                    prefetch(later.wrapping_offset(later_step.wrapping_mul(number as isize)));
+                }
+                let line: &mut [F] =
+                    bytemuck::cast_slice_mut(&mut lines[strip * apart + number * step]);
+                let (made, terms) = pass.step::<S>(simd.load(line), own, Place { number, along });
+                if P::WRITES {
+                    made.store_slice(line);
+                }
+                for (sum, term) in block.iter_mut().zip(terms) {
+                    *sum = if P::IS_GREATEST { sum.max(term) } else { *sum + term };
+                }
+            }
+            for at in 0..TOTALS {
+                if first == 0 {
+                    sums[at] = block[at];
+                } else if P::IS_GREATEST {
+                    sums[at] = sums[at].max(block[at]);
+                } else {
+                    let term = block[at] - lost[at];
+                    let sum = sums[at] + term;
+                    (sums[at], lost[at]) = (sum, (sum - sums[at]) - term);
+                }
+            }
+        }
+        for (totals, sum) in totals.iter_mut().zip(sums) {
+            match along {
+                true if P::IS_GREATEST => totals[strip] = sum.reduce_max(),
+                true => totals[strip] = sum.reduce_sum(),
+                false => sum.store_slice(&mut totals[strip * slots..][..slots]),
+            }
+        }
+    }
+}

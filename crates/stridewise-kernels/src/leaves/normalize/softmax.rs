@@ -1,0 +1,178 @@
+//! Softmax and its logarithms. Each takes off the lane's greatest value first, so nothing overflows.
+
+use fearless_simd::{ExtractToken, Select, SimdBase, SimdFloat};
+
+use super::{
+    NOTE_ROWS,
+    exp::{RAISE, ln, raised_exp},
+    sheet::{Pass, Place, Real, Sheet},
+};
+use crate::{
+    arch::{Vectors, with_simd},
+    leaves::scaled::two_to,
+};
+
+pub(super) fn softmax<F: Real>(
+    sheet: &mut Sheet<'_, F>,
+    [greatest, sums, ..]: [&mut [F]; NOTE_ROWS],
+) {
+    find_greatest(sheet, greatest);
+    sheet.pass(Exponentials::<true>, [greatest], [sums]);
+    each(sheet, sums, |sum| 1.0 / sum);
+    sheet.pass(Scale, [sums], []);
+}
+
+pub(super) fn log_softmax<F: Real>(
+    sheet: &mut Sheet<'_, F>,
+    [greatest, logs, ..]: [&mut [F]; NOTE_ROWS],
+) {
+    find_logs(sheet, greatest, logs);
+    sheet.pass(Lower, [greatest, logs], []);
+}
+
+pub(super) fn log_sum_exp<F: Real>(
+    sheet: &mut Sheet<'_, F>,
+    [results, greatest, counts, _]: [&mut [F]; NOTE_ROWS],
+    skips_nan: bool,
+) {
+    if skips_nan {
+        counts.fill(F::from_f32(f32::NAN));
+        sheet.pad(counts);
+        sheet.pass(WithoutNan, [], [counts]);
+    }
+    find_logs(sheet, greatest, results);
+    for lane in 0..sheet.outline.lanes {
+        results[lane] = match results[lane] {
+            _ if skips_nan && counts[lane] == F::zeroed() => F::from_f32(f32::NAN),
+            // An infinity less itself makes a NaN too.
+            log if log.is_not_a_number() && !sheet.lane(lane).any(|it| it.is_not_a_number()) => {
+                greatest[lane]
+            }
+            log => log.plus(greatest[lane]),
+        };
+    }
+}
+
+fn find_greatest<F: Real>(sheet: &mut Sheet<'_, F>, greatest: &mut [F]) {
+    greatest.fill(F::from_f32(f32::NEG_INFINITY));
+    sheet.pad(greatest);
+    sheet.pass(Greatest, [], [greatest]);
+}
+
+/// Finds each lane's greatest value, and the logarithm of its sum of exponentials after that is taken off.
+fn find_logs<F: Real>(sheet: &mut Sheet<'_, F>, greatest: &mut [F], logs: &mut [F]) {
+    find_greatest(sheet, greatest);
+    sheet.pass(Exponentials::<false>, [greatest], [logs]);
+    each(
+        sheet,
+        logs,
+        #[inline(always)]
+        |sum| ln(sum * const { two_to(-RAISE) }),
+    );
+}
+
+/// Changes each lane's note, in `f64`.
+#[inline(always)]
+fn each<F: Real>(sheet: &Sheet<'_, F>, notes: &mut [F], change: impl Fn(f64) -> f64) {
+    let notes = &mut notes[..sheet.outline.lanes];
+    with_simd!(sheet.isa, |_simd| for note in notes {
+        *note = F::from_f64(change(note.cast()));
+    });
+}
+
+/// Processors differ on whether a NaN is the greatest, but either way it spoils the lane's sum.
+#[derive(Clone, Copy)]
+struct Greatest;
+
+impl<F: Real> Pass<F, 0, 1> for Greatest {
+    const WRITES: bool = false;
+    const IS_GREATEST: bool = true;
+
+    #[inline(always)]
+    fn step<S: Vectors>(
+        &self,
+        values: F::Line<S>,
+        []: [F::Line<S>; 0],
+        _: Place,
+    ) -> (F::Line<S>, [F::Line<S>; 1]) {
+        (values, [values])
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Exponentials<const KEEPS: bool>;
+
+impl<F: Real, const KEEPS: bool> Pass<F, 1, 1> for Exponentials<KEEPS> {
+    const WRITES: bool = KEEPS;
+    const PREFETCHES: bool = true;
+
+    #[inline(always)]
+    fn step<S: Vectors>(
+        &self,
+        values: F::Line<S>,
+        [greatest]: [F::Line<S>; 1],
+        _: Place,
+    ) -> (F::Line<S>, [F::Line<S>; 1]) {
+        let raised = raised_exp::<S, F>(values - greatest);
+        (raised, [raised])
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Scale;
+
+impl<F: Real> Pass<F, 1, 0> for Scale {
+    const WRITES: bool = true;
+
+    #[inline(always)]
+    fn step<S: Vectors>(
+        &self,
+        values: F::Line<S>,
+        [factor]: [F::Line<S>; 1],
+        _: Place,
+    ) -> (F::Line<S>, [F::Line<S>; 0]) {
+        (values * factor, [])
+    }
+}
+
+/// Takes off two numbers in turn. Their sum would lose the second beside a large first.
+#[derive(Clone, Copy)]
+struct Lower;
+
+impl<F: Real> Pass<F, 2, 0> for Lower {
+    const WRITES: bool = true;
+
+    #[inline(always)]
+    fn step<S: Vectors>(
+        &self,
+        values: F::Line<S>,
+        [first, second]: [F::Line<S>; 2],
+        _: Place,
+    ) -> (F::Line<S>, [F::Line<S>; 0]) {
+        (values - first - second, [])
+    }
+}
+
+/// Makes each NaN -inf, which adds nothing, and counts the other values.
+#[derive(Clone, Copy)]
+struct WithoutNan;
+
+impl<F: Real> Pass<F, 0, 1> for WithoutNan {
+    const WRITES: bool = true;
+
+    #[inline(always)]
+    fn step<S: Vectors>(
+        &self,
+        values: F::Line<S>,
+        []: [F::Line<S>; 0],
+        _: Place,
+    ) -> (F::Line<S>, [F::Line<S>; 1]) {
+        let (simd, missing) = (values.token(), values.is_nan());
+        let (zero, one) =
+            (F::Line::splat(simd, F::zeroed()), F::Line::splat(simd, F::from_f32(1.0)));
+        (
+            missing.select(F::Line::splat(simd, F::from_f32(f32::NEG_INFINITY)), values),
+            [missing.select(zero, one)],
+        )
+    }
+}

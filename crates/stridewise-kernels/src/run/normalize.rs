@@ -1,0 +1,291 @@
+//! Softmax and the norms: a sheet of lanes comes into scratch, is changed there, and leaves.
+
+use stridewise_layout::Axes;
+
+use super::{
+    address::Source,
+    axis::{LaneWriter, for_each_run},
+    outlet::Outlet,
+    scratch::{Needs, Region, Scratch},
+    stores::Stores,
+    workers::{Work, Worker},
+};
+use crate::{
+    arch::{Isa, LINE},
+    error::Result,
+    leaves::normalize::{Ahead, IN_F32, IN_F64, NOTE_ROWS, Normalize, Outline, Recipe, Rooms},
+    mover::{Steps, copy_run},
+    plan::{
+        normalize::{NormalizeRoute, is_along},
+        placement::{Exit, Packing},
+    },
+    tuning::{BATCH_BYTES, PREFETCH_DISTANCE},
+};
+
+/// Fills the last slice from the first, or its front.
+type Convert = fn(Isa, &[u8], &mut [u8]);
+
+/// How one type of float is normalised.
+#[derive(Debug)]
+pub struct FloatKind {
+    leaf: &'static Normalize,
+    /// The size of the numbers that the leaf works in.
+    width: usize,
+    /// To those numbers and back, unless they are the elements.
+    converts: Option<[Convert; 2]>,
+}
+
+pub(crate) static F32: FloatKind = FloatKind { leaf: &IN_F32, width: 4, converts: None };
+pub(crate) static F64: FloatKind = FloatKind { leaf: &IN_F64, width: 8, converts: None };
+#[cfg(feature = "half")]
+pub(crate) static F16: FloatKind = FloatKind::of_halves::<half::f16>();
+#[cfg(feature = "half")]
+pub(crate) static BF16: FloatKind = FloatKind::of_halves::<half::bf16>();
+
+#[cfg(feature = "half")]
+impl FloatKind {
+    const fn of_halves<T: crate::number::Number>() -> FloatKind {
+        use super::halves::{narrow_all, widen_all};
+        FloatKind { leaf: &IN_F32, width: 4, converts: Some([widen_all::<T>, narrow_all::<T>]) }
+    }
+}
+
+/// A normalisation of some source.
+#[derive(Clone, Copy)]
+pub(crate) struct Task<'t> {
+    pub source: &'t Source<'t>,
+    pub axes: Axes,
+    pub kind: &'static FloatKind,
+    pub recipe: Recipe,
+    /// The gains and the biases: as many elements as a lane has.
+    pub affine: [Option<&'t [u8]>; 2],
+    /// Whether the outlet is the source.
+    pub in_place: bool,
+}
+
+/// One thread's scratch.
+#[derive(Clone, Copy)]
+struct Desk {
+    /// The elements of a sheet, and its numbers. They are one region unless they are converted.
+    elements: Region,
+    numbers: Region,
+    notes: Region,
+    affine: Region,
+}
+
+impl Task<'_> {
+    fn reduces(&self) -> bool {
+        matches!(self.recipe, Recipe::LogSumExp { .. })
+    }
+
+    /// Writes every position.
+    ///
+    /// # Safety
+    /// The source holds the kind's elements. The outlet takes those and has its shape, or for a
+    /// log-sum-exp takes the leaf's numbers and has the shape of a reduction whose lanes are not empty.
+    pub unsafe fn run(&self, outlet: &Outlet<'_>) -> Result<()> {
+        let (input, width) = (self.source.layout, self.kind.width);
+        if input.is_empty() {
+            return Ok(());
+        }
+        let (shape, first) = (input.shape(), input.rank() - self.axes.len());
+        // SAFETY: each way has the caller's operands, and writes every position once.
+        unsafe {
+            if input.len() <= BATCH_BYTES / width
+                && self.axes.iter().all(|axis| axis >= first)
+                && input.is_row_major()
+                && outlet.layout.is_row_major()
+            {
+                let [lanes, len] =
+                    [&shape[..first], &shape[first..]].map(|part| part.iter().product());
+                if is_along(lanes, len, width) {
+                    let pitch = len.next_multiple_of(LINE / width);
+                    return self.as_one_sheet(Outline { lanes, len, along: true, pitch }, outlet);
+                }
+            }
+            outlet.in_any_order(self.source.machine().isa(), &mut |outlet| self.in_sheets(outlet))
+        }
+    }
+
+    /// The bytes of a [`Desk`]'s regions.
+    fn regions(&self, Outline { lanes, len, along, pitch }: Outline) -> [usize; 4] {
+        let (width, values) =
+            (self.kind.width, pitch.saturating_mul(if along { lanes } else { len }));
+        let lines = |count: usize| count.saturating_mul(width).div_ceil(LINE).saturating_mul(LINE);
+        [
+            if self.kind.converts.is_some() { values.saturating_mul(self.source.width) } else { 0 },
+            values.saturating_mul(width),
+            NOTE_ROWS * lines(lanes),
+            if self.affine == [None; 2] { 0 } else { lines(len).saturating_mul(2) },
+        ]
+    }
+
+    /// # Safety
+    /// The regions are this thread's, and have the sizes of [`regions`](Self::regions).
+    unsafe fn desk(&self, isa: Isa, [elements, numbers, notes, affine]: [Region; 4]) -> Desk {
+        // SAFETY: the caller vouches for the region.
+        let (gains, biases) = unsafe { affine.bytes() }.split_at_mut(affine.len / 2);
+        // A bias of -0 changes nothing.
+        for ((table, given), neutral) in
+            [gains, biases].into_iter().zip(self.affine).zip([1.0, -0.0])
+        {
+            match (given, self.kind.converts) {
+                (Some(given), Some([widen, _])) => widen(isa, given, &mut table[..2 * given.len()]),
+                (Some(given), None) => table[..given.len()].copy_from_slice(given),
+                (None, _) if self.kind.width == 4 => {
+                    bytemuck::cast_slice_mut::<u8, f32>(table).fill(neutral)
+                }
+                (None, _) => bytemuck::cast_slice_mut::<u8, f64>(table).fill(neutral.into()),
+            }
+        }
+        Desk { elements: if elements.len > 0 { elements } else { numbers }, numbers, notes, affine }
+    }
+
+    /// Turns the desk's elements into results, which are in its notes if there is one for each lane.
+    ///
+    /// # Safety
+    /// The desk is this thread's.
+    unsafe fn work(&self, isa: Isa, desk: Desk, outline: Outline, ahead: Ahead<'_>) {
+        // SAFETY: the elements are apart from the numbers if they are converted.
+        unsafe {
+            if let Some([widen, _]) = self.kind.converts {
+                widen(isa, desk.elements.bytes(), desk.numbers.bytes());
+            }
+            let rooms = Rooms {
+                values: desk.numbers.bytes(),
+                notes: desk.notes.bytes(),
+                affine: desk.affine.bytes(),
+            };
+            (self.kind.leaf)(isa, self.recipe, outline, rooms, ahead);
+            if let Some([_, narrow]) = self.kind.converts.filter(|_| !self.reduces()) {
+                narrow(isa, desk.numbers.bytes(), desk.elements.bytes());
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`run`](Self::run), and both operands are row-major, with the outline's lanes.
+    unsafe fn as_one_sheet(&self, outline: Outline, outlet: &Outlet<'_>) -> Result<()> {
+        let (Outline { lanes, len, pitch, .. }, width) = (outline, self.source.width);
+        let (isa, regions) = (self.source.machine().isa(), self.regions(outline));
+        let scratch = Scratch::take(Needs::of(&regions), 1)?;
+        let (rows, row_len) = if pitch == len { (1, lanes * len) } else { (lanes, len) };
+        // SAFETY: each row of the sheet has room for a lane, and all are read before any is written.
+        unsafe {
+            let (desk, stores) = (self.desk(isa, scratch.seat(0).take()), &mut Stores::plain(isa));
+            let row = |number: usize| {
+                ((number * len) as isize, desk.elements.start().add(number * pitch * width))
+            };
+            for (first, place) in (0..rows).map(row) {
+                copy_run(self.source.at(first), place, row_len * width);
+            }
+            self.work(isa, desk, outline, Ahead::nothing(desk.numbers.start()));
+            if self.reduces() {
+                outlet.put(stores, 0, 1, lanes, &[desk.notes.start(); _]);
+            } else {
+                (0..rows)
+                    .map(row)
+                    .for_each(|(first, place)| outlet.put(stores, first, 1, row_len, &[place; _]));
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`run`](Self::run), with a source that is not empty and an outlet that is not ordered.
+    #[inline(never)]
+    unsafe fn in_sheets(&self, outlet: &Outlet<'_>) -> Result<()> {
+        let (source, machine, width) = (self.source, self.source.machine(), self.source.width);
+        let route = &NormalizeRoute::new(
+            source.layout,
+            self.axes,
+            (outlet.layout, self.reduces()),
+            [width, self.kind.width],
+            machine,
+        );
+        let NormalizeRoute { batches, outline, packing, lane: [read, written], .. } = route;
+        let size = [batches.lanes, written.inner().extent];
+        let exit = &Exit::new(
+            &route.placement,
+            size,
+            if self.reduces() { Packing::Lanes(1) } else { *packing },
+            outlet.value_bytes,
+            machine,
+        );
+        let [elements, numbers, notes, affine] = self.regions(*outline);
+        let (regions, bytes) = (
+            [elements, numbers, notes, affine, exit.spare_bytes()],
+            source.layout.len().saturating_mul(width),
+        );
+        let work = Work {
+            items: batches.count,
+            threads: source.threads.at_most(machine.useful_threads(bytes.saturating_mul(4))),
+            isa: machine.isa(),
+            streams: !self.in_place && machine.streams(outlet.bytes()),
+            needs: Needs::of(&regions),
+            footprints: &[],
+        };
+        // The bytes in a sheet from one value of a lane to the next.
+        let step = packing.steps()[1] * width;
+        let lead = PREFETCH_DISTANCE.div_ceil(numbers);
+        work.run(&|Worker { stores, regions }, numbers| {
+            let isa = stores.isa;
+            // SAFETY: the regions are this worker's, and so are its batches, each of which is read
+            // before it is written. The runs of a lane fill its place in the sheet.
+            unsafe {
+                let (desk, [spare]) = (self.desk(isa, regions.take()), regions.take());
+                let writer = LaneWriter { exit, outlet, spare };
+                for number in numbers {
+                    let (batch, mut place) = (batches.get(number), desk.elements.start());
+                    let lanes = batch.lanes.len();
+                    for_each_run(read, 0..outline.len, &mut |offset, len| {
+                        route.mover.run(
+                            isa,
+                            source.at(batch.offset + offset),
+                            place,
+                            0..lanes,
+                            len,
+                        );
+                        place = place.wrapping_add(len * step);
+                    });
+                    let ahead = match machine.prefetches(bytes) {
+                        true => self.ahead(
+                            route,
+                            batches.get((number + lead).min(batches.count - 1)).offset,
+                        ),
+                        false => Ahead::nothing(desk.numbers.start()),
+                    };
+                    self.work(isa, desk, Outline { lanes, ..*outline }, ahead);
+                    if self.reduces() {
+                        writer.write(stores, batch.lanes, 0, desk.notes.start(), 1);
+                        continue;
+                    }
+                    place = desk.elements.start();
+                    for_each_run(written, 0..outline.len, &mut |offset, len| {
+                        writer.write(stores, batch.lanes.clone(), offset, place, len);
+                        place = place.wrapping_add(len * step);
+                    });
+                }
+            }
+        })
+    }
+
+    /// What to prefetch of the batch at `offset`. It is only a guess where lanes have gaps.
+    fn ahead<'r>(&self, route: &'r NormalizeRoute, offset: isize) -> Ahead<'r> {
+        let (first, width) = (self.source.at(offset), self.source.width);
+        let (vector_bytes, step) =
+            (LINE / self.kind.width * width, route.lane[0].inner().strides[0]);
+        match route.outline.along {
+            true => Ahead { first, rows: route.batches.starts.steps(), vector_bytes },
+            // Short lanes that follow each other: a strip is one stretch of memory.
+            false if step == 1 => Ahead {
+                first,
+                rows: Steps::even(vector_bytes as isize),
+                vector_bytes: vector_bytes * route.outline.len,
+            },
+            false => {
+                Ahead { first, rows: Steps::even(step.wrapping_mul(width as isize)), vector_bytes }
+            }
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Running a built-in reduction over moving windows.
+
+use std::{convert::Infallible, iter};
+
+use stridewise_layout::Axes;
+
+use super::{
+    driver::Route,
+    leaf::Leaf,
+    slider::{Rooms, Slider},
+};
+use crate::{
+    error::Result,
+    leaves::reduce::Reducer,
+    plan::reduce::{Band, Sliding},
+    run::{
+        address::Source,
+        outlet::Outlet,
+        scratch::Needs,
+        stores::Stores,
+        workers::{Work, Worker},
+    },
+};
+
+/// A reducer and its retries.
+const MOST_REDUCERS: usize = 3;
+
+/// Writes every result, or returns `None` if the axes are no windows or the leaf cannot slide.
+///
+/// # Safety
+/// As for [`reduce`](super::reduce), and the source is not empty.
+#[inline(never)]
+pub(super) unsafe fn slide(
+    source: &Source<'_>,
+    axes: Axes,
+    leaf: Leaf<'_>,
+    planned: Option<&Route>,
+    outlet: &Outlet<'_>,
+) -> Option<Result<()>> {
+    let Leaf::BuiltIn(reducer @ Reducer { slide: Some(_), .. }, _) = leaf else { return None };
+    let fresh;
+    let plan = match planned {
+        Some(Route::Sliding(plan)) => plan,
+        Some(_) => return None,
+        None => {
+            fresh =
+                Sliding::new(source.layout, axes, outlet.layout, source.width, source.machine());
+            fresh.as_ref()?
+        }
+    };
+    // SAFETY: the plan is for these operands, and its bands cover the results once.
+    Some(unsafe {
+        outlet.in_any_order(plan.machine.isa(), &mut |outlet| {
+            by_bands(source, plan, (leaf, reducer), outlet)
+        })
+    })
+}
+
+/// # Safety
+/// As for [`slide`], with an outlet that is not ordered. The reducer is the leaf's.
+unsafe fn by_bands(
+    source: &Source<'_>,
+    plan: &Sliding,
+    (leaf, reducer): (Leaf<'_>, &'static Reducer),
+    outlet: &Outlet<'_>,
+) -> Result<()> {
+    let (machine, len) = (plan.machine, plan.size[0] * plan.line_len());
+    let reducers = || iter::once(reducer).chain(reducer.retries);
+    let [totals, spare, first, second] = leaf.regions(len, plan.size.iter().product());
+    // Each reducer keeps its own ring, so that a retry need not start again for every band.
+    let rings = reducers().map(|it| Slider::ring_bytes(plan, it)).fold(0, usize::saturating_add);
+    let regions =
+        [totals, totals, totals, plan.line_len() * plan.width, spare, first, second, rings];
+    let read = (plan.bands() * len)
+        .saturating_mul(plan.width * plan.down.step)
+        .saturating_mul(plan.folded.nest.len());
+    let work = Work {
+        items: plan.bands(),
+        threads: source.threads.at_most(machine.useful_threads(read.saturating_mul(4))),
+        isa: machine.isa(),
+        streams: machine.streams_beside(outlet.bytes(), read),
+        needs: Needs::of(&regions),
+        footprints: &[],
+    };
+    work.run(&|Worker { stores, regions }, numbers| {
+        let [a, b, c, staged, spare, first, second, mut rings] = regions.take();
+        let mut sliders = [const { None }; MOST_REDUCERS];
+        for (slider, reducer) in sliders.iter_mut().zip(reducers()) {
+            let rooms = Rooms { bands: [a, b, c], staged, spare };
+            *slider = Some(Slider::new(plan, reducer, source.first(), rooms, rings));
+            rings = rings.after(Slider::ring_bytes(plan, reducer));
+        }
+        for band in numbers.map(|number| plan.band(number)) {
+            let results = band.lines.len() * band.results.len() * band.lanes.len();
+            // SAFETY: the regions are this worker's, and so are the band's results.
+            unsafe {
+                let Ok(values) = leaf.settle(stores.isa, [results, plan.count], [first, second], &mut |leaf| {
+                    let is_its = |slider: &&mut Slider<'_>| matches!(leaf, Leaf::BuiltIn(it, _) if slider.is_of(it));
+                    let slider = sliders.iter_mut().flatten().find(is_its).expect("each has one");
+                    Ok::<_, Infallible>(slider.reduce(&band))
+                });
+                put(outlet, stores, plan, &band, values);
+            }
+        }
+    })
+}
+
+/// # Safety
+/// `values` are the band's results, in scratch, and no other thread has those.
+unsafe fn put(
+    outlet: &Outlet<'_>,
+    stores: &mut Stores<'_>,
+    plan: &Sliding,
+    band: &Band,
+    values: *const u8,
+) {
+    // Only whole lines make a band of several, so its results follow each other in the nest.
+    let (lanes, count) = (plan.lanes.extent, band.lines.len() * band.results.len());
+    let first =
+        (band.lines.start * plan.along.results + band.results.start) * lanes + band.lanes.start;
+    let (runs, len) =
+        if band.lanes.len() == lanes { (1, count * lanes) } else { (count, band.lanes.len()) };
+    for run in 0..runs {
+        let (start, values) =
+            (first + run * lanes, values.wrapping_add(run * len * outlet.value_bytes));
+        // SAFETY: these are some of the band's positions, and their values.
+        unsafe { outlet.put_range(stores, &plan.output, start..start + len, values) };
+    }
+}
