@@ -6,7 +6,7 @@
 use std::{any::type_name, thread};
 
 use half::{bf16, f16};
-use stridewise::{Number, Result, kernels::NoUninit, prelude::*};
+use stridewise::{Float, Number, Result, kernels::NoUninit, prelude::*};
 
 const STACK_BYTES: usize = if cfg!(debug_assertions) { 128 << 10 } else { 64 << 10 };
 
@@ -58,7 +58,7 @@ macro_rules! kernels {
     (|$view:ident, $on:ident, $axis:ident| $($name:literal => $call:expr,)*) => {
         [$(($name, |$view, $axis, machine| {
             let $on = $view.with_machine(machine);
-            let _ = ($axis, $call?);
+            let _ = ($on, $axis, $call?);
             Ok(())
         })),*]
     };
@@ -71,13 +71,13 @@ fn copies<T: NoUninit + Send + Sync>() -> [Kernel<T>; 2] {
     }
 }
 
-fn moves<T: Number>() -> [Kernel<T>; 9] {
+fn moves<T: Number>() -> [Kernel<T>; 14] {
     fn indices<T>(view: &View<'_, T>) -> Result<Tensor<u8>> {
         Ok(Tensor::full(view.shape(), 1)?)
     }
     kernels! { |view, on, axis|
         "cast" => on.cast::<f16>(),
-        "map of four" => (on, on, on, on).map(|(a, b, c, d)| [a, b, c, d]),
+        "map of six" => (on, on, on, on, on, on).map(<[T; 6]>::from),
         "lanes" => on.map_lanes(axis, 2, |lane, ends| ends.copy_from_slice(&lane[..2])),
         "take" => on.take(axis, View::from(&[1, 0, 1])),
         "take along" => on.take_along_axis(axis, &indices(view)?),
@@ -85,15 +85,22 @@ fn moves<T: Number>() -> [Kernel<T>; 9] {
         "concatenate" => concatenate(axis, &[on; 9]),
         "stack" => stack(axis + 1, &[on; 2]),
         "pad" => on.pad(vec![(1, 1); view.rank()], PadMode::Reflect),
+        "roll" => on.roll([(axis, 1)]),
+        "compress" => on.compress(0, &view.cast::<bool>()?),
+        "points" => on.take_points(&on.nonzero()?),
+        "copy within" => on.to_tensor()?.copy_within(vec![0..1; view.rank()], vec![1; view.rank()]),
+        "in place" => permute_in_place(on.to_tensor()?.as_mut_slice(), view.shape(), (0..view.rank()).rev(), Threads::ONE),
     }
 }
 
-fn reductions<T: Number>() -> [Kernel<T>; 13] {
+fn reductions<T: Number>() -> [Kernel<T>; 15] {
     kernels! { |view, on, axis|
         "sum" => on.sum(axis),
         "mean" => on.mean(Axes::ALL),
         "product" => on.product(axis),
         "variance" => on.mean_variance(axis, 0),
+        "skipping" => on.variance(SkipNan(axis), 0),
+        "windows" => view.windows(axis, view.shape()[axis] / 2 + 1, 1)?.mean(-1),
         "norm" => on.norm2(axis),
         "max" => on.max(axis),
         "argmin" => on.argmin(axis),
@@ -103,6 +110,14 @@ fn reductions<T: Number>() -> [Kernel<T>; 13] {
         "running product" => on.scan(ops::Product, axis, ScanMode::Exclusive),
         "running max" => on.scan(ops::Max, axis, ScanMode::ReverseInclusive),
         "own scan" => on.scan(ops::Accumulate::new(0.cast(), |a, _| a), axis, ScanMode::Exclusive),
+    }
+}
+
+fn normalizations<T: Float>() -> [Kernel<T>; 3] {
+    kernels! { |view, on, axis|
+        "softmax" => on.softmax(axis),
+        "logsumexp" => on.logsumexp(SkipNan(axis)),
+        "layer norm" => on.normalize(ops::LayerNorm::new(0.1).with_bias(&vec![1.cast(); view.shape()[axis]]), axis),
     }
 }
 
@@ -127,6 +142,8 @@ fn main() -> Result<()> {
     check(LAYOUTS, |bits| [bits as u8; 3], &copies())?;
     check(LAYOUTS, u32::cast::<f32>, &moves())?;
     check(LAYOUTS, u32::cast::<bf16>, &moves())?;
+    check(LAYOUTS, u32::cast::<f16>, &normalizations())?;
+    check(LAYOUTS, u32::cast::<f64>, &normalizations())?;
     check_number(u32::cast::<u8>)?;
     check_number(u32::cast::<f16>)?;
     check_number(u32::cast::<f32>)?;

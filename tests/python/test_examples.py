@@ -163,6 +163,24 @@ def test_channel_stats_keeps_the_range_of_wide_integers(run, low):
     assert run("channel_stats", "in.npy", 0).split()[-2:] == [str(low), str(low + 2)]
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(("dtype", "order"), [("f4", "C"), (">f8", "F"), ("f2", "C")])
+def test_cube_with_gaps(run, rng, dtype, order):
+    cube = rng.normal(15, 5, (90, 7, 11)).astype(dtype, order=order)
+    cube[rng.random(cube.shape) < 0.2] = cube[:, 0, :3] = cube[20:60, 1, 1] = np.nan
+    np.save("in.npy", cube)
+    text = run("cube_with_gaps", "in.npy", 30, "out")
+    assert f"{np.isfinite(cube).sum()} of 6930 values are present, in 74 of 77 cells" in text
+    cube = cube.astype(float)
+    windows = np.lib.stride_tricks.sliding_window_view(cube, 30, axis=0)
+    for name, expected in [
+        ("mean", np.nanmean(cube, 0)),
+        ("quantiles", np.nanquantile(cube, [0.1, 0.5, 0.9], 0)),
+        ("moving_mean", np.nanmean(windows, -1)),
+    ]:
+        np.testing.assert_allclose(np.load(f"out_{name}.npy"), expected, rtol=1e-12, strict=True)
+
+
 def test_temporal_median_shows_how_to_round(run):
     assert "between 0 and 255: 127 truncated, 128 rounded" in run("temporal_median")
 
@@ -215,6 +233,8 @@ def test_sample_logits_draws_in_proportion(run):
         ("channel_stats good.npy red", '"red" is not an axis'),
         ("channel_stats good.npy 2", "axis 2 is out of range for rank 2"),
         ("channel_stats complex.npy 0", "the dtype '<c16' is not one of"),
+        ("cube_with_gaps good.npy 0 out", "WINDOW must be 1 or more"),
+        ("cube_with_gaps good.npy 3 out", "extent 2"),
         ("sample_logits good.npy 0 0.5", "K must be 1 or more"),
         ("sample_logits good.npy 4 0.5", "top 4 of an axis of extent 3"),
         ("sample_logits good.npy 2 1.5", "P must be from 0 to 1"),

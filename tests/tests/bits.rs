@@ -7,7 +7,7 @@
 use std::{env, fmt::Write, fs};
 
 use half::{bf16, f16};
-use stridewise::{Number, Result, prelude::*};
+use stridewise::{Float, Number, Result, prelude::*};
 use stridewise_testkit::{Rng, buffer_len};
 
 /// A name, a layout and the axes to reduce. A scan takes the first of them.
@@ -36,6 +36,8 @@ const TRAVERSALS: &[Traversal] = &[
     ("broadcast", "(301,67):(0,1)", &[0]),
     ("per channel", "(6,5,13,17):(1105,221,17,1)", &[0, 2, 3]),
     ("alternate axes", "(11,6,13,40):(3120,520,40,1)", &[0, 2]),
+    ("windows along", "(3,2000,21):(2020,1,1)", &[2]),
+    ("windows down", "(50,40,41):(40,1,40)", &[2]),
     // Over 1 MiB with few results, so that each result is cut into segments for threads to share.
     ("large lane", "(400009):(1)", &[0]),
     ("large rows", "(3,140009):(140009,1)", &[1]),
@@ -64,7 +66,7 @@ fn uniform<T: Number>(len: usize, low: f64, high: f64) -> Vec<T> {
 }
 
 /// A line of hashes for each traversal, after checking that every SIMD level gives the same.
-fn lines<T: Number>(dtype: &str, traversals: &[Traversal]) -> Result<String> {
+fn lines<T: Float>(dtype: &str, traversals: &[Traversal]) -> Result<String> {
     let mut text = String::new();
     for &(name, layout, axes) in traversals {
         let layout: Layout = layout.parse()?;
@@ -83,6 +85,9 @@ fn lines<T: Number>(dtype: &str, traversals: &[Traversal]) -> Result<String> {
                 hash(terms.norm2(axes)?),
                 hash(factors.product(axes)?),
                 hash(terms.cumsum(axes[0])?),
+                hash(terms.variance(SkipNan(axes), 0)?),
+                hash(terms.log_softmax(axes)?),
+                hash(terms.normalize(ops::LayerNorm::new(1e-5), axes)?),
             ];
             assert_eq!(hashes, *first.get_or_insert(hashes), "{dtype} {name} on {level}");
         }
@@ -95,7 +100,7 @@ fn lines<T: Number>(dtype: &str, traversals: &[Traversal]) -> Result<String> {
 #[test]
 fn float_results_keep_their_bits() -> Result<()> {
     let found = [
-        "type traversal         sum      mean     variance norm2    product  cumsum\n".into(),
+        "type traversal         sum      mean     variance norm2    product  cumsum   skipping softmax  layer\n".into(),
         lines::<f32>("f32", TRAVERSALS)?,
         lines::<f64>("f64", TRAVERSALS)?,
         lines::<f16>("f16", &TRAVERSALS[..FOR_HALVES])?,

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from inputs import (
     DTYPES,
+    FLOATS,
     INTEGERS,
     Array,
     Json,
@@ -23,6 +24,13 @@ from inputs import (
 
 # NumPy's refusals, which the library must share. `AxisError` is both.
 REFUSALS = (ValueError, IndexError)
+
+
+def merged(array: Array, axes: tuple[int, ...]) -> Array:
+    """The array with some axes merged, in ascending order, into a last one."""
+    outer = [axis for axis in range(array.ndim) if axis not in axes]
+    moved = array.transpose(outer + sorted(axes))
+    return moved.reshape(*moved.shape[: len(outer)], math.prod(moved.shape[len(outer) :]))
 
 
 class Case:
@@ -62,6 +70,13 @@ class Case:
             axes.append(self.rng.choice([*axes, 2 * rank + 1]))
         self.argument("axes", [axis - self.rng.choice([0, rank]) for axis in axes])
         return np.lib.array_utils.normalize_axis_tuple(axes, rank)
+
+    def skips_nan(self) -> bool:
+        return bool(self.argument("skip_nan", self.rng.random() < 0.4))
+
+    def lanes(self) -> Array:
+        """Chooses axes, and returns the array with those merged into a last one."""
+        return merged(self.array, self.axes())
 
     def tolerate(self, single: float, double: float) -> None:
         self.fields["rtol"] = single if self.dtype in ("f16", "bf16", "f32") else double
@@ -140,7 +155,7 @@ def total(case: Case) -> Json:
     if case.dtype not in INTEGERS:
         case.tolerate(2e-6, 1e-12)
     if case.op == "sum":
-        return values(case.array.sum(case.axes()))
+        return values((np.nansum if case.skips_nan() else np.sum)(case.array, case.axes()))
     return values(case.array.cumsum(case.axis()))
 
 
@@ -148,12 +163,40 @@ def moment(case: Case) -> Json:
     reals = case.array.astype(np.float64)
     if case.op == "mean":
         case.tolerate(2e-6, 1e-12)
-        return values(reals.mean(case.axes()))
+        return values((np.nanmean if case.skips_nan() else np.mean)(reals, case.axes()))
     case.tolerate(1e-5, 1e-9)
-    # From each lane's first value, or NumPy's rounded mean gives equal values a variance.
-    axes = case.axes()
-    firsts = tuple(slice(1 if axis in axes else None) for axis in range(reals.ndim))
-    return values((reals - reals[firsts]).var(axes))
+    # From one of each lane's values, or NumPy's rounded mean gives equal values a variance.
+    variance, lanes = np.nanvar if case.skips_nan() else np.var, case.lanes().astype(np.float64)
+    return values(variance(lanes - np.fmin.reduce(lanes, -1, keepdims=True, initial=np.inf), -1))
+
+
+def extreme(case: Case) -> Json:
+    skips, lanes, least = case.skips_nan(), case.lanes(), case.op.endswith("min")
+    if lanes.shape[-1] == 0:
+        raise ValueError("no value to select")
+    choose = [[np.maximum, np.minimum], [np.fmax, np.fmin]][skips][least]
+    best = choose.reduce(lanes, -1, keepdims=True)
+    if not case.op.startswith("arg"):
+        return values(best[..., 0])
+    # `nanargmax` refuses a lane of NaNs, and can mistake a NaN for an infinity.
+    return indices(((lanes == best) | (np.isnan(lanes) & np.isnan(best))).argmax(-1))
+
+
+def normalize(case: Case) -> Json:
+    """NumPy has none of these, so they are written out in f64."""
+    case.argument("epsilon", 1e-3)
+    single = {"f16": 2e-3, "bf16": 1e-2, "f32": 1e-5}.get(case.dtype, 1e-11)
+    case.fields |= {"rtol": single, "atol": single / (100 if case.op == "softmax" else 1)}
+    axes, x = case.axes(), case.array
+    if case.op.endswith("norm"):
+        x = x - x.mean(axes, keepdims=True) if case.op == "layer_norm" else x
+        square = np.mean(x * x, axes, keepdims=True)
+        return values(x / np.sqrt(np.where(np.isinf(square), np.nan, square) + 1e-3))
+    if case.op == "logsumexp":
+        return values(np.logaddexp.reduce(merged(x, axes), -1, initial=-np.inf))
+    x = x - x.max(axes, keepdims=True, initial=-np.inf)
+    logs = x - np.log(np.exp(x).sum(axes, keepdims=True))
+    return values(np.exp(logs) if case.op == "softmax" else logs)
 
 
 def stable_order(array: Array, axis: int, descending: bool) -> Array:
@@ -194,10 +237,10 @@ def quantile(case: Case) -> Json:
         case.buffer[np.isinf(case.buffer)] = 1
         case.fields["data"] = spell(case.buffer)
     case.tolerate(2e-6, 1e-9)
-    axis = case.axis()
-    if case.shape[axis] == 0:
+    choose, lanes = np.nanquantile if case.skips_nan() else np.quantile, case.lanes()
+    if lanes.shape[-1] == 0:
         raise ValueError("no value to select")
-    return values(np.quantile(case.array.astype(np.float64), q, axis))
+    return values(choose(lanes.astype(np.float64), q, -1) if lanes.size else lanes[..., 0])
 
 
 def random_indices(case: Case, shape: list[int], extent: int) -> Array:
@@ -218,6 +261,51 @@ def take(case: Case) -> Json:
     return values(case.array.take(picks, axis))
 
 
+SCATTERS: dict[str, Callable[[Any, Any], Any]] = {
+    "scatter": lambda _, new: new,
+    "scatter_add": np.add,
+    "scatter_min": np.minimum,
+    "scatter_max": np.maximum,
+}
+
+
+def take_points(case: Case) -> Json:
+    batch, rank = random_shape(case.rng, 12)[:2], case.rng.randint(0, len(case.shape))
+    extents = np.array(case.shape[:rank], np.int64)
+    picks = [case.rng.randint(-n, max(n - 1, 0)) for n in case.shape[:rank] * math.prod(batch)]
+    case.argument("indices", {"shape": [*batch, rank], "values": picks})
+    points = np.array(picks, np.int64).reshape(*batch, rank)
+    if (points >= extents).any():
+        raise IndexError("NumPy does not look when the result is empty")
+    return values(case.array[None][(np.zeros(batch, np.int64), *np.moveaxis(points, -1, 0))])
+
+
+def compress(case: Case) -> Json:
+    case.argument("mask", [])
+    axis = case.axis()
+    mask = case.argument("mask", [case.rng.random() < 0.5 for _ in range(case.shape[axis])])
+    return values(np.compress(mask, case.array, axis))
+
+
+def roll(case: Case) -> Json:
+    axes = case.rng.choices(range(len(case.shape)), k=case.rng.randint(1, 3)) if case.shape else []
+    shifts = case.argument("shifts", [case.rng.randint(-40, 40) for _ in axes])
+    case.argument("axes", axes)
+    return values(np.roll(case.array, shifts, axes) if axes else case.array)
+
+
+def repeat(case: Case) -> Json:
+    if case.op == "tile":
+        counts = [case.rng.randint(0, 3) for _ in range(case.rng.randint(0, 2))]
+        return values(np.tile(case.array, case.argument("counts", counts)))
+    return values(np.repeat(case.array, case.argument("count", case.rng.randint(0, 3)), case.axis()))
+
+
+def permute_in_place(case: Case) -> Json:
+    order = case.rng.sample(range(len(case.shape)), len(case.shape))
+    return values(case.array.transpose(case.argument("axes", order)))
+
+
 def along_axis(case: Case) -> Json:
     case.argument("indices", {"shape": [], "values": [0]})
     if case.op != "take_along_axis":
@@ -236,7 +324,7 @@ def along_axis(case: Case) -> Json:
     target, updates = case.array.astype(native), updates.astype(native)
     for index in np.ndindex(*shape):
         at = tuple(coords[index] for coords in where)
-        target[at] = updates[index] + (target[at] if case.op == "scatter_add" else 0)
+        target[at] = SCATTERS[case.op](target[at], updates[index])
     return values(target)
 
 
@@ -261,7 +349,8 @@ def pad(case: Case) -> Json:
     most = 7 if len(case.shape) < 3 else 1
     widths = [(case.rng.randint(0, most), case.rng.randint(0, most)) for _ in case.shape]
     case.argument("widths", widths)
-    mode = case.argument("mode", case.rng.choice(["constant", "edge", "reflect", "wrap"]))
+    modes = ["constant", "edge", "reflect", "symmetric", "wrap"]
+    mode = case.argument("mode", case.rng.choice(modes))
     fill = {}
     if mode == "constant":
         fill["constant_values"] = case.argument("value", case.rng.randint(0, 99))
@@ -270,7 +359,8 @@ def pad(case: Case) -> Json:
 
 Operations = dict[str, Callable[[Case], Json]]
 
-SUMMING = {"sum", "cumsum", "mean", "var", "median", "quantile"}
+NORMALIZING = ["softmax", "log_softmax", "logsumexp", "layer_norm", "rms_norm"]
+SUMMING = {"sum", "cumsum", "mean", "var", "median", "quantile", *NORMALIZING}
 ON_LAYOUTS: Operations = {op.__name__: op for op in (layout, reshape, unravel, tads, overlap)}
 ON_NUMBERS: Operations = {
     "view_mut": view_mut,
@@ -280,10 +370,10 @@ ON_NUMBERS: Operations = {
     "cumsum": total,
     "mean": moment,
     "var": moment,
-    "min": lambda case: values(case.array.min(case.axes())),
-    "max": lambda case: values(case.array.max(case.axes())),
-    "argmin": lambda case: indices(case.array.argmin(case.axis())),
-    "argmax": lambda case: indices(case.array.argmax(case.axis())),
+    **dict.fromkeys(["min", "max", "argmin", "argmax"], extreme),
+    "count": lambda case: values(np.sum(~np.isnan(case.array), case.axes())),
+    "nonzero": lambda case: indices(np.argwhere(case.array)),
+    **dict.fromkeys(NORMALIZING, normalize),
     "sort": sort,
     "argsort": sort,
     "top_k": top_k,
@@ -293,8 +383,13 @@ ON_NUMBERS: Operations = {
 MOVES: Operations = {
     "take": take,
     "take_along_axis": along_axis,
-    "scatter": along_axis,
-    "scatter_add": along_axis,
+    "take_points": take_points,
+    **dict.fromkeys(SCATTERS, along_axis),
+    "compress": compress,
+    "roll": roll,
+    "repeat": repeat,
+    "tile": repeat,
+    "permute_in_place": permute_in_place,
     "concatenate": join,
     "stack": join,
     "pad": pad,
@@ -307,6 +402,7 @@ def make_case(seed: int, number: int) -> Json:
     op = list(OPERATIONS)[number % len(OPERATIONS)]
     # NumPy cannot add in bf16, and here f16 is held as f64.
     dtypes = [*INTEGERS, "f32", "f64"] if op == "scatter_add" else DTYPES
+    dtypes = list(FLOATS) if op in NORMALIZING else dtypes
     dtype = None if op in ON_LAYOUTS else rng.choice(dtypes)
     case = Case(rng, op, dtype)
     expect: Json | str

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use anyhow::Result;
-use stridewise::{Number, prelude::*};
+use stridewise::prelude::*;
 
 use super::{limits, reduce::agree};
 use crate::{

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use anyhow::Result;
-use stridewise::{Float, Number, prelude::*};
+use stridewise::{Float, prelude::*};
 
 use super::limits;
 use crate::{

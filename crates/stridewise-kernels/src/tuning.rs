@@ -116,7 +116,7 @@ pub(crate) const LANE_TILE_BYTES: usize = 128 << 10;
 
 /// The lanes that a softmax or a norm takes together. Each pass over them hides the latency of one
 /// lane behind the next, and they stay in L1 with their input.
-pub(crate) const SHEET_BYTES: usize = 4 << 10;
+pub(crate) const SHEET_BYTES: usize = 8 << 10;
 
 /// The same where lanes are columns, and the bytes of a row that are worth a visit to its page.
 pub(crate) const TALL_SHEET_BYTES: usize = 512 << 10;

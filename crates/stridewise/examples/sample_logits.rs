@@ -22,8 +22,7 @@ fn main() -> Result<()> {
     let logits = View::new(&numbers, file.layout)?;
 
     let (top, tokens) = logits.par().top_k(-1, k.get())?;
-    let best = top.view().slice(-1, ..1)?;
-    let masses = (&top, best).map(|(logit, best)| (logit - best).exp())?.cumsum(-1)?;
+    let masses = top.softmax(-1)?.cumsum(-1)?;
 
     let rows = masses.as_slice().chunks(k.get()).zip(tokens.as_slice().chunks(k.get()));
     for (row, (masses, tokens)) in rows.enumerate() {

@@ -19,13 +19,14 @@ fn field_cases_pass() {
     assert_eq!(report.passed, lines.len());
 }
 
-/// Results that are in range, although something on the way to them is not.
+/// Results that are in range although something on the way to them is not, and each kernel's edges.
 #[test]
-fn range_cases_pass() {
-    let text = include_str!("../cases/range.jsonl");
-    let report = run(text);
-    assert!(report.failures.is_empty(), "{:#?}", report.failures);
-    assert_eq!(report.passed, text.lines().count());
+fn range_and_edge_cases_pass() {
+    for text in [include_str!("../cases/range.jsonl"), include_str!("../cases/kernels.jsonl")] {
+        let report = run(text);
+        assert!(report.failures.is_empty(), "{:#?}", report.failures);
+        assert_eq!(report.passed, text.lines().count());
+    }
 }
 
 /// A right case with some fields replaced.
@@ -78,7 +79,7 @@ fn wrong_cases_fail_and_say_why() {
         (json!({ "axes": [2] }), "refused: axis 2 is out of range for rank 2"),
         (json!({ "op": "fold", "expect": "error" }), "unknown variant `fold`"),
         (json!({ "dtype": "c64", "expect": "error" }), "unknown variant `c64`"),
-        (json!({ "op": "argmax", "expect": "error" }), "missing field `axis`"),
+        (json!({ "op": "cumsum", "expect": "error" }), "missing field `axis`"),
     ] {
         let Report { passed, failures } = altered(changes);
         assert!(passed == 0 && failures[0].contains(reason), "{reason}: {failures:?}");

@@ -8,22 +8,28 @@ mod copy;
 mod guard_pages;
 #[cfg(target_pointer_width = "64")]
 mod huge;
+mod in_place;
 mod lanes;
 mod map;
 #[cfg(not(any(miri, target_family = "wasm")))]
 mod memory;
+mod missing;
 mod moves;
+mod normalize;
 mod outputs;
 mod range;
+mod rearrange;
 mod reduce;
 mod reduce_edges;
 mod scan;
+mod select;
 mod small;
 mod sort;
 #[cfg(target_pointer_width = "64")]
 mod vast;
 #[cfg(not(miri))]
 mod warm;
+mod windows;
 
 use stridewise_testkit::CountingAllocator;
 

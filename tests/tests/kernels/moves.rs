@@ -286,6 +286,13 @@ fn padded_from<T>(mut at: isize, extent: isize, mode: PadMode<T>) -> Option<usiz
                     2 * (extent - 1) - at
                 }
             }
+            PadMode::Symmetric => {
+                if at < 0 {
+                    -1 - at
+                } else {
+                    2 * extent - 1 - at
+                }
+            }
             PadMode::Reflect | PadMode::Edge => at.clamp(0, extent - 1),
             _ => return None,
         };
@@ -307,9 +314,15 @@ fn random_pad<T: Element>(rng: &mut Rng) {
     };
     let widths: Vec<_> = shape.iter().enumerate().map(&mut pad_axis).collect();
     let (source, constant) = (input::<T>(&shape, rng, random_bits), random_bits(rng));
-    let modes = [PadMode::Constant(constant), PadMode::Edge, PadMode::Reflect, PadMode::Wrap];
+    let modes = [
+        PadMode::Constant(constant),
+        PadMode::Edge,
+        PadMode::Reflect,
+        PadMode::Wrap,
+        PadMode::Symmetric,
+    ];
     let (mode, values) =
-        (modes[if shape.contains(&0) { 0 } else { rng.usize(..4) }], source.values());
+        (modes[if shape.contains(&0) { 0 } else { rng.usize(..5) }], source.values());
     let result: Vec<_> =
         shape.iter().zip(&widths).map(|(extent, it)| it.0 + extent + it.1).collect();
     let expected = tabulate(&result, |at| {

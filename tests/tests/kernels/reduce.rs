@@ -1,6 +1,6 @@
 //! The table of reductions, against naive oracles.
 
-use std::{any::type_name_of_val, fmt::Debug};
+use std::{any::type_name_of_val, cell::Cell, fmt::Debug};
 
 use bytemuck::Pod;
 use half::{bf16, f16};
@@ -19,7 +19,6 @@ type Kernel<'k, T, U> =
 enum Over {
     Anything,
     SomeValues,
-    OneAxis,
 }
 
 /// How much of the driver a row exercises. Even the briefest takes every loop of its leaf.
@@ -64,9 +63,6 @@ impl<T: Pod, U: Pod + Debug> Row<'_, T, U> {
     }
 
     fn check_shape(&self, shape: &[usize], axes: &[usize], dense: bool, rng: &mut Rng) {
-        if self.over == Over::OneAxis && axes.len() != 1 {
-            return;
-        }
         let mut input = Strided::with_layout(&Layout::row_major(shape).unwrap(), rng);
         match dense {
             true => input.fill(|| (self.value)(rng)),
@@ -80,9 +76,6 @@ impl<T: Pod, U: Pod + Debug> Row<'_, T, U> {
 
     /// Row-major but for `step` and a gap after each axis, so that no two axes merge.
     fn check_gapped(&self, shape: [usize; 3], step: usize, axes: &[usize], rng: &mut Rng) {
-        if self.over == Over::OneAxis {
-            return;
-        }
         let pitch = shape[2] * step + 1;
         let layout = Layout::padded(shape, [shape[1] * pitch + 1, pitch, step]).unwrap();
         let mut input = Strided::with_layout(&layout, rng);
@@ -95,11 +88,8 @@ impl<T: Pod, U: Pod + Debug> Row<'_, T, U> {
         let rng = &mut Rng::with_seed(seed() + self.name.bytes().map(u64::from).sum::<u64>());
         for _ in 0..rounds(if reach == Reach::Brief { 4 } else { 24 }) {
             let most = [200, 3000, 20_000][rng.usize(..3)] / size_of::<T>().isqrt();
-            let (shape, axis) = random_shape_and_axis(rng, most);
-            let mut axes: Vec<usize> = (0..shape.len()).filter(|_| rng.bool()).collect();
-            if self.over == Over::OneAxis {
-                axes = vec![axis];
-            }
+            let (shape, _) = random_shape_and_axis(rng, most);
+            let axes: Vec<usize> = (0..shape.len()).filter(|_| rng.bool()).collect();
             self.check_shape(&shape, &axes, false, rng);
         }
         let (long, period) = (rng.usize(1100..1400), rng.usize(2..9));
@@ -285,10 +275,10 @@ table! {
         ops::Max, awkward::<f32>, SomeValues, is_extreme::<_, true>;
         ops::Min, random_bits::<i16>, SomeValues, is_extreme::<_, false>;
         ops::Max, awkward::<f16>, SomeValues, is_extreme::<_, true>;
-        ops::ArgMax, awkward::<f32>, OneAxis, is_first_extreme::<_, true>;
-        ops::ArgMax, moderate::<f32>, OneAxis, is_first_extreme::<_, true>, large;
-        ops::ArgMax, random_bits::<u8>, OneAxis, is_first_extreme::<_, true>;
-        ops::ArgMin, awkward::<f64>, OneAxis, is_first_extreme::<_, false>, large;
+        ops::ArgMax, awkward::<f32>, SomeValues, is_first_extreme::<_, true>;
+        ops::ArgMax, moderate::<f32>, SomeValues, is_first_extreme::<_, true>, large;
+        ops::ArgMax, random_bits::<u8>, SomeValues, is_first_extreme::<_, true>;
+        ops::ArgMin, awkward::<f64>, SomeValues, is_first_extreme::<_, false>, large;
     }
     your_own_on_unusual_widths {
         ops::Reduce::new(|x: [u8; 3]| u64::from(x[0] ^ x[2]), xor, i128::from),
@@ -310,8 +300,8 @@ fn check_leaves<T: Number>(moderate: fn(&mut Rng) -> T, tying: fn(&mut Rng) -> T
     check(ops::StdDev::new(0), moderate, Anything, &near(std_dev), Brief);
     check(ops::Min, tying, SomeValues, &is_extreme::<_, false>, Brief);
     check(ops::Max, tying, SomeValues, &is_extreme::<_, true>, Brief);
-    check(ops::ArgMin, tying, OneAxis, &is_first_extreme::<_, false>, Brief);
-    check(ops::ArgMax, tying, OneAxis, &is_first_extreme::<_, true>, Brief);
+    check(ops::ArgMin, tying, SomeValues, &is_first_extreme::<_, false>, Brief);
+    check(ops::ArgMax, tying, SomeValues, &is_first_extreme::<_, true>, Brief);
 
     let pairs = |setting: Setting, view: &View<T>, axes, output: ViewMut<[f64; 2]>| {
         setting.on(view).mean_variance_into(axes, 0, output.transform(|(a, b)| [a, b])).map(drop)
@@ -372,6 +362,81 @@ fn check_float_leaves<T: Number>() {
     check(ops::Sum, moderate::<T>, Over::Anything, &near(sum), Reach::Brief);
     check(ops::Product, about_one::<T>, Over::Anything, &near(product), Reach::Brief);
     check_leaves(moderate::<T>, awkward);
+}
+
+/// A value or a NaN. The share of NaNs changes now and then, so that some lanes have nothing else.
+fn gapped<T: Number>(rng: &mut Rng, value: fn(&mut Rng) -> T) -> T {
+    thread_local!(static SHARE: Cell<u8> = const { Cell::new(2) });
+    if rng.u16(..700) == 0 {
+        SHARE.set([0, 2, 10, 19, 20][rng.usize(..5)]);
+    }
+    if rng.u8(..20) < SHARE.get() { f32::NAN.cast() } else { value(rng) }
+}
+
+/// Checks with `SkipNan` that the judge accepts each result for the other values. With none, the
+/// result must be `of_nothing`.
+fn check_skipping<T: Number>(
+    operation: impl ReductionInto<T, f64> + Copy,
+    (value, over): (fn(&mut Rng) -> T, Over),
+    of_nothing: f64,
+    judge: &dyn Fn(&[T], f64) -> bool,
+) {
+    let kernel = |setting: Setting, view: &View<T>, axes, keep, output: ViewMut<f64>| {
+        setting
+            .on(view)
+            .reduce_into(operation, SkipNan(KeepDims::when(keep, axes)), output)
+            .map(drop)
+    };
+    let judge = |values: &[T], found: f64| {
+        let numbers: Vec<T> =
+            values.iter().copied().filter(|value| !value.cast::<f64>().is_nan()).collect();
+        if numbers.is_empty() && !values.is_empty() {
+            is_same_float(found, of_nothing)
+        } else {
+            judge(&numbers, found)
+        }
+    };
+    Row { name: type_name_of_val(&kernel), kernel: &kernel, over, value, judge: &judge }
+        .check_all(Reach::Brief);
+}
+
+fn check_skipping_leaves<T: Number>() {
+    let moderate: (fn(&mut Rng) -> T, _) = (|rng| gapped(rng, moderate), Over::Anything);
+    let tying: (fn(&mut Rng) -> T, _) = (|rng| gapped(rng, awkward), Over::SomeValues);
+    check_skipping(ops::Sum, moderate, 0.0, &near(sum));
+    check_skipping(
+        ops::Product,
+        (|rng| gapped::<T>(rng, about_one), Over::Anything),
+        1.0,
+        &near(product),
+    );
+    check_skipping(ops::Mean, moderate, f64::NAN, &near(mean));
+    check_skipping(ops::Norm1, moderate, f64::NAN, &near(norm1));
+    check_skipping(ops::Norm2, moderate, f64::NAN, &near(norm2));
+    check_skipping(ops::Variance::new(1), moderate, f64::NAN, &near(variance::<1>));
+    check_skipping(ops::Min, tying, f64::NAN, &is_extreme::<_, false>);
+    check_skipping(ops::Max, tying, f64::NAN, &is_extreme::<_, true>);
+    check_skipping(ops::Count, moderate, 0.0, &|values, found| found == values.len() as f64);
+    check_skipping(ops::CountNonzero, (tying.0, Over::Anything), 0.0, &|values, found| {
+        found == values.iter().filter(|&&value| value != T::zeroed()).count() as f64
+    });
+
+    let best = |setting: Setting, view: &View<T>, axes, keep, output: ViewMut<u32>| {
+        setting.on(view).argmin_into(KeepDims::when(keep, SkipNan(axes)), output).map(drop)
+    };
+    let judge = |values: &[T], found: u32| {
+        let least = floats(values).into_iter().fold(f64::NAN, f64::min);
+        found as usize == floats(values).iter().position(|&value| value == least).unwrap_or(0)
+    };
+    Row { name: "argmin, skipping", kernel: &best, over: tying.1, value: tying.0, judge: &judge }
+        .check_all(Reach::Brief);
+}
+
+#[test]
+fn every_leaf_that_skips_nan() {
+    check_skipping_leaves::<f16>();
+    check_skipping_leaves::<f32>();
+    check_skipping_leaves::<f64>();
 }
 
 #[test]

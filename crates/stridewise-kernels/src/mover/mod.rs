@@ -2,6 +2,7 @@
 //!
 //! It knows widths, not types. Every kernel brings its awkward operands into scratch through it.
 
+mod lines;
 mod method;
 mod packed;
 mod padded;
@@ -13,6 +14,7 @@ mod steps;
 mod tile;
 mod transpose;
 
+pub(crate) use lines::Lines;
 pub(crate) use method::Mover;
 pub(crate) use plain::{Stride, copy_each, copy_plane};
 pub(crate) use scalar::copy_run;

@@ -82,7 +82,10 @@ pub(super) const RING_LEN: usize = 32 << 10;
 
 /// Windows are doubled in vectors while the passes times the size of a total are at most this.
 /// Beyond it, three steps for each total in turn cost less.
-pub(crate) const DOUBLED_BYTES: usize = 96;
+pub(super) const DOUBLED_BYTES: usize = 96;
+
+/// However small the totals, so that time stops growing with the window.
+pub(super) const MOST_DOUBLINGS: usize = 16;
 
 /// A softmax or a norm takes a lane along its vectors only if it has this many bytes.
 pub(super) const NORMALIZED_ALONG_BYTES: usize = 128;

@@ -14,7 +14,7 @@ use crate::{
     arch::{Isa, LINE},
     error::Result,
     leaves::normalize::{Ahead, IN_F32, IN_F64, NOTE_ROWS, Normalize, Outline, Recipe, Rooms},
-    mover::{Steps, copy_run},
+    mover::{Steps, Tile, copy_run},
     plan::{
         normalize::{NormalizeRoute, is_along},
         placement::{Exit, Packing},
@@ -65,15 +65,15 @@ pub(crate) struct Task<'t> {
 
 /// One thread's scratch.
 #[derive(Clone, Copy)]
-struct Desk {
+struct Desk<'d> {
     /// The elements of a sheet, and its numbers. They are one region unless they are converted.
     elements: Region,
     numbers: Region,
     notes: Region,
-    affine: Region,
+    affine: [&'d [u8]; 2],
 }
 
-impl Task<'_> {
+impl<'t> Task<'t> {
     fn reduces(&self) -> bool {
         matches!(self.recipe, Recipe::LogSumExp { .. })
     }
@@ -116,36 +116,68 @@ impl Task<'_> {
             if self.kind.converts.is_some() { values.saturating_mul(self.source.width) } else { 0 },
             values.saturating_mul(width),
             NOTE_ROWS * lines(lanes),
-            if self.affine == [None; 2] { 0 } else { lines(len).saturating_mul(2) },
+            if self.copies_affine(len, along) { lines(len).saturating_mul(2) } else { 0 },
         ]
     }
 
-    /// # Safety
-    /// The regions are this thread's, and have the sizes of [`regions`](Self::regions).
-    unsafe fn desk(&self, isa: Isa, [elements, numbers, notes, affine]: [Region; 4]) -> Desk {
-        // SAFETY: the caller vouches for the region.
-        let (gains, biases) = unsafe { affine.bytes() }.split_at_mut(affine.len / 2);
-        // A bias of -0 changes nothing.
-        for ((table, given), neutral) in
-            [gains, biases].into_iter().zip(self.affine).zip([1.0, -0.0])
-        {
-            match (given, self.kind.converts) {
-                (Some(given), Some([widen, _])) => widen(isa, given, &mut table[..2 * given.len()]),
-                (Some(given), None) => table[..given.len()].copy_from_slice(given),
-                (None, _) if self.kind.width == 4 => {
-                    bytemuck::cast_slice_mut::<u8, f32>(table).fill(neutral)
-                }
-                (None, _) => bytemuck::cast_slice_mut::<u8, f64>(table).fill(neutral.into()),
+    /// Whether the leaf cannot read the gains and the biases where they are.
+    fn copies_affine(&self, len: usize, along: bool) -> bool {
+        match self.affine {
+            [None, bias] => bias.is_some(),
+            _ => {
+                self.kind.converts.is_some()
+                    || (along && !(len * self.kind.width).is_multiple_of(LINE))
             }
         }
+    }
+
+    /// Whether the leaf can read contiguous lanes where they lie.
+    fn reads_in_place(&self, outline: Outline) -> bool {
+        outline.along && self.kind.converts.is_none() && outline.len * self.kind.width >= LINE
+    }
+
+    /// # Safety
+    /// The regions are this thread's while the desk is used, and have the sizes of
+    /// [`regions`](Self::regions).
+    #[inline(always)]
+    unsafe fn desk(&self, isa: Isa, [elements, numbers, notes, affine]: [Region; 4]) -> Desk<'t> {
+        let affine = match affine.len {
+            0 => self.affine.map(Option::unwrap_or_default),
+            // SAFETY: the caller vouches for the region.
+            _ => self.copy_affine(isa, unsafe { affine.bytes() }),
+        };
         Desk { elements: if elements.len > 0 { elements } else { numbers }, numbers, notes, affine }
     }
 
-    /// Turns the desk's elements into results, which are in its notes if there is one for each lane.
+    fn copy_affine<'r>(&self, isa: Isa, room: &'r mut [u8]) -> [&'r [u8]; 2] {
+        let (gains, biases) = room.split_at_mut(room.len() / 2);
+        let copy = |given: &[u8], table: &mut [u8]| match self.kind.converts {
+            Some([widen, _]) => widen(isa, given, &mut table[..2 * given.len()]),
+            None => table[..given.len()].copy_from_slice(given),
+        };
+        match self.affine[0] {
+            Some(given) => copy(given, gains),
+            None if self.kind.width == 4 => bytemuck::cast_slice_mut(gains).fill(1.0_f32),
+            None => bytemuck::cast_slice_mut(gains).fill(1.0_f64),
+        }
+        let Some(given) = self.affine[1] else { return [gains, &[]] };
+        copy(given, biases);
+        [gains, biases]
+    }
+
+    /// Turns the `unread` lanes, or else the desk's elements, into results, which are in its notes if there is one for each lane.
     ///
     /// # Safety
     /// The desk is this thread's.
-    unsafe fn work(&self, isa: Isa, desk: Desk, outline: Outline, ahead: Ahead<'_>) {
+    #[inline(always)]
+    unsafe fn work(
+        &self,
+        isa: Isa,
+        desk: &Desk<'_>,
+        outline: Outline,
+        unread: Option<Tile<'_>>,
+        ahead: Ahead<'_>,
+    ) {
         // SAFETY: the elements are apart from the numbers if they are converted.
         unsafe {
             if let Some([widen, _]) = self.kind.converts {
@@ -154,7 +186,8 @@ impl Task<'_> {
             let rooms = Rooms {
                 values: desk.numbers.bytes(),
                 notes: desk.notes.bytes(),
-                affine: desk.affine.bytes(),
+                unread,
+                affine: desk.affine,
             };
             (self.kind.leaf)(isa, self.recipe, outline, rooms, ahead);
             if let Some([_, narrow]) = self.kind.converts.filter(|_| !self.reduces()) {
@@ -176,10 +209,20 @@ impl Task<'_> {
             let row = |number: usize| {
                 ((number * len) as isize, desk.elements.start().add(number * pitch * width))
             };
-            for (first, place) in (0..rows).map(row) {
-                copy_run(self.source.at(first), place, row_len * width);
+            let unread = self.reads_in_place(outline).then(|| {
+                Tile::new(
+                    self.source.at(0),
+                    Steps::even((len * width) as isize),
+                    [lanes, len],
+                    width,
+                )
+            });
+            if unread.is_none() {
+                (0..rows).map(row).for_each(|(first, place)| {
+                    copy_run(self.source.at(first), place, row_len * width)
+                });
             }
-            self.work(isa, desk, outline, Ahead::nothing(desk.numbers.start()));
+            self.work(isa, &desk, outline, unread, Ahead::nothing(desk.numbers.start()));
             if self.reduces() {
                 outlet.put(stores, 0, 1, lanes, &[desk.notes.start(); _]);
             } else {
@@ -227,6 +270,8 @@ impl Task<'_> {
         };
         // The bytes in a sheet from one value of a lane to the next.
         let step = packing.steps()[1] * width;
+        let is_read_in_place =
+            self.reads_in_place(*outline) && read.loops().len() == 1 && read.inner().strides == [1];
         let lead = PREFETCH_DISTANCE.div_ceil(numbers);
         work.run(&|Worker { stores, regions }, numbers| {
             let isa = stores.isa;
@@ -238,16 +283,26 @@ impl Task<'_> {
                 for number in numbers {
                     let (batch, mut place) = (batches.get(number), desk.elements.start());
                     let lanes = batch.lanes.len();
-                    for_each_run(read, 0..outline.len, &mut |offset, len| {
-                        route.mover.run(
-                            isa,
-                            source.at(batch.offset + offset),
-                            place,
-                            0..lanes,
-                            len,
-                        );
-                        place = place.wrapping_add(len * step);
+                    let unread = is_read_in_place.then(|| {
+                        Tile::new(
+                            source.at(batch.offset),
+                            batches.starts.steps(),
+                            [lanes, outline.len],
+                            width,
+                        )
                     });
+                    if unread.is_none() {
+                        for_each_run(read, 0..outline.len, &mut |offset, len| {
+                            route.mover.run(
+                                isa,
+                                source.at(batch.offset + offset),
+                                place,
+                                0..lanes,
+                                len,
+                            );
+                            place = place.wrapping_add(len * step);
+                        });
+                    }
                     let ahead = match machine.prefetches(bytes) {
                         true => self.ahead(
                             route,
@@ -255,7 +310,7 @@ impl Task<'_> {
                         ),
                         false => Ahead::nothing(desk.numbers.start()),
                     };
-                    self.work(isa, desk, Outline { lanes, ..*outline }, ahead);
+                    self.work(isa, &desk, Outline { lanes, ..*outline }, unread, ahead);
                     if self.reduces() {
                         writer.write(stores, batch.lanes, 0, desk.notes.start(), 1);
                         continue;

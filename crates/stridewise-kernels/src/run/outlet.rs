@@ -123,6 +123,16 @@ impl Outlet<'_> {
         }
     }
 
+    /// One that takes `f32`s, if this would round `f64`s to those and store them.
+    pub(super) fn of_f32s(&self) -> Option<Self> {
+        match self.way {
+            Way::Memory(first, Some(cast)) if std::ptr::eq(cast, &F64_TO_F32) => {
+                Some(Outlet { way: Way::Memory(first, None), value_bytes: cast.width, ..*self })
+            }
+            _ => None,
+        }
+    }
+
     /// The bytes that it stores in all.
     pub(super) fn bytes(&self) -> usize {
         self.layout.len().saturating_mul(self.stored_bytes)

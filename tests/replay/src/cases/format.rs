@@ -16,6 +16,8 @@ pub struct Case {
     pub data: Option<Data>,
     #[serde(flatten)]
     pub tolerance: Tolerance,
+    #[serde(default)]
+    pub skip_nan: bool,
     pub expect: Value,
 }
 
@@ -86,23 +88,91 @@ impl LayoutOp {
 pub enum KernelOp {
     ViewMut,
     Copy,
-    Cast { to: Dtype },
-    Sum { axes: Vec<isize> },
-    Mean { axes: Vec<isize> },
-    Var { axes: Vec<isize> },
-    Std { axes: Vec<isize> },
-    Product { axes: Vec<isize> },
-    Norm2 { axes: Vec<isize> },
-    Min { axes: Vec<isize> },
-    Max { axes: Vec<isize> },
-    Argmin { axis: isize },
-    Argmax { axis: isize },
-    Cumsum { axis: isize },
-    Sort { axis: isize, descending: bool },
-    Argsort { axis: isize, descending: bool },
-    TopK { axis: isize, k: usize },
-    Median { axis: isize },
-    Quantile { axis: isize, q: f64 },
+    Cast {
+        to: Dtype,
+    },
+    Sum {
+        axes: Vec<isize>,
+    },
+    Mean {
+        axes: Vec<isize>,
+    },
+    Var {
+        axes: Vec<isize>,
+    },
+    Std {
+        axes: Vec<isize>,
+    },
+    Product {
+        axes: Vec<isize>,
+    },
+    Norm2 {
+        axes: Vec<isize>,
+    },
+    Min {
+        axes: Vec<isize>,
+    },
+    Max {
+        axes: Vec<isize>,
+    },
+    Argmin(Over),
+    Argmax(Over),
+    Count {
+        axes: Vec<isize>,
+    },
+    Cumsum {
+        axis: isize,
+    },
+    Sort {
+        axis: isize,
+        descending: bool,
+    },
+    Argsort {
+        axis: isize,
+        descending: bool,
+    },
+    TopK {
+        axis: isize,
+        k: usize,
+    },
+    Median(Over),
+    Quantile {
+        #[serde(flatten)]
+        over: Over,
+        q: f64,
+    },
+    Nonzero,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "missing field `axis` or `axes`")]
+pub enum Over {
+    One { axis: isize },
+    Several { axes: Vec<isize> },
+}
+
+impl Over {
+    pub fn axes(&self) -> &[isize] {
+        match self {
+            Over::One { axis } => std::slice::from_ref(axis),
+            Over::Several { axes } => axes,
+        }
+    }
+}
+
+/// The operations on floats alone.
+#[derive(Deserialize)]
+#[serde(tag = "op", rename_all = "snake_case")]
+pub enum FloatOp {
+    Softmax { axes: Vec<isize> },
+    LogSoftmax { axes: Vec<isize> },
+    Logsumexp { axes: Vec<isize> },
+    LayerNorm { axes: Vec<isize>, epsilon: f64 },
+    RmsNorm { axes: Vec<isize>, epsilon: f64 },
+}
+
+impl FloatOp {
+    pub const NAMES: [&str; 5] = ["softmax", "log_softmax", "logsumexp", "layer_norm", "rms_norm"];
 }
 
 /// The operations that move elements about.
@@ -111,16 +181,46 @@ pub enum KernelOp {
 pub enum MoveOp {
     Take { axis: isize, indices: Indices },
     TakeAlongAxis { axis: isize, indices: Indices },
-    Scatter { axis: isize, indices: Indices, updates: Data },
-    ScatterAdd { axis: isize, indices: Indices, updates: Data },
+    TakePoints { indices: Indices },
+    Scatter(Scattering),
+    ScatterAdd(Scattering),
+    ScatterMin(Scattering),
+    ScatterMax(Scattering),
+    Compress { axis: isize, mask: Vec<bool> },
+    Roll { axes: Vec<isize>, shifts: Vec<isize> },
+    Repeat { axis: isize, count: usize },
+    Tile { counts: Vec<usize> },
+    PermuteInPlace { axes: Vec<isize> },
     Concatenate { axis: isize, others: Vec<Place> },
     Stack { axis: isize, others: Vec<Place> },
     Pad(Padding),
 }
 
 impl MoveOp {
-    pub const NAMES: [&str; 7] =
-        ["take", "take_along_axis", "scatter", "scatter_add", "concatenate", "stack", "pad"];
+    pub const NAMES: [&str; 15] = [
+        "take",
+        "take_along_axis",
+        "take_points",
+        "scatter",
+        "scatter_add",
+        "scatter_min",
+        "scatter_max",
+        "compress",
+        "roll",
+        "repeat",
+        "tile",
+        "permute_in_place",
+        "concatenate",
+        "stack",
+        "pad",
+    ];
+}
+
+#[derive(Deserialize)]
+pub struct Scattering {
+    pub axis: isize,
+    pub indices: Indices,
+    pub updates: Data,
 }
 
 #[derive(Deserialize)]
@@ -143,4 +243,5 @@ pub enum Mode {
     Edge,
     Reflect,
     Wrap,
+    Symmetric,
 }

@@ -1,14 +1,14 @@
 //! The operations on memory.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use half::{bf16, f16};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use stridewise::{kernels::Number, prelude::*};
+use stridewise::{Float, Number, prelude::*};
 
 use super::{
     Outcome,
-    format::{Case, Dtype, KernelOp, MoveOp},
+    format::{Case, Dtype, FloatOp, KernelOp, MoveOp},
     moves,
     scalar::Scalar,
 };
@@ -52,6 +52,16 @@ pub fn run(case: &Case, json: &Value) -> Result<Outcome> {
         let op = MoveOp::deserialize(json)?;
         return Ok(with_type!(dtype, T => moves::apply::<T>(case, &op, data.to_vec())));
     }
+    if FloatOp::NAMES.contains(&case.op.as_str()) {
+        let op = &FloatOp::deserialize(json)?;
+        return Ok(match dtype {
+            Dtype::F16 => normalize::<f16>(case, op, data.to_vec()),
+            Dtype::Bf16 => normalize::<bf16>(case, op, data.to_vec()),
+            Dtype::F32 => normalize::<f32>(case, op, data.to_vec()),
+            Dtype::F64 => normalize::<f64>(case, op, data.to_vec()),
+            _ => bail!("`{}` needs a float `dtype`", case.op),
+        });
+    }
     let op = KernelOp::deserialize(json)?;
     Ok(with_type!(dtype, T => apply::<T>(case, &op, data.to_vec())))
 }
@@ -59,20 +69,22 @@ pub fn run(case: &Case, json: &Value) -> Result<Outcome> {
 fn apply<T: Number>(case: &Case, op: &KernelOp, mut buffer: Vec<T>) -> Outcome {
     let layout = case.place.layout()?;
     let view = View::new(&buffer, layout.clone())?;
+    let over = |axes: &[isize]| SkipNan::when(case.skip_nan, axes.to_vec());
     Ok(match *op {
         KernelOp::ViewMut => ViewMut::new(&mut buffer, layout).map(|_| json!({}))?,
         KernelOp::Copy => values(view.to_tensor()?),
         KernelOp::Cast { to } => with_type!(to, U => values(view.cast::<U>()?)),
-        KernelOp::Sum { ref axes } => values(view.sum(&axes[..])?),
-        KernelOp::Mean { ref axes } => values(view.mean(&axes[..])?),
-        KernelOp::Var { ref axes } => values(view.variance(&axes[..], 0)?),
-        KernelOp::Std { ref axes } => values(view.std_dev(&axes[..], 0)?),
-        KernelOp::Product { ref axes } => values(view.product(&axes[..])?),
-        KernelOp::Norm2 { ref axes } => values(view.norm2(&axes[..])?),
-        KernelOp::Min { ref axes } => values(view.min(&axes[..])?),
-        KernelOp::Max { ref axes } => values(view.max(&axes[..])?),
-        KernelOp::Argmin { axis } => indices(view.argmin(axis)?),
-        KernelOp::Argmax { axis } => indices(view.argmax(axis)?),
+        KernelOp::Sum { ref axes } => values(view.sum(over(axes))?),
+        KernelOp::Mean { ref axes } => values(view.mean(over(axes))?),
+        KernelOp::Var { ref axes } => values(view.variance(over(axes), 0)?),
+        KernelOp::Std { ref axes } => values(view.std_dev(over(axes), 0)?),
+        KernelOp::Product { ref axes } => values(view.product(over(axes))?),
+        KernelOp::Norm2 { ref axes } => values(view.norm2(over(axes))?),
+        KernelOp::Min { ref axes } => values(view.min(over(axes))?),
+        KernelOp::Max { ref axes } => values(view.max(over(axes))?),
+        KernelOp::Argmin(ref it) => indices(view.argmin(over(it.axes()))?),
+        KernelOp::Argmax(ref it) => indices(view.argmax(over(it.axes()))?),
+        KernelOp::Count { ref axes } => values(view.count(axes)?),
         KernelOp::Cumsum { axis } => values(view.cumsum(axis)?),
         KernelOp::Sort { axis, descending } => values(view.sort(axis, order(descending))?),
         KernelOp::Argsort { axis, descending } => indices(view.argsort(axis, order(descending))?),
@@ -80,7 +92,23 @@ fn apply<T: Number>(case: &Case, op: &KernelOp, mut buffer: Vec<T>) -> Outcome {
             let (top, at) = view.top_k(axis, k)?;
             json!({ "shape": top.shape(), "values": list(&top), "indices": at.as_slice() })
         }
-        KernelOp::Median { axis } => values(view.median(axis)?),
-        KernelOp::Quantile { axis, q } => values(view.quantile(axis, q)?),
+        KernelOp::Median(ref it) => values(view.median(over(it.axes()))?),
+        KernelOp::Quantile { over: ref it, q } => values(view.quantile(over(it.axes()), q)?),
+        KernelOp::Nonzero => indices(view.nonzero()?),
+    })
+}
+
+fn normalize<T: Float>(case: &Case, op: &FloatOp, buffer: Vec<T>) -> Outcome {
+    let view = View::new(&buffer, case.place.layout()?)?;
+    Ok(match op {
+        FloatOp::Softmax { axes } => values(view.softmax(axes)?),
+        FloatOp::LogSoftmax { axes } => values(view.log_softmax(axes)?),
+        FloatOp::Logsumexp { axes } => values(view.logsumexp(SkipNan::when(case.skip_nan, axes))?),
+        FloatOp::LayerNorm { axes, epsilon } => {
+            values(view.normalize(ops::LayerNorm::new(*epsilon), axes)?)
+        }
+        FloatOp::RmsNorm { axes, epsilon } => {
+            values(view.normalize(ops::RmsNorm::new(*epsilon), axes)?)
+        }
     })
 }

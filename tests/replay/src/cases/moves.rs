@@ -1,10 +1,13 @@
 //! The operations that move elements about.
 
-use stridewise::{kernels::Number, prelude::*};
+use stridewise::{
+    kernels::{Combine, Number},
+    prelude::*,
+};
 
 use super::{
     Outcome,
-    format::{Case, Indices, Mode, MoveOp, Padding, Place},
+    format::{Case, Indices, Mode, MoveOp, Padding, Place, Scattering},
     kernels::values,
 };
 
@@ -21,23 +24,35 @@ fn parts<'a, T>(
     places.map(|place| Ok(View::new(buffer, place.layout()?)?)).collect()
 }
 
+fn scattered<T: Number>(
+    mut target: ViewMut<'_, T>,
+    how: &Scattering,
+    combine: impl Combine<T>,
+) -> stridewise::Result<Tensor<T>> {
+    let updates = Tensor::from_vec(how.updates.to_vec::<T>(), &how.indices.shape)?;
+    target.scatter_along_axis_with(how.axis, tensor(&how.indices)?, updates, combine)?;
+    Ok(target.to_tensor()?)
+}
+
 pub fn apply<T: Number>(case: &Case, op: &MoveOp, mut buffer: Vec<T>) -> Outcome {
     let layout = case.place.layout()?;
     let view = View::new(&buffer, layout.clone())?;
     Ok(values(match op {
         MoveOp::Take { axis, indices } => view.take(*axis, tensor(indices)?)?,
         MoveOp::TakeAlongAxis { axis, indices } => view.take_along_axis(*axis, tensor(indices)?)?,
-        MoveOp::Scatter { axis, indices, updates }
-        | MoveOp::ScatterAdd { axis, indices, updates } => {
-            let updates = Tensor::from_vec(updates.to_vec::<T>(), &indices.shape)?;
-            let mut target = ViewMut::new(&mut buffer, layout)?;
-            match op {
-                MoveOp::Scatter { .. } => {
-                    target.scatter_along_axis(*axis, tensor(indices)?, updates)?
-                }
-                _ => target.scatter_add_along_axis(*axis, tensor(indices)?, updates)?,
-            }
-            target.to_tensor()?
+        MoveOp::TakePoints { indices } => view.take_points(tensor(indices)?)?,
+        MoveOp::Scatter(how) => scattered(ViewMut::new(&mut buffer, layout)?, how, ops::Replace)?,
+        MoveOp::ScatterAdd(how) => scattered(ViewMut::new(&mut buffer, layout)?, how, ops::Sum)?,
+        MoveOp::ScatterMin(how) => scattered(ViewMut::new(&mut buffer, layout)?, how, ops::Min)?,
+        MoveOp::ScatterMax(how) => scattered(ViewMut::new(&mut buffer, layout)?, how, ops::Max)?,
+        MoveOp::Compress { axis, mask } => view.compress(*axis, View::from(mask))?,
+        MoveOp::Roll { axes, shifts } => view.roll(axes.iter().zip(shifts.iter().copied()))?,
+        MoveOp::Repeat { axis, count } => view.repeat(*axis, *count)?,
+        MoveOp::Tile { counts } => view.tile(counts)?,
+        MoveOp::PermuteInPlace { axes } => {
+            let mut dense = view.to_tensor()?;
+            permute_in_place(dense.as_mut_slice(), layout.shape(), axes, Threads::ONE)?
+                .to_tensor()?
         }
         MoveOp::Concatenate { axis, others } => concatenate(*axis, &parts(&buffer, case, others)?)?,
         MoveOp::Stack { axis, others } => stack(*axis, &parts(&buffer, case, others)?)?,
@@ -47,6 +62,7 @@ pub fn apply<T: Number>(case: &Case, op: &MoveOp, mut buffer: Vec<T>) -> Outcome
                 Mode::Edge => PadMode::Edge,
                 Mode::Reflect => PadMode::Reflect,
                 Mode::Wrap => PadMode::Wrap,
+                Mode::Symmetric => PadMode::Symmetric,
             };
             view.pad(widths, mode)?
         }

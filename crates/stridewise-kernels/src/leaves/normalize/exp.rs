@@ -42,12 +42,17 @@ pub(super) fn raised_exp<S: Vectors, F: Real>(x: F::Line<S>) -> F::Line<S> {
     let rounded = x * number(LOG2_E) + rounding;
     let n = rounded - rounding;
     let r = (x - n * number(high)) - n * number(low);
-    let mut tail = F::Line::splat(x.token(), number(series[0]));
-    for &coefficient in &series[1..] {
-        tail = tail * r + number(coefficient);
+    // In powers of r², which makes the chain of operations half as long.
+    let (square, (first, pairs)) = (r * r, series.split_at(2 - series.len() % 2));
+    let mut tail = match *first {
+        [odd, even] => r * number(odd) + number(even),
+        _ => F::Line::splat(x.token(), number(first[0])),
+    };
+    for &[odd, even] in pairs.as_chunks().0 {
+        tail = tail * square + (r * number(odd) + number(even));
     }
     let power = F::Line::from_bits(rounded.to_bits() << fraction_bits as u32);
-    let raised = (tail * (r * r) + r + number(1.0)) * power;
+    let raised = (tail * square + r + number(1.0)) * power;
     x.simd_lt(number(least)).select(F::Line::splat(x.token(), number(0.0)), raised)
 }
 

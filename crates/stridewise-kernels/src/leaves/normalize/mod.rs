@@ -13,7 +13,7 @@ use bytemuck::cast_slice_mut;
 pub(crate) use sheet::{Ahead, Outline};
 
 use self::sheet::{Real, Sheet};
-use crate::arch::Isa;
+use crate::{arch::Isa, mover::Tile};
 
 /// What is done to each lane.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,8 +39,11 @@ pub(crate) struct Rooms<'r> {
     pub values: &'r mut [u8],
     /// [`NOTE_ROWS`] of the same length, which is whole lines.
     pub notes: &'r mut [u8],
-    /// A norm's gains and then its biases, each as long as a lane in whole lines, or else nothing.
-    pub affine: &'r [u8],
+    /// The lanes, if they are still where they lie. They are then along rows, and fill a vector.
+    pub unread: Option<Tile<'r>>,
+    /// A norm's gains and its biases: one for each index, in whole lines if lanes are along rows.
+    /// Without gains there are no biases.
+    pub affine: [&'r [u8]; 2],
 }
 
 pub(crate) type Normalize = fn(Isa, Recipe, Outline, Rooms<'_>, Ahead<'_>);
@@ -55,7 +58,13 @@ fn normalize<F: Real>(
     rooms: Rooms<'_>,
     ahead: Ahead<'_>,
 ) {
-    let sheet = &mut Sheet::<F> { isa, outline, values: cast_slice_mut(rooms.values), ahead };
+    let sheet = &mut Sheet::<F> {
+        isa,
+        outline,
+        values: cast_slice_mut(rooms.values),
+        unread: rooms.unread.map(|tile| tile.of()),
+        ahead,
+    };
     let notes = cast_slice_mut::<u8, F>(rooms.notes);
     let mut rows = notes.chunks_exact_mut(notes.len() / NOTE_ROWS);
     let notes = [(); NOTE_ROWS].map(|()| rows.next().expect("there are that many"));
@@ -64,7 +73,12 @@ fn normalize<F: Real>(
         Recipe::LogSoftmax => softmax::log_softmax(sheet, notes),
         Recipe::LogSumExp { skips_nan } => softmax::log_sum_exp(sheet, notes, skips_nan),
         Recipe::Norm { centres, epsilon } => {
-            norms::norm(sheet, notes, centres, epsilon, bytemuck::cast_slice(rooms.affine))
+            norms::norm(sheet, notes, centres, epsilon, rooms.affine.map(cast_or_empty))
         }
     }
+}
+
+/// An empty slice need not be aligned.
+fn cast_or_empty<F: Real>(bytes: &[u8]) -> &[F] {
+    if bytes.is_empty() { &[] } else { bytemuck::cast_slice(bytes) }
 }

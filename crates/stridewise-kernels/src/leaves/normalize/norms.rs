@@ -19,7 +19,7 @@ pub(super) fn norm<F: Real>(
     [means, shifts, factors, scales]: [&mut [F]; NOTE_ROWS],
     centres: bool,
     epsilon: f64,
-    affine: &[F],
+    affine: [&[F]; 2],
 ) {
     let (lanes, share) = (sheet.outline.lanes, 1.0 / sheet.outline.len as f64);
     // A mean square below the first may have lost to underflow, unless the mean is above the second.
@@ -29,16 +29,17 @@ pub(super) fn norm<F: Real>(
     };
     scales.fill(F::from_f32(1.0));
     for is_last_try in [false, true] {
-        means.fill(F::zeroed());
         if centres {
-            sheet.pad(means);
+            sheet.pad(|_| F::zeroed());
             sheet.pass(Sum, [], [means]);
             let means = &mut means[..lanes];
             with_simd!(sheet.isa, |_simd| means
                 .iter_mut()
                 .for_each(|it| *it = it.times(F::from_f64(share))));
+        } else {
+            means.fill(F::zeroed());
         }
-        sheet.pad(means);
+        sheet.pad(|lane| means[lane]);
         sheet.pass(Deviations, [means], [shifts, factors]);
 
         let (means, shifts, factors, scales) =
@@ -70,9 +71,10 @@ pub(super) fn norm<F: Real>(
         }
     }
     let notes = [&*means, shifts, factors];
-    match affine.split_at(affine.len() / 2) {
-        ([], _) => sheet.pass(Standardise, notes, []),
-        (gains, biases) => sheet.pass(Affine { gains, biases }, notes, []),
+    match affine {
+        [[], _] => sheet.pass(Standardise, notes, []),
+        [gains, []] => sheet.pass(Affine::<_, false> { gains, biases: &[] }, notes, []),
+        [gains, biases] => sheet.pass(Affine::<_, true> { gains, biases }, notes, []),
     }
 }
 
@@ -153,12 +155,12 @@ impl<F: Real> Pass<F, 3, 0> for Standardise {
 
 /// [`Standardise`], and then a gain and a bias for each index.
 #[derive(Clone, Copy)]
-struct Affine<'a, F> {
+struct Affine<'a, F, const BIASED: bool> {
     gains: &'a [F],
     biases: &'a [F],
 }
 
-impl<F: Real> Pass<F, 3, 0> for Affine<'_, F> {
+impl<F: Real, const BIASED: bool> Pass<F, 3, 0> for Affine<'_, F, BIASED> {
     const WRITES: bool = true;
 
     #[inline(always)]
@@ -170,6 +172,7 @@ impl<F: Real> Pass<F, 3, 0> for Affine<'_, F> {
     ) -> (F::Line<S>, [F::Line<S>; 0]) {
         let (simd, (standard, [])) =
             (values.token(), Pass::<F, 3, 0>::step(&Standardise, values, notes, place));
-        (standard * place.pick(simd, self.gains) + place.pick(simd, self.biases), [])
+        let scaled = standard * place.pick(simd, self.gains);
+        (if BIASED { scaled + place.pick(simd, self.biases) } else { scaled }, [])
     }
 }

@@ -3,14 +3,12 @@
 //! A *strip* is a series of vectors. If lanes lie along rows, it is one lane. Otherwise it has a lane
 //! in each slot.
 
-use std::ops::Range;
-
 use bytemuck::Zeroable;
 use fearless_simd::{Select, SimdBase, SimdFloat, SimdFloatElement, SimdMask, f32x16, f64x8};
 
 use crate::{
     arch::{Isa, LINE, Vectors, prefetch, with_simd},
-    mover::Steps,
+    mover::{Lines, Rows, Steps},
     number::Number,
 };
 
@@ -86,7 +84,10 @@ impl Place {
     #[inline(always)]
     pub fn pick<S: Vectors, F: Real>(self, simd: S, table: &[F]) -> F::Line<S> {
         match self.along {
-            true => simd.load(&table[self.number * F::SLOTS..][..F::SLOTS]),
+            true => {
+                let lines = bytemuck::cast_slice::<F, u8>(table).as_chunks::<LINE>().0;
+                simd.load(bytemuck::cast_slice(&lines[self.number]))
+            }
             false => SimdBase::splat(simd, table[self.number]),
         }
     }
@@ -99,54 +100,70 @@ pub(super) struct Sheet<'s, F> {
     pub isa: Isa,
     pub outline: Outline,
     pub values: &'s mut [F],
+    /// The lanes where they lie, until a pass has written the sheet. They are along rows, and fill a
+    /// vector. Only a last vector that is not whole is in the sheet meanwhile.
+    pub unread: Option<Rows<'s, F>>,
     pub ahead: Ahead<'s>,
 }
 
 impl<F: Real> Sheet<'_, F> {
     /// One lane, for the rare cases that need no speed.
     pub fn lane(&mut self, lane: usize) -> impl Iterator<Item = &mut F> {
-        let Outline { len, along, pitch, .. } = self.outline;
+        let Outline { lanes, len, along, pitch } = self.outline;
+        if let Some(rows) = self.unread.take() {
+            (0..lanes).for_each(|lane| {
+                self.values[lane * pitch..][..len].copy_from_slice(rows.row(lane))
+            });
+        }
         let (first, step) = if along { (lane * pitch, 1) } else { (lane, pitch) };
         self.values[first..].iter_mut().step_by(step).take(len)
     }
 
     /// Fills the rest of each lane's last vector, with a value that the next pass will not notice.
-    pub fn pad(&mut self, fillers: &[F]) {
-        let Outline { lanes, len, along, pitch } = self.outline;
-        let (used, values) = (len % F::SLOTS, &mut *self.values);
-        if along && used > 0 {
-            with_simd!(self.isa, widest, |simd| pad(
-                simd,
-                &mut values[len - used..],
-                pitch,
-                used,
-                &fillers[..lanes]
-            ));
+    /// It comes before the first pass.
+    #[inline]
+    pub fn pad(&mut self, filler: impl Fn(usize) -> F) {
+        let (outline, values, unread) = (self.outline, &mut *self.values, self.unread);
+        if outline.along && outline.len % F::SLOTS > 0 {
+            with_simd!(self.isa, widest, |simd| pad(simd, outline, values, unread, filler));
         }
     }
 
     /// Runs a pass. Its `notes` and `totals` are whole lines, with a number for each lane.
-    pub fn pass<const NOTES: usize, const TOTALS: usize>(
+    #[inline]
+    pub fn pass<P: Pass<F, NOTES, TOTALS>, const NOTES: usize, const TOTALS: usize>(
         &mut self,
-        pass: impl Pass<F, NOTES, TOTALS>,
+        pass: P,
         notes: [&[F]; NOTES],
         totals: [&mut [F]; TOTALS],
     ) {
-        let (outline, values, ahead) = (self.outline, &mut *self.values, self.ahead);
-        with_simd!(self.isa, widest, |simd| sweep(
-            simd, pass, outline, values, notes, totals, ahead
-        ));
+        let sheet = &mut *self;
+        with_simd!(sheet.isa, widest, |simd| sweep(simd, pass, sheet, notes, totals));
+        if P::WRITES {
+            self.unread = None;
+        }
     }
 }
 
 #[inline(always)]
-fn pad<S: Vectors, F: Real>(simd: S, values: &mut [F], pitch: usize, used: usize, fillers: &[F]) {
+fn pad<S: Vectors, F: Real>(
+    simd: S,
+    Outline { lanes, len, pitch, .. }: Outline,
+    values: &mut [F],
+    unread: Option<Rows<'_, F>>,
+    filler: impl Fn(usize) -> F,
+) {
+    let (used, slots) = (len % F::SLOTS, F::SLOTS);
     let unused = <F::Line<S> as SimdBase<S>>::Mask::from_bitmask(simd, u64::MAX << used);
-    for (row, &filler) in values.chunks_mut(pitch).zip(fillers) {
-        let last = &mut row[..F::SLOTS];
-        unused
-            .select(F::Line::splat(simd, filler), simd.load::<F::Line<S>>(last))
-            .store_slice(last);
+    for (lane, row) in values.chunks_mut(pitch).take(lanes).enumerate() {
+        let (filler, last) = (F::Line::splat(simd, filler(lane)), &mut row[len - used..][..slots]);
+        if let Some(rows) = unread {
+            filler.store_slice(last);
+            simd.load::<F::Line<S>>(&rows.row(lane)[len - slots..])
+                .store_slice(&mut row[len - slots..len]);
+        } else {
+            unused.select(filler, simd.load::<F::Line<S>>(last)).store_slice(last);
+        }
     }
 }
 
@@ -160,16 +177,16 @@ fn sweep<
 >(
     simd: S,
     pass: P,
-    Outline { lanes, len, along, pitch }: Outline,
-    values: &mut [F],
+    sheet: &mut Sheet<'_, F>,
     notes: [&[F]; NOTES],
     mut totals: [&mut [F]; TOTALS],
-    ahead: Ahead<'_>,
 ) {
-    let (lines, slots) = (bytemuck::cast_slice_mut::<F, [u64; 8]>(values), F::SLOTS);
-    let ([strips, count], [apart, step]) = match along {
-        true => ([lanes, len.div_ceil(slots)], [pitch / slots, 1]),
-        false => ([lanes.div_ceil(slots), len], [1, pitch / slots]),
+    let Sheet { outline: Outline { lanes, len, along, pitch }, unread, ahead, .. } = *sheet;
+    let (values, slots) = (&mut *sheet.values, F::SLOTS);
+    // A last vector that is not whole is a block of its own, since it may lie elsewhere.
+    let ([strips, count, whole], [apart, step]) = match along {
+        true => ([lanes, len.div_ceil(slots), len / slots], [pitch, slots]),
+        false => ([lanes.div_ceil(slots), len, len], [slots, pitch]),
     };
     let zeros = F::Line::splat(simd, Zeroable::zeroed());
     let start =
@@ -179,31 +196,48 @@ fn sweep<
         for (own, notes) in own.iter_mut().zip(notes) {
             *own = Place { number: strip, along: !along }.pick(simd, notes);
         }
-        let (later, later_step) = match along {
+        let (mut later, later_step) = match along {
             _ if !P::PREFETCHES => (ahead.first, 0),
             true => {
                 (ahead.first.wrapping_offset(ahead.rows.at(strip)), ahead.vector_bytes as isize)
             }
             false => (ahead.first.wrapping_add(strip * ahead.vector_bytes), ahead.rows.step),
         };
+        let (source, mut first) = (unread.map(|rows| rows.row(strip)), 0);
         let (mut sums, mut lost) = ([start; TOTALS], [zeros; TOTALS]);
-        for first in (0..count).step_by(BLOCK) {
-            let (numbers, mut block): (Range<usize>, _) =
-                (first..count.min(first + BLOCK), [start; TOTALS]);
-            for number in numbers {
-                if P::PREFETCHES {
-                    prefetch(later.wrapping_offset(later_step.wrapping_mul(number as isize)));
-                }
-                let line: &mut [F] =
-                    bytemuck::cast_slice_mut(&mut lines[strip * apart + number * step]);
-                let (made, terms) = pass.step::<S>(simd.load(line), own, Place { number, along });
-                if P::WRITES {
-                    made.store_slice(line);
-                }
-                for (sum, term) in block.iter_mut().zip(terms) {
-                    *sum = if P::IS_GREATEST { sum.max(term) } else { *sum + term };
-                }
+        while first < count {
+            let end = if first == whole {
+                count
+            } else if TOTALS == 0 {
+                whole
+            } else {
+                whole.min(first + BLOCK)
+            };
+            let mut lines =
+                Lines::new(&mut values[strip * apart + first * step..], step, end - first);
+            if let Some(source) = source.filter(|_| first < whole) {
+                lines.read_from(&source[first * slots..]);
             }
+            let mut block = [start; TOTALS];
+            lines.for_each(
+                #[inline(always)]
+                |old| simd.load::<F::Line<S>>(old),
+                #[inline(always)]
+                |number, old, place| {
+                    if P::PREFETCHES {
+                        prefetch(later);
+                        later = later.wrapping_offset(later_step);
+                    }
+                    let (made, terms) =
+                        pass.step::<S>(old, own, Place { number: first + number, along });
+                    if P::WRITES {
+                        made.store_slice(place);
+                    }
+                    for (sum, term) in block.iter_mut().zip(terms) {
+                        *sum = if P::IS_GREATEST { sum.max(term) } else { *sum + term };
+                    }
+                },
+            );
             for at in 0..TOTALS {
                 if first == 0 {
                     sums[at] = block[at];
@@ -215,6 +249,7 @@ fn sweep<
                     (sums[at], lost[at]) = (sum, (sum - sums[at]) - term);
                 }
             }
+            first = end;
         }
         for (totals, sum) in totals.iter_mut().zip(sums) {
             match along {

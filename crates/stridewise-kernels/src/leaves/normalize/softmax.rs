@@ -36,8 +36,7 @@ pub(super) fn log_sum_exp<F: Real>(
     skips_nan: bool,
 ) {
     if skips_nan {
-        counts.fill(F::from_f32(f32::NAN));
-        sheet.pad(counts);
+        sheet.pad(|_| F::from_f32(f32::NAN));
         sheet.pass(WithoutNan, [], [counts]);
     }
     find_logs(sheet, greatest, results);
@@ -54,8 +53,7 @@ pub(super) fn log_sum_exp<F: Real>(
 }
 
 fn find_greatest<F: Real>(sheet: &mut Sheet<'_, F>, greatest: &mut [F]) {
-    greatest.fill(F::from_f32(f32::NEG_INFINITY));
-    sheet.pad(greatest);
+    sheet.pad(|_| F::from_f32(f32::NEG_INFINITY));
     sheet.pass(Greatest, [], [greatest]);
 }
 

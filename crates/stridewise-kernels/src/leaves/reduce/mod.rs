@@ -8,6 +8,7 @@ pub(crate) mod count;
 pub(crate) mod extreme;
 mod fold;
 mod moments;
+mod narrow;
 pub(crate) mod norm;
 pub(crate) mod position;
 mod present;
@@ -25,9 +26,10 @@ mod vectorised;
 mod wide_variance;
 
 pub(crate) use fold::{Groups, Pass};
+pub(crate) use narrow::NARROW_ROUNDINGS;
 pub(crate) use reducer::{
-    BuiltIn, Divisor, MOST_RESULT_BYTES, MOST_TOTAL_BYTES, NumberReduction, Reducer,
+    BuiltIn, Divisor, MOST_RESULT_BYTES, MOST_TOTAL_BYTES, Narrow, NumberReduction, Reducer,
 };
 pub(crate) use rescue::{has_doubts, retry_for};
 pub(crate) use short_rows::SHORT_ROWS;
-pub(crate) use slide::Slide;
+pub(crate) use slide::{MOST_LAYERS, Slide};

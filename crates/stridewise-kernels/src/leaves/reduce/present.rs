@@ -7,6 +7,7 @@ use fearless_simd::{ExtractToken, Select, SimdBase, SimdFloat};
 use super::{
     cells::FloatCell,
     fold::Fold,
+    narrow::narrow,
     reducer::{Divisor, Finish, Reducer},
     rescue::{NO_VALUES, SHIFT, TOO_SMALL, least_mean_square, scaling},
     vector::{Span, VectorFold},
@@ -35,14 +36,16 @@ pub(super) const fn sum<T: Number, const MEAN: bool>() -> Reducer {
                 &[IN_F64.loading(scaling::<{ -SHIFT }>()).finishing(rescale)]
             },
         ),
-        _ => {
-            IN_F32.loading(Loader::casting::<T, f32>()).finishing(exact).retrying(
-                const {
-                    &[IN_F64.loading(Loader::casting::<T, f64>()).finishing(&Quotient::<MEAN>(1.0))]
-                },
-            )
-        }
+        _ => IN_F32
+            .with_narrow(const { &narrow::<2, MEAN>(careful::<f32, MEAN>()) })
+            .loading(Loader::casting::<T, f32>())
+            .finishing(exact)
+            .retrying(careful::<T, MEAN>()),
     }
+}
+
+const fn careful<T: Number, const MEAN: bool>() -> &'static [Reducer] {
+    const { &[IN_F64.loading(Loader::casting::<T, f64>()).finishing(&Quotient::<MEAN>(1.0))] }
 }
 
 /// A norm of floats.

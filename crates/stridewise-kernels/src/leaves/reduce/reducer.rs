@@ -79,6 +79,13 @@ impl<F: Finish> TileFinish for F {
     }
 }
 
+/// A reducer whose totals are `f32`s.
+pub(crate) struct Narrow {
+    pub reducer: Reducer,
+    /// Makes the reducer's results as `f32`s, which they are exactly, and says whether all are sure.
+    pub finish: fn(Isa, &[u8], &mut [u8], Divisor) -> bool,
+}
+
 /// Values go through the loader, if any, to the fold. Totals go through the finish, if any.
 #[derive(Clone, Copy)]
 pub struct Reducer {
@@ -87,6 +94,8 @@ pub struct Reducer {
     finish: Option<&'static dyn TileFinish>,
     /// What moving windows need, unless the fold depends on indices.
     pub(crate) slide: Option<&'static dyn Slide>,
+    /// A quicker reducer for windows that take few roundings. See `narrow.rs`.
+    pub(crate) narrow: Option<&'static Narrow>,
     /// A quicker way to the same results, for the usual types of points and pixels. See
     /// `short_rows.rs`.
     pub(crate) short_rows: Option<fn(Isa, &Tile<'_>, &mut [u8])>,
@@ -115,6 +124,7 @@ impl Reducer {
             fold,
             finish: None,
             slide: if F::IS_INDEXED { None } else { Some(slide) },
+            narrow: None,
             short_rows: None,
             total_bytes: bytes,
             result_bytes: bytes,
@@ -138,10 +148,15 @@ impl Reducer {
         Reducer { short_rows: Some(fold), ..self }
     }
 
+    pub(super) const fn with_narrow(self, narrow: &'static Narrow) -> Reducer {
+        Reducer { narrow: Some(narrow), ..self }
+    }
+
     pub(super) const fn loading(self, loader: Option<Loader>) -> Reducer {
-        // That shortcut reads the input as it lies, so it suits only the fold's own type.
+        // The shortcuts read the input as it lies, so they suit only the fold's own type.
         let short_rows = if loader.is_some() { None } else { self.short_rows };
-        Reducer { loader, short_rows, loads: self.loads || loader.is_some(), ..self }
+        let narrow = if loader.is_some() { None } else { self.narrow };
+        Reducer { loader, narrow, short_rows, loads: self.loads || loader.is_some(), ..self }
     }
 
     pub(super) const fn finishing<F: Finish>(self, finish: &'static F) -> Reducer {
@@ -181,14 +196,20 @@ impl Reducer {
         }
     }
 
-    /// Makes a total of each value of a single row. Panics unless the fold slides.
-    pub(crate) fn lift(&self, isa: Isa, row: &Tile<'_>, totals: &mut [u8], spare: &mut [u8]) {
+    /// Whether [`lift`](Self::lift) takes several layers, and several rows.
+    pub(crate) fn lifts_layers(&self) -> bool {
+        self.loader.is_none()
+    }
+
+    /// Makes a total of the values at each place of some tiles. Panics unless the fold slides.
+    pub(crate) fn lift(&self, isa: Isa, layers: &[Tile<'_>], totals: &mut [u8], spare: &mut [u8]) {
         let slide = self.slide.expect("the fold slides");
-        let Some(loader) = &self.loader else { return slide.lift_all(isa, row, totals) };
-        let piece = LOADED_BYTES / loader.width;
+        let Some(loader) = &self.loader else { return slide.lift_all(isa, layers, totals) };
+        let (row, piece) = (layers[0], LOADED_BYTES / loader.width);
+        assert!(layers.len() == 1 && row.rows() == 1);
         for (number, totals) in totals.chunks_mut(piece * self.total_bytes).enumerate() {
             let part = row.part(0..1, number * piece..row.len().min((number + 1) * piece));
-            slide.lift_all(isa, &loader.load(isa, &part, spare), totals);
+            slide.lift_all(isa, &[loader.load(isa, &part, spare)], totals);
         }
     }
 

@@ -2,18 +2,21 @@
 //!
 //! Nothing is ever subtracted, so a NaN or a huge value affects only the windows that hold it.
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 
 use super::fold::Fold;
 use crate::{
-    arch::{Isa, LINE, prefetch_ahead},
+    arch::{Isa, prefetch_ahead},
     mover::Tile,
 };
 
+/// More rows than this pay for a sweep.
+pub(crate) const MOST_LAYERS: usize = 8;
+
 /// A [`Fold`] with its types erased.
 pub(crate) trait Slide: Sync {
-    /// Makes a total of each value of a single row.
-    fn lift_all(&self, isa: Isa, row: &Tile<'_>, totals: &mut [u8]);
+    /// Makes a total of the values at each place of up to [`MOST_LAYERS`] tiles of one size.
+    fn lift_all(&self, isa: Isa, layers: &[Tile<'_>], totals: &mut [u8]);
 
     /// Fills `merged` with the combinations of the totals at the same places of both.
     fn merge(&self, isa: Isa, pair: [&[u8]; 2], merged: &mut [u8]);
@@ -24,19 +27,24 @@ pub(crate) trait Slide: Sync {
 }
 
 impl<F: Fold> Slide for F {
-    fn lift_all(&self, isa: Isa, row: &Tile<'_>, totals: &mut [u8]) {
-        /// The values that are lifted between prefetches.
-        const PIECE: usize = LINE;
+    fn lift_all(&self, isa: Isa, layers: &[Tile<'_>], totals: &mut [u8]) {
         assert!(const { !F::IS_INDEXED });
-        let (fold, rows) = (*self, row.of::<F::Value>());
-        isa.on_slice_narrower(
+        let fold = *self;
+        isa.on_slice(
             cast_slice_mut::<u8, F::Total>(totals),
             #[inline(always)]
             move |totals| {
-                for (totals, values) in totals.chunks_mut(PIECE).zip(rows.row(0).chunks(PIECE)) {
-                    prefetch_ahead(values, rows.ahead());
-                    for (total, &value) in totals.iter_mut().zip(values) {
-                        *total = fold.lift(value, 0);
+                let (mut rows, ahead) =
+                    ([&[][..]; MOST_LAYERS], layers[0].of::<F::Value>().ahead());
+                let rows = &mut rows[..layers.len()];
+                for (number, totals) in totals.chunks_exact_mut(layers[0].len()).enumerate() {
+                    rows.iter_mut()
+                        .zip(layers)
+                        .for_each(|(row, layer)| *row = layer.of().row(number));
+                    match size_of::<F::Total>() {
+                        1 | 2 if totals.len() >= 32 => lift::<F, 32>(&fold, rows, ahead, totals),
+                        3..=16 if totals.len() >= 16 => lift::<F, 16>(&fold, rows, ahead, totals),
+                        _ => lift::<F, 1>(&fold, rows, 0, totals),
                     }
                 }
             },
@@ -82,5 +90,33 @@ impl<F: Fold> Slide for F {
                 }
             }
         }
+    }
+}
+
+/// Takes `PIECE` columns at a time, of which there are at least as many. The last piece overlaps its
+/// neighbour.
+#[inline(always)]
+fn lift<F: Fold, const PIECE: usize>(
+    fold: &F,
+    rows: &[&[F::Value]],
+    ahead: isize,
+    totals: &mut [F::Total],
+) {
+    let last = totals.len() - PIECE;
+    for start in (0..totals.len().div_ceil(PIECE)).map(|piece| last.min(piece * PIECE)) {
+        let values = &rows[0][start..][..PIECE];
+        let mut piece = [Zeroable::zeroed(); PIECE];
+        for (total, &value) in piece.iter_mut().zip(values) {
+            *total = fold.lift(value, 0);
+        }
+        prefetch_ahead(values, ahead);
+        for row in &rows[1..] {
+            let values = &row[start..][..PIECE];
+            prefetch_ahead(values, ahead);
+            for (total, &value) in piece.iter_mut().zip(values) {
+                *total = fold.combine(*total, fold.lift(value, 0));
+            }
+        }
+        totals[start..][..PIECE].copy_from_slice(&piece);
     }
 }

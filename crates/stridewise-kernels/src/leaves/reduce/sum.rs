@@ -7,6 +7,7 @@ use fearless_simd::SimdBase;
 use super::{
     cells::{Cell, load_as},
     fold::{Fold, Plain},
+    narrow::narrow,
     present,
     reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
     rescue::{Rescale, SHIFT, scaling},
@@ -62,6 +63,12 @@ pub(super) const fn sum<T: Number>() -> Reducer {
         Kind::U128 | Kind::I128 => fast.with_empty(&0_i128),
         _ if !T::IS_FLOAT => fast.with_empty(&0_i64),
         Kind::F64 => fast.with_empty(&0.0).retrying(const { &[scaled_down().finishing(&Rescale)] }),
+        Kind::F32 => {
+            const CAREFUL: &[Reducer] = &[in_f64::<f32>()];
+            fast.with_empty(&0.0)
+                .retrying(CAREFUL)
+                .with_narrow(const { &narrow::<1, false>(CAREFUL) })
+        }
         _ => fast.with_empty(&0.0).retrying(const { &[in_f64::<T>()] }),
     }
 }
@@ -70,6 +77,11 @@ const fn mean<T: Number>() -> Reducer {
     let careful = const { &[in_f64::<T>().finishing(&Divide::<f64>::EXACT)] };
     match T::KIND {
         Kind::F64 => adding::<T>().finishing(&Divide::<f64>::EXACT).retrying(SCALED_MEAN),
+        Kind::F32 => {
+            const CAREFUL: &[Reducer] = &[in_f64::<f32>().finishing(&Divide::<f64>::EXACT)];
+            let fast = adding::<T>().finishing(&Divide::<f64>::EXACT);
+            fast.retrying(CAREFUL).with_narrow(const { &narrow::<1, true>(CAREFUL) })
+        }
         _ if T::IS_FLOAT => adding::<T>().finishing(&Divide::<f64>::EXACT).retrying(careful),
         Kind::U128 | Kind::I128 => careful[0],
         Kind::U64 | Kind::I64 => {

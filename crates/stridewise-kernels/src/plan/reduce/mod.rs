@@ -10,4 +10,4 @@ pub(crate) use small::Small;
 pub(crate) use tiled::{Demands, Stretch, Tiled};
 pub(crate) use way::Way;
 
-pub(crate) use super::order::{DOUBLED_BYTES, USUAL_TOTAL_BYTES};
+pub(crate) use super::order::USUAL_TOTAL_BYTES;

@@ -17,7 +17,10 @@ use crate::{
     mover::{Grid, Mover, Steps},
     plan::{
         batches::{AxisOrder, Batches, is_nearer},
-        order::{DIRECT_WINDOW, LINE_BYTES, RING_LEN, TILE_ROWS, WINDOW_LANES},
+        order::{
+            DIRECT_WINDOW, DOUBLED_BYTES, LINE_BYTES, MOST_DOUBLINGS, RING_LEN, TILE_ROWS,
+            WINDOW_LANES,
+        },
     },
 };
 
@@ -77,6 +80,14 @@ impl Window {
     /// The positions that some results cover.
     pub fn positions(&self, results: usize) -> usize {
         (results - 1) * self.step + self.len
+    }
+
+    /// The merges that make it by doubling, if that is the quicker way for such totals.
+    pub fn doublings(&self, total_bytes: usize, period: usize) -> Option<usize> {
+        let passes = (self.len.ilog2() + self.len.count_ones() - 1) as usize;
+        (passes <= MOST_DOUBLINGS
+            && (passes * total_bytes <= DOUBLED_BYTES || period >= WINDOW_LANES / 4))
+            .then_some(passes)
     }
 
     fn is_long(&self) -> bool {
@@ -141,7 +152,7 @@ impl Sliding {
 
         let line = (LINE_BYTES / width).min(RING_LEN / down.len).max(WINDOW_LANES);
         // Pieces of a line overlap by a window, so each has several.
-        let least = along.positions(along.results).min(4 * along.len - 3);
+        let least = along.positions(along.results).min(6 * along.len - 5);
         let breadth = evenly(lanes.extent, (line / least).max(WINDOW_LANES), WINDOW_LANES / 2);
         let results =
             evenly(along.results, ((line / breadth).max(least) - along.len) / along.step + 1, 1);
@@ -192,6 +203,12 @@ impl Sliding {
             output: LoopNest::from_loops(loops, [outside.bases()[0] + inside.bases()[0]]),
             mover,
         })
+    }
+
+    /// The most roundings between a value and its window's total, for totals of up to `total_bytes`.
+    pub fn roundings(&self, total_bytes: usize) -> usize {
+        let along = self.along.doublings(total_bytes, 1).unwrap_or(self.along.len);
+        (self.folded.nest.len() - 1).saturating_add(self.down.len - 1).saturating_add(along)
     }
 
     /// The totals of a full line.

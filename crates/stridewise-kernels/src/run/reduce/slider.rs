@@ -5,9 +5,9 @@ use std::mem::swap;
 use super::leaf::{Leaf, Step};
 use crate::{
     arch::Isa,
-    leaves::reduce::{Reducer, Slide},
+    leaves::reduce::{MOST_LAYERS, Reducer, Slide},
     mover::{Grid, Mover, Prefetch, Steps, Tile},
-    plan::reduce::{Band, DOUBLED_BYTES, Sliding},
+    plan::reduce::{Band, Sliding},
     run::{address::Address, scratch::Region},
     tuning::PREFETCH_DISTANCE,
 };
@@ -108,18 +108,26 @@ impl<'s> Slider<'s> {
                     totals.front(lines * bytes),
                 );
             } else {
-                for line in 0..lines {
-                    let ahead = if lines > 1 {
-                        starts.step.wrapping_mul(lines as isize)
-                    } else {
-                        PREFETCH_DISTANCE as isize
-                    };
-                    self.read(
-                        first.wrapping_offset(starts.at(line)),
-                        size,
-                        ahead,
-                        totals.after(line * bytes).front(bytes),
-                    );
+                let ahead = if lines > 1 {
+                    starts.step.wrapping_mul(lines as isize)
+                } else {
+                    PREFETCH_DISTANCE as isize
+                };
+                if !self.lift_layers(
+                    first,
+                    starts,
+                    [lines, len],
+                    ahead,
+                    totals.front(lines * bytes),
+                ) {
+                    for line in 0..lines {
+                        self.read(
+                            first.wrapping_offset(starts.at(line)),
+                            size,
+                            ahead,
+                            totals.after(line * bytes).front(bytes),
+                        );
+                    }
                 }
             }
             if plan.along.len == 1 {
@@ -134,6 +142,46 @@ impl<'s> Slider<'s> {
         }
     }
 
+    /// Fills `totals` from `size[0]` lines of `size[1]` values in one call, if that can be done.
+    ///
+    /// # Safety
+    /// See the type. The lines are at `starts` from `first`.
+    #[inline]
+    unsafe fn lift_layers(
+        &self,
+        first: *const u8,
+        starts: Steps<'_>,
+        size: [usize; 2],
+        ahead: isize,
+        totals: Region,
+    ) -> bool {
+        let (plan, folded) = (self.plan, &self.plan.folded);
+        if plan.mover.is_some() || folded.nest.len() > MOST_LAYERS || !self.reducer.lifts_layers() {
+            return false;
+        }
+        let (top, rows) = (
+            first.wrapping_offset(folded.nest.bases()[0] * plan.width as isize),
+            folded.starts.steps(),
+        );
+        // SAFETY: each layer is those lines, at one position of the other reduced axes.
+        unsafe {
+            let layer = |number: usize| {
+                let mut tile =
+                    Tile::new(top.wrapping_offset(rows.at(number)), starts, size, plan.width);
+                tile.prefetch = Prefetch::Ahead(ahead);
+                tile
+            };
+            if folded.lanes == 1 {
+                self.reducer.lift(self.isa, &[layer(0)], totals.bytes(), &mut []);
+            } else {
+                let layers: [_; MOST_LAYERS] =
+                    std::array::from_fn(|number| layer(number.min(folded.lanes - 1)));
+                self.reducer.lift(self.isa, &layers[..folded.lanes], totals.bytes(), &mut []);
+            }
+        }
+        true
+    }
+
     /// Fills `totals` from the line at `first`, which has `size[0]` positions of `size[1]` lanes.
     ///
     /// # Safety
@@ -143,9 +191,12 @@ impl<'s> Slider<'s> {
         let (len, rows) = (totals.len / reducer.total_bytes, plan.folded.starts.steps());
         // SAFETY: each tile is lines of the input, where they lie or as gathered.
         unsafe {
+            if self.lift_layers(first, Steps::even(0), [1, len], ahead, totals) {
+                return;
+            }
             let absorb = |tile: &Tile<'_>, fresh: bool| {
                 if plan.folded.nest.len() == 1 {
-                    return reducer.lift(isa, tile, totals.bytes(), spare.bytes());
+                    return reducer.lift(isa, &[*tile], totals.bytes(), spare.bytes());
                 }
                 let step = Step {
                     isa,
@@ -253,10 +304,9 @@ impl<'s> Slider<'s> {
     unsafe fn windows_along(&self, bytes: usize, period: usize) -> [Region; 2] {
         let (len, entry) = (self.plan.along.len, period * self.reducer.total_bytes);
         let [single, mut next, mut other] = self.rooms.bands;
-        let passes = (len.ilog2() + len.count_ones() - 1) as usize;
         // SAFETY: the three rooms are apart.
         unsafe {
-            if passes * self.reducer.total_bytes > DOUBLED_BYTES && period < 8 || passes > 16 {
+            if self.plan.along.doublings(self.reducer.total_bytes, period).is_none() {
                 let windows = next.front(bytes - (len - 1) * entry);
                 self.slide.windows(single.front(bytes).bytes(), len, period, windows.bytes());
                 return [next, other];

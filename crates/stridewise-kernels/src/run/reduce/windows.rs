@@ -1,6 +1,6 @@
 //! Running a built-in reduction over moving windows.
 
-use std::{convert::Infallible, iter};
+use std::{convert::Infallible, iter, ptr};
 
 use stridewise_layout::Axes;
 
@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     error::Result,
-    leaves::reduce::Reducer,
+    leaves::reduce::{Divisor, NARROW_ROUNDINGS, Narrow, Reducer},
     plan::reduce::{Band, Sliding},
     run::{
         address::Source,
@@ -37,7 +37,7 @@ pub(super) unsafe fn slide(
     planned: Option<&Route>,
     outlet: &Outlet<'_>,
 ) -> Option<Result<()>> {
-    let Leaf::BuiltIn(reducer @ Reducer { slide: Some(_), .. }, _) = leaf else { return None };
+    let Leaf::BuiltIn(reducer @ Reducer { slide: Some(_), .. }, ddof) = leaf else { return None };
     let fresh;
     let plan = match planned {
         Some(Route::Sliding(plan)) => plan,
@@ -48,22 +48,27 @@ pub(super) unsafe fn slide(
             fresh.as_ref()?
         }
     };
+    let narrow =
+        reducer.narrow.filter(|it| plan.roundings(it.reducer.total_bytes) < NARROW_ROUNDINGS);
+    let reducer = narrow.map_or(reducer, |narrow| &narrow.reducer);
     // SAFETY: the plan is for these operands, and its bands cover the results once.
     Some(unsafe {
         outlet.in_any_order(plan.machine.isa(), &mut |outlet| {
-            by_bands(source, plan, (leaf, reducer), outlet)
+            by_bands(source, plan, (reducer, ddof), narrow, outlet)
         })
     })
 }
 
 /// # Safety
-/// As for [`slide`], with an outlet that is not ordered. The reducer is the leaf's.
+/// As for [`slide`], with an outlet that is not ordered. A `narrow` has that reducer.
 unsafe fn by_bands(
     source: &Source<'_>,
     plan: &Sliding,
-    (leaf, reducer): (Leaf<'_>, &'static Reducer),
+    (reducer, ddof): (&'static Reducer, usize),
+    narrow: Option<&Narrow>,
     outlet: &Outlet<'_>,
 ) -> Result<()> {
+    let (leaf, shortcut) = (Leaf::BuiltIn(reducer, ddof), narrow.zip(outlet.of_f32s()));
     let (machine, len) = (plan.machine, plan.size[0] * plan.line_len());
     let reducers = || iter::once(reducer).chain(reducer.retries);
     let [totals, spare, first, second] = leaf.regions(len, plan.size.iter().product());
@@ -94,11 +99,35 @@ unsafe fn by_bands(
             let results = band.lines.len() * band.results.len() * band.lanes.len();
             // SAFETY: the regions are this worker's, and so are the band's results.
             unsafe {
-                let Ok(values) = leaf.settle(stores.isa, [results, plan.count], [first, second], &mut |leaf| {
-                    let is_its = |slider: &&mut Slider<'_>| matches!(leaf, Leaf::BuiltIn(it, _) if slider.is_of(it));
-                    let slider = sliders.iter_mut().flatten().find(is_its).expect("each has one");
-                    Ok::<_, Infallible>(slider.reduce(&band))
-                });
+                let mut reduce = |reducer: &Reducer| {
+                    let slider = sliders.iter_mut().flatten().find(|slider| slider.is_of(reducer));
+                    slider.expect("each has one").reduce(&band)
+                };
+                let totals = reduce(reducer);
+                if let Some((narrow, floats)) = &shortcut {
+                    let (room, divisor) = (
+                        first.front(results * size_of::<f32>()),
+                        Divisor { count: plan.count, ddof },
+                    );
+                    if (narrow.finish)(
+                        stores.isa,
+                        totals.front(results * reducer.total_bytes).bytes(),
+                        room.bytes(),
+                        divisor,
+                    ) {
+                        put(floats, stores, plan, &band, room.start());
+                        continue;
+                    }
+                }
+                let Ok(values) =
+                    leaf.settle(stores.isa, [results, plan.count], [first, second], &mut |leaf| {
+                        match leaf {
+                            Leaf::BuiltIn(retry, _) if !ptr::eq(retry, reducer) => {
+                                Ok::<_, Infallible>(reduce(retry))
+                            }
+                            _ => Ok(totals),
+                        }
+                    });
                 put(outlet, stores, plan, &band, values);
             }
         }
