@@ -147,7 +147,7 @@ fn refusals_write_nothing() -> Result<()> {
 
     let plan = |inputs: &[_]| MapPlan::new(inputs, a.layout());
     let (first, second) = ((a.layout(), 1), (b.layout(), 1));
-    assert!(plan(&[]).is_err() && plan(&[first; 5]).is_err() && plan(&[second]).is_err());
+    assert!(plan(&[]).is_err() && plan(&[first; 7]).is_err() && plan(&[second]).is_err());
     for wrong in [&[first][..], &[first, first], &[first, (b.layout(), 2)]] {
         assert!(plan(wrong)?.run((&a, &b), &mut output, add, Threads::ONE).is_err());
     }

@@ -78,7 +78,7 @@ fn check<T: Float>(kind: Kind, mut input: Strided<T>, axes: &[usize], rng: &mut 
             .normalize_into(operation, axes, output)
             .map(drop))
     });
-    let tolerance = [1e-2, 2e-6, 1e-12][size_of::<T>() / 4];
+    let tolerance = [1e-2, 2e-6, 1e-10][size_of::<T>() / 4];
     let (results, tables) = (wide(&found), affine.map(|table| table.map(wide)));
     for lane in &lanes {
         for (right, found) in

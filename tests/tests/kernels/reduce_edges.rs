@@ -21,7 +21,7 @@ fn no_values_and_no_axes() -> Result<()> {
 
     let scalar = View::row_major(&[2.5_f32], [])?;
     assert_eq!(scalar.sum(Axes::ALL)?, Tensor::full([], 2.5)?);
-    assert!(scalar.sum(0).is_err() && scalar.argmax(Axes::ALL).is_err());
+    assert!(scalar.sum(0).is_err() && scalar.argmax(Axes::ALL)?[[]] == 0);
     let row = View::from(&[1.0_f32, -2.0]);
     assert_eq!(row.sum(Axes::NONE)?.as_slice(), [1.0, -2.0]);
     Ok(())

@@ -1,6 +1,10 @@
 //! Reductions over moving windows, against each window reduced by itself.
 
-use stridewise::{Number, Result, kernels::ReductionInto, prelude::*};
+use stridewise::{
+    Number, Result,
+    kernels::{KernelError, ReductionInto},
+    prelude::*,
+};
 use stridewise_testkit::{Rng, affordable, rounds, seed};
 use stridewise_tests::{buffer::*, settings::*};
 
@@ -22,14 +26,11 @@ const JOBS: &[Job] = &[
     (&[560], &[[0, 255, 1]]),
 ];
 
+type Kernel<'k, T> = &'k dyn Fn(Setting, &View<T>, Axes, ViewMut<f64>) -> Result<(), KernelError>;
+
 /// A reduction whose results are cast to `f64`, and its oracle.
 struct Slid<'s, T> {
-    kernel: &'s dyn Fn(
-        Setting,
-        &View<T>,
-        Axes,
-        ViewMut<f64>,
-    ) -> Result<(), stridewise::kernels::KernelError>,
+    kernel: Kernel<'s, T>,
     value: fn(&mut Rng) -> T,
     oracle: fn(&[f64]) -> f64,
 }
@@ -75,6 +76,9 @@ fn check<T: Number>(
     oracle: fn(&[f64]) -> f64,
 ) {
     let kernel = |setting: Setting, view: &View<T>, axes, output: ViewMut<f64>| {
+        // Which NaN comes out is not promised.
+        let output =
+            output.transform(|result: f64| if result.is_nan() { f64::NAN } else { result });
         setting.on(view).reduce_into(operation, SkipNan::when(skips, axes), output).map(drop)
     };
     let (slid, rng) = (Slid { kernel: &kernel, value, oracle }, &mut Rng::with_seed(seed()));

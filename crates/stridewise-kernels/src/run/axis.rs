@@ -161,6 +161,26 @@ impl LaneWriter<'_> {
     }
 }
 
+impl Outlet<'_> {
+    /// Writes some positions of a nest over the output, from neighbouring values in scratch.
+    ///
+    /// # Safety
+    /// As for [`put_staged`](Self::put_staged), for each run.
+    pub(super) unsafe fn put_range(
+        &self,
+        stores: &mut Stores<'_>,
+        nest: &LoopNest<1>,
+        positions: Range<usize>,
+        mut values: *const u8,
+    ) {
+        for_each_run(nest, positions, &mut |offset, len| {
+            // SAFETY: the run takes the next `len` of them.
+            unsafe { self.put_staged(stores, offset, nest.inner().strides[0], len, values) };
+            values = values.wrapping_add(len * self.value_bytes);
+        });
+    }
+}
+
 /// Calls `visit` with the offset and the length of each evenly spaced run of some positions.
 #[inline]
 pub(super) fn for_each_run(

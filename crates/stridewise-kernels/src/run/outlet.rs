@@ -1,13 +1,12 @@
 //! The one way out to an output, with its type erased.
 
-use std::{mem::MaybeUninit, ops::Range};
+use std::mem::MaybeUninit;
 
 use stridewise_index::LoopNest;
 use stridewise_layout::Layout;
 
 use super::{
     address::Address,
-    axis::for_each_run,
     scratch::{Needs, Scratch},
     stores::{Block, Stores},
 };
@@ -187,24 +186,6 @@ impl Outlet<'_> {
             // SAFETY: that is one of the positions.
             unsafe { self.put(&mut stores, offset.wrapping_sub(base), 1, 1, &[value; _]) };
         }
-    }
-
-    /// Writes some positions of a nest over the output, from neighbouring values in scratch.
-    ///
-    /// # Safety
-    /// As for [`put_staged`](Self::put_staged), for each run.
-    pub(super) unsafe fn put_range(
-        &self,
-        stores: &mut Stores<'_>,
-        nest: &LoopNest<1>,
-        positions: Range<usize>,
-        mut values: *const u8,
-    ) {
-        for_each_run(nest, positions, &mut |offset, len| {
-            // SAFETY: the run takes the next `len` of them.
-            unsafe { self.put_staged(stores, offset, nest.inner().strides[0], len, values) };
-            values = values.wrapping_add(len * self.value_bytes);
-        });
     }
 
     /// # Safety

@@ -37,7 +37,7 @@ impl Offsets {
     /// Checks some points, whose last axis has coordinates on the view's first axes. It has no more
     /// coordinates than the view has axes.
     pub fn of_points(view: &Source<'_>, points: &IndexSource<'_>) -> Result<Offsets> {
-        let (layout, machine) = (points.source.layout, view.machine());
+        let (layout, machine) = (&points.source.layout.canonical(), view.machine());
         let (last, column) = (layout.rank() - 1, Picked::new(layout, layout.rank() - 1));
         let batch =
             Layout::new(&layout.shape()[..last], &layout.strides()[..last], layout.offset())?;

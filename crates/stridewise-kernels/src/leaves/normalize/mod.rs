@@ -10,7 +10,7 @@ mod softmax;
 
 use bytemuck::cast_slice_mut;
 
-pub(crate) use sheet::{Ahead, Outline};
+pub(crate) use sheet::{Ahead, NOTE_ROWS, Outline};
 
 use self::sheet::{Real, Sheet};
 use crate::{arch::Isa, mover::Tile};
@@ -30,9 +30,6 @@ pub enum Recipe {
         epsilon: f64,
     },
 }
-
-/// The rows of notes that a recipe keeps, each with a number for every lane.
-pub(crate) const NOTE_ROWS: usize = 4;
 
 /// A sheet and what goes with it, as bytes of `f32`s or of `f64`s.
 pub(crate) struct Rooms<'r> {

@@ -5,10 +5,7 @@
 
 use fearless_simd::ExtractToken;
 
-use super::{
-    NOTE_ROWS,
-    sheet::{Pass, Place, Real, Sheet},
-};
+use super::sheet::{NOTE_ROWS, Pass, Place, Real, Sheet};
 use crate::{
     arch::{Vectors, with_simd},
     leaves::scaled::two_to,

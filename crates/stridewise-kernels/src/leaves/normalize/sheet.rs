@@ -27,6 +27,9 @@ impl Real for f64 {
     type Line<S: Vectors> = f64x8<S>;
 }
 
+/// The rows of notes that a recipe keeps, each with a number for every lane.
+pub(crate) const NOTE_ROWS: usize = 4;
+
 /// How the lanes lie.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Outline {

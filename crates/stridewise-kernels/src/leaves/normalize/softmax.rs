@@ -3,9 +3,8 @@
 use fearless_simd::{ExtractToken, Select, SimdBase, SimdFloat};
 
 use super::{
-    NOTE_ROWS,
     exp::{RAISE, ln, raised_exp},
-    sheet::{Pass, Place, Real, Sheet},
+    sheet::{NOTE_ROWS, Pass, Place, Real, Sheet},
 };
 use crate::{
     arch::{Vectors, with_simd},

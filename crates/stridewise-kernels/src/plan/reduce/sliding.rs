@@ -150,9 +150,9 @@ impl Sliding {
             .unwrap_or(Loop { extent: 1, strides: [1] });
         let [outside, inside] = kept.split(input.shape(), lanes.extent);
 
-        let line = (LINE_BYTES / width).min(RING_LEN / down.len).max(WINDOW_LANES);
+        let line = (LINE_BYTES / width.max(1)).min(RING_LEN / down.len).max(WINDOW_LANES);
         // Pieces of a line overlap by a window, so each has several.
-        let least = along.positions(along.results).min(6 * along.len - 5);
+        let least = along.positions(along.results).min(along.len.saturating_mul(6) - 5);
         let breadth = evenly(lanes.extent, (line / least).max(WINDOW_LANES), WINDOW_LANES / 2);
         let results =
             evenly(along.results, ((line / breadth).max(least) - along.len) / along.step + 1, 1);
@@ -160,9 +160,9 @@ impl Sliding {
         let lines = if is_whole { (line / (along.positions(results) * breadth)).max(1) } else { 1 };
 
         let outer = outside.nest(input, Axes::NONE);
-        let base =
-            outer.bases()[0] + inside.nest(input, Axes::NONE).bases()[0] + along.base + down.base;
-        let outer = LoopNest::from_loops(outer.loops().iter().copied(), [base]);
+        let bases =
+            [outer.bases()[0], inside.nest(input, Axes::NONE).bases()[0], along.base, down.base];
+        let outer = LoopNest::from_loops(outer.loops().iter().copied(), [bases.iter().sum()]);
         let outer = Batches::new(outer, [if down.len > 1 { 1 } else { lines }; 2], width);
         let lines = if down.len > 1 { lines.min(down.results) } else { outer.lanes };
 
