@@ -41,6 +41,21 @@ rules! {
         ok: "view.view().clone();",
         not: "view.clone();"
     }
+    a_mutable_accessor_is_not_copied: E0382 {
+        "let mut view = ViewMut::from(&mut data[..]); let a = view.accessor_mut::<1>().unwrap();",
+        ok: "let b = a.accessor(); (b.flip(0), b.flip(0));",
+        not: "(a.flip(0), a.flip(0));"
+    }
+    any_byte_is_not_read_as_a_bool: E0277 {
+        "",
+        ok: "View::from(&data[..]).reinterpret::<i8>();",
+        not: "View::from(&data[..]).reinterpret::<bool>();"
+    }
+    any_byte_is_not_written_to_a_bool: E0599 {
+        "let mut truths = [true];",
+        ok: "ViewMut::from(&mut truths).view().reinterpret::<u8>();",
+        not: "ViewMut::from(&mut truths).reinterpret::<u8>();"
+    }
     a_mutable_view_is_not_broadcast: E0599 {
         "let view = ViewMut::from(&mut data[..]);",
         ok: "view.view().broadcast_to([2, 4]);",

@@ -3,7 +3,3 @@
 mod borrow_rules;
 pub mod buffer;
 pub mod settings;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../README.md")]
-struct Readme;

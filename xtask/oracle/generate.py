@@ -1,4 +1,4 @@
-"""Prints seeded random cases with NumPy's answers. `cargo xtask oracle` runs it."""
+"""Prints seeded random cases with NumPy's and einops' answers. `cargo xtask oracle` runs it."""
 
 import argparse
 import json
@@ -8,6 +8,7 @@ from collections.abc import Callable
 from random import Random
 from typing import Any
 
+import einops
 import numpy as np
 from inputs import (
     DTYPES,
@@ -21,9 +22,10 @@ from inputs import (
     round_to,
     spell,
 )
+from patterns import random_pattern
 
 # NumPy's refusals, which the library must share. `AxisError` is both.
-REFUSALS = (ValueError, IndexError)
+REFUSALS = (ValueError, IndexError, einops.EinopsError)
 
 
 def merged(array: Array, axes: tuple[int, ...]) -> Array:
@@ -107,6 +109,27 @@ def reshape(case: Case) -> Json:
     to.append(case.rng.choice([left, left, left, -1, left + 1]))
     reshaped = case.array.reshape(case.argument("to", to), copy=False)
     return {"shape": reshaped.shape, "offsets": spell(reshaped)}
+
+
+def rearrange(case: Case) -> Json:
+    """`repeat` does all that einops' `rearrange` does, and adds axes."""
+    pattern, sizes = random_pattern(case.rng, case.shape)
+    case.fields |= {"pattern": pattern, "sizes": sizes}
+    result = einops.repeat(case.array, pattern, **sizes)
+    if case.op == "rearrange":
+        return values(result)
+    # Strides express the result if a step along each axis always moves the offset alike.
+    if any(np.unique(np.diff(result, axis=axis)).size > 1 for axis in range(result.ndim)):
+        raise ValueError("no view exists")
+    return {"shape": result.shape, "offsets": spell(result)}
+
+
+def slice_clamped(case: Case) -> Json:
+    start, end = (case.rng.choice([None, *case.rng.sample(range(-9, 10), 4)]) for _ in range(2))
+    step = case.rng.randint(-3, 3)
+    case.fields |= {"start": start, "end": end, "step": step}
+    result = case.array[(slice(None),) * case.axis() + (slice(start, end, step),)]
+    return {"shape": result.shape, "offsets": spell(result)}
 
 
 def unravel(case: Case) -> Json:
@@ -361,7 +384,10 @@ Operations = dict[str, Callable[[Case], Json]]
 
 NORMALIZING = ["softmax", "log_softmax", "logsumexp", "layer_norm", "rms_norm"]
 SUMMING = {"sum", "cumsum", "mean", "var", "median", "quantile", *NORMALIZING}
-ON_LAYOUTS: Operations = {op.__name__: op for op in (layout, reshape, unravel, tads, overlap)}
+ON_LAYOUTS: Operations = {
+    **{op.__name__: op for op in (layout, reshape, slice_clamped, unravel, tads, overlap)},
+    "rearrange_view": rearrange,
+}
 ON_NUMBERS: Operations = {
     "view_mut": view_mut,
     "copy": lambda case: values(case.array),
@@ -389,6 +415,7 @@ MOVES: Operations = {
     "roll": roll,
     "repeat": repeat,
     "tile": repeat,
+    "rearrange": rearrange,
     "permute_in_place": permute_in_place,
     "concatenate": join,
     "stack": join,

@@ -36,7 +36,7 @@ enum Step {
     Oracle,
     /// ruff and mypy on the Python helpers
     Python,
-    /// Exchange tensors with NumPy and PyTorch
+    /// The Python module against NumPy, PyTorch and JAX, and the examples on real files
     Dlpack,
     /// `cargo xtask cross`
     Cross,

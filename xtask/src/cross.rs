@@ -2,13 +2,13 @@
 
 use std::{env, path::PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use xshell::{Shell, cmd};
 
 use crate::{
     root, target_dir,
-    workspace::{LAYERS, SKIP_SLOW, build_quickly, lower_effort, product, published, selecting},
+    workspace::{LAYERS, SKIP_SLOW, build_quickly, lower_effort, portable, product, selecting},
 };
 
 #[derive(clap::Args, Default)]
@@ -48,7 +48,7 @@ pub fn run(shell: &Shell, options: &Options) -> Result<()> {
         [] => usual.iter().cloned().chain(more.iter().map(ToString::to_string)).collect(),
         chosen => chosen.to_vec(),
     };
-    let crates = &selecting(&published(shell)?);
+    let crates = &portable(shell, &[])?;
     let shell = &cross_shell(shell)?;
     let targets = match &options.targets[..] {
         [] => Target::value_variants(),
@@ -57,7 +57,7 @@ pub fn run(shell: &Shell, options: &Options) -> Result<()> {
     targets.iter().try_for_each(|target| match target {
         Target::NoStd => no_std(shell),
         Target::Ptx => ptx(shell),
-        Target::Wasm => Ok(cmd!(shell, "cargo check {WASM} {crates...} --all-features").run()?),
+        Target::Wasm => Ok(cmd!(shell, "cargo check {WASM} {crates...}").run()?),
         Target::WasmSimd => wasm_simd(shell, &tests(&product, &[SNAPSHOTS, "--tests"])),
         Target::Aarch64 => aarch64(shell, &tests(&[], &[KERNEL_TESTS, SKIP_SLOW].concat())),
     })
@@ -90,7 +90,10 @@ fn no_std(shell: &Shell) -> Result<()> {
 
 fn ptx(shell: &Shell) -> Result<()> {
     let kernel = ["--package=stridewise-gpu-kernel", "--profile=ptx", "--crate-type=cdylib"];
-    Ok(cmd!(shell, "cargo rustc {BARE_GPU...} {kernel...}").env("RUSTC_BOOTSTRAP", "1").run()?)
+    cmd!(shell, "cargo rustc {BARE_GPU...} {kernel...}").env("RUSTC_BOOTSTRAP", "1").run()?;
+    let built = target_dir(shell)?.join("nvptx64-nvidia-cuda/ptx/stridewise_gpu_kernel.ptx");
+    ensure!(!shell.read_file(&built)?.contains("malloc"), "{} uses the heap", built.display());
+    Ok(())
 }
 
 fn wasm_simd(shell: &Shell, tests: &[String]) -> Result<()> {

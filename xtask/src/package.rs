@@ -45,9 +45,13 @@ pub fn run(shell: &Shell) -> Result<()> {
     let program = root().join("xtask/consumer.rs");
     let facade =
         published_packages(shell)?.into_iter().find(|package| package.name == "stridewise");
-    let features = Vec::from_iter(facade.context("there is no facade")?.features.into_keys());
+    let mut features = Vec::from_iter(facade.context("there is no facade")?.features.into_keys());
+    features.retain(|name| !name.starts_with("pyo3"));
     from_package("stridewise", &features, &program)?;
-    check_small_stacks(&outside, &features, &patches)?;
+    let facade = format!("stridewise = {{ version = \"={VERSION}\", features = {features:?} }}");
+    check_small_stacks(&outside, &format!("{facade}\nhalf = \"2\"\n{patches}"))?;
+    check_hints(&outside, &format!("{facade}\nndarray = \"0.17\"\n{patches}"))?;
+    check_own_targets(&outside, &patches, &target)?;
 
     let url = commit_working_tree(&outside)?;
     let dependency = format!("stridewise = {{ git = {url:?} }}");
@@ -67,13 +71,45 @@ fn run_consumer(outside: &Shell, name: &str, program: &Path, dependency: &str) -
 
 /// The tests are built with a little optimisation, and frames are largest with none or with all.
 /// With the facade's `features`, the first of these builds reuses that of its consumer.
-fn check_small_stacks(outside: &Shell, features: &[String], patches: &str) -> Result<()> {
+fn check_small_stacks(outside: &Shell, dependencies: &str) -> Result<()> {
     let program = outside.read_file(root().join("tests/examples/small_stack.rs"))?;
-    let facade = format!("stridewise = {{ version = \"={VERSION}\", features = {features:?} }}");
-    let dependencies = format!("{facade}\nhalf = \"2\"\n{patches}");
-    let inside = create_user_crate(outside, "small-stack", &dependencies, &program)?;
+    let inside = create_user_crate(outside, "small-stack", dependencies, &program)?;
     cmd!(inside, "cargo run --quiet").run()?;
     Ok(cmd!(inside, "cargo run --quiet --release").run()?)
+}
+
+/// Each line of a program of mistakes ends with what the compiler is to say of it.
+fn check_hints(outside: &Shell, dependencies: &str) -> Result<()> {
+    let program = outside.read_file(root().join("xtask/mistakes.rs"))?;
+    let inside = create_user_crate(outside, "mistakes", dependencies, &program)?;
+    let build = cmd!(inside, "cargo build --quiet --color never").ignore_status();
+    let errors = build.read_stderr()?;
+    for (number, line) in (1..).zip(program.lines()) {
+        let Some((_, hint)) = line.split_once("; // ") else { continue };
+        let place = format!("src/main.rs:{number}:");
+        let says_it = |error: &str| {
+            // The error quotes the line, with its comment.
+            error.contains(&place) && error.replace(line.trim(), "").contains(hint)
+        };
+        ensure!(
+            errors.split("\nerror").any(says_it),
+            "no error says {hint:?} of {place}\n{errors}"
+        );
+    }
+    Ok(())
+}
+
+/// The unit tests and examples of each package compile from the archives alone.
+fn check_own_targets(outside: &Shell, patches: &str, target: &Path) -> Result<()> {
+    // The workspace's profiles and lock file, so that its checks of the dependencies are reused.
+    let manifest = outside.read_file(root().join("Cargo.toml"))?;
+    let profiles = &manifest[manifest.find("[profile.dev]").context("there is no profile")?..];
+    let members = format!("[workspace]\nresolver = \"3\"\nmembers = [\"stridewise*-{VERSION}\"]\n");
+    outside.write_file("Cargo.toml", members + &patches.replace("../", "") + profiles)?;
+    outside.copy_file(root().join("Cargo.lock"), "Cargo.lock")?;
+    let check = cmd!(outside, "cargo check --quiet --workspace --all-targets --all-features");
+    check.env("CARGO_TARGET_DIR", target).run()?;
+    Ok(outside.remove_path("Cargo.toml")?)
 }
 
 /// What a user of layout links, leaving aside the macros that run at build time.

@@ -52,17 +52,25 @@ pub fn selecting(packages: &[impl AsRef<str>]) -> Vec<String> {
     packages.iter().map(|name| format!("--package={}", name.as_ref())).collect()
 }
 
-/// The arguments that select the cross-layer tests, and the published crates with all their
-/// features, less those `left_out`. The facade has only doctests and examples, and would bring in
-/// their dependencies.
-pub fn product(shell: &Shell, left_out: &[&str]) -> Result<Vec<String>> {
-    let (mut names, mut features) = (vec!["stridewise-tests".to_string()], vec![]);
-    let is_wanted = |name: &str| name != "stridewise" && !left_out.contains(&name);
-    for package in published_packages(shell)?.into_iter().filter(|it| is_wanted(&it.name)) {
-        features.extend(package.features.keys().map(|name| format!("{}/{name}", package.name)));
-        names.push(package.name);
+/// The arguments that select the published crates, less those `left_out`, with every feature that
+/// needs no Python to run.
+pub fn portable(shell: &Shell, left_out: &[&str]) -> Result<Vec<String>> {
+    let (mut names, mut features) = (vec![], vec![]);
+    for package in published_packages(shell)? {
+        if !left_out.contains(&&*package.name) {
+            let own = package.features.keys().filter(|name| !name.starts_with("pyo3"));
+            features.extend(own.map(|name| format!("{}/{name}", package.name)));
+            names.push(package.name);
+        }
     }
     Ok([selecting(&names), vec![format!("--features={}", features.join(","))]].concat())
+}
+
+/// Those of [`portable`], and the cross-layer tests in place of the facade. That has only doctests
+/// and examples, and would bring in their dependencies.
+pub fn product(shell: &Shell, left_out: &[&str]) -> Result<Vec<String>> {
+    let crates = portable(shell, &[left_out, &["stridewise"]].concat())?;
+    Ok([selecting(&["stridewise-tests"]), crates].concat())
 }
 
 /// Leaves out of a further build of the tests what the plain test command already checks, and what

@@ -13,6 +13,7 @@ mod scan;
 mod select;
 mod small;
 mod sort;
+mod views;
 mod windows;
 
 use anyhow::{Result, bail};
@@ -78,6 +79,9 @@ pub fn run(case: &Case, bench: &mut Bench) -> Result<()> {
         ("transform_output", "i32") => layers::transform_output(case, bench),
         ("unravel_batch", _) => layers::unravel_batch(case, bench),
         (_, "f32") if op.starts_with("small_") => small::run(&op["small_".len()..], case, bench),
+        (_, "f32") if op.starts_with("view_") || op.starts_with("accessor_") => {
+            views::run(case, bench)
+        }
         ("tads", "i32") => layers::tads(case, bench),
         _ => bail!("there is no benchmark of {op:?} for {dtype:?}"),
     }

@@ -11,13 +11,13 @@ use super::reduce::agree;
 use crate::{bench::Bench, case::Case, data::Source, race::Race};
 
 /// Times two calls that return their results, after checking that those agree.
-fn returning<R: IntoIterator<Item = f32>>(
+fn returning<O: IntoIterator<Item = f32>, R: IntoIterator<Item = f32>>(
     bench: &mut Bench,
-    ours: impl Fn() -> stridewise::Result<Tensor<f32>>,
+    ours: impl Fn() -> stridewise::Result<O>,
     theirs: impl Fn() -> Result<R>,
 ) -> Result<()> {
     let expected = Vec::from_iter(theirs()?.into_iter().map(f64::from));
-    ensure!(agree(ours()?.as_slice(), &expected, 1e-4), "the results differ");
+    ensure!(agree(&Vec::from_iter(ours()?), &expected, 1e-4), "the results differ");
     let mut race = Race::new(bench);
     race.enter("stridewise", |_| ours().expect("it succeeded before"));
     race.enter("ndarray", |_| theirs().expect("it succeeded before"));
@@ -60,7 +60,7 @@ pub fn run(call: &str, case: &Case, bench: &mut Bench) -> Result<()> {
         "sum_columns" => {
             returning(bench, || Ok(view()?.sum(0)?), || Ok(array()?.sum_axis(Axis(0))))
         }
-        "sum_all" => returning(bench, || Ok(view()?.sum(Axes::ALL)?), || Ok([array()?.sum()])),
+        "sum_all" => returning(bench, || Ok([view()?.sum_all()?]), || Ok([array()?.sum()])),
         "max_rows" => {
             let greatest = |row: ndarray::ArrayView1<f32>| row.fold(f32::MIN, |a, &b| a.max(b));
             returning(bench, || Ok(view()?.max(1)?), || Ok(array()?.map_axis(Axis(1), greatest)))
@@ -80,7 +80,7 @@ pub fn run(call: &str, case: &Case, bench: &mut Bench) -> Result<()> {
         ),
         "take_rows" => returning(
             bench,
-            || Ok(view()?.take(0, View::from(black_box(&picks)))?),
+            || Ok(view()?.take(0, black_box(&picks))?),
             || Ok(array()?.select(Axis(0), black_box(&picks))),
         ),
         "transpose" => {

@@ -6,7 +6,7 @@ use core::{
     ops::{Add, AddAssign, Deref, DerefMut, Index, IndexMut, Sub, SubAssign},
 };
 
-use crate::{AccessError, ElementRef, LaneOf, Result, error::out_of_range, origin::Origin};
+use crate::{AccessError, ElementRef, LaneOf, Result, bounds::out_of_range, origin::Origin};
 
 mod sealed {
     pub trait Arithmetic: Copy + Ord + core::fmt::Debug {

@@ -36,12 +36,8 @@ pub enum AccessError {
     UnequalLanes { keys: usize, values: usize },
     #[error("cannot allocate {len} elements of {width} bytes")]
     AllocationFailed { len: usize, width: usize },
-}
-
-/// Takes the numbers by value, so that a hot loop need not keep them in memory.
-#[cold]
-#[inline(never)]
-#[track_caller]
-pub(crate) fn out_of_range(index: impl core::fmt::Debug, bounds: impl core::fmt::Debug) -> ! {
-    panic!("index {index:?} is out of range for extent {bounds:?}")
+    #[error("with axis {axis} of extent {extent}, the extents multiply to more than isize::MAX")]
+    ShapeTooLarge { axis: usize, extent: usize },
+    #[error("{from}-byte elements of {layout} cannot be read as {to}-byte ones: {reason}")]
+    CannotReinterpret { layout: String, from: usize, to: usize, reason: &'static str },
 }

@@ -4,6 +4,7 @@
 extern crate alloc;
 
 mod accessor;
+mod bounds;
 mod cursor;
 mod error;
 mod format;
@@ -24,7 +25,7 @@ pub use stridewise_index::Coords;
 #[doc(no_inline)]
 pub use stridewise_layout::{Layout, LayoutError};
 pub use tensor::Tensor;
-pub use view::{AsView, AsViewMut, IntoView, View, ViewMut, ViewOf};
+pub use view::{AsView, AsViewMut, IntoView, View, ViewMut, ViewOf, ViewOrList};
 
 /// Plumbing for the sibling crates, outside the API promise.
 #[doc(hidden)]

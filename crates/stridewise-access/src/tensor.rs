@@ -7,14 +7,16 @@ use core::{
     slice,
 };
 
-use stridewise_layout::{Extent, Layout, plumbing::per_axis};
+use stridewise_layout::{Extent, Extents, Layout, plumbing::per_axis};
 
 use crate::{
-    AccessError, Result, View, ViewMut, ViewOf, error::out_of_range, origin::Origin,
+    AccessError, Result, View, ViewMut, ViewOf, bounds::offset_or_panic, origin::Origin,
     view::row_major_of,
 };
 
-/// A `Vec` with a row-major shape. To permute, slice or flip it, take a [`view`](Self::view).
+/// A `Vec` with a row-major shape. Its layout operations, such as
+/// [`transpose`](Self::transpose), return shared views of it; for mutable ones start from
+/// [`view_mut`](Self::view_mut).
 ///
 /// The one element of a tensor of rank 0, such as a sum over all axes, is `tensor[[]]`.
 ///
@@ -30,7 +32,7 @@ use crate::{
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Tensor<T> {
     data: Vec<T>,
-    layout: Layout,
+    pub(crate) layout: Layout,
 }
 
 /// An empty `Vec` with room for `len` elements, or an error in place of an abort.
@@ -45,7 +47,7 @@ pub fn reserve<T>(len: usize) -> Result<Vec<T>> {
 
 impl<T> Tensor<T> {
     /// Takes over `data` without a copy. Its length must be the shape's.
-    pub fn from_vec(data: Vec<T>, shape: impl AsRef<[usize]>) -> Result<Self> {
+    pub fn from_vec(data: Vec<T>, shape: impl Extents) -> Result<Self> {
         Ok(Tensor { layout: row_major_of(data.len(), shape.as_ref())?, data })
     }
 
@@ -60,7 +62,7 @@ impl<T> Tensor<T> {
     }
 
     /// A tensor with `value` everywhere.
-    pub fn full(shape: impl AsRef<[usize]>, value: T) -> Result<Self>
+    pub fn full(shape: impl Extents, value: T) -> Result<Self>
     where
         T: Clone,
     {
@@ -80,10 +82,7 @@ impl<T> Tensor<T> {
     /// assert_eq!(table.into_shape([-1, 2])?[[1, 1]], 10);
     /// # Ok::<(), stridewise_access::AccessError>(())
     /// ```
-    pub fn from_fn(
-        shape: impl AsRef<[usize]>,
-        mut element: impl FnMut(&[usize]) -> T,
-    ) -> Result<Self> {
+    pub fn from_fn(shape: impl Extents, mut element: impl FnMut(&[usize]) -> T) -> Result<Self> {
         let layout = Layout::row_major(shape)?;
         let (mut data, mut coords) = (reserve(layout.len())?, per_axis(layout.rank(), |_| 0));
         for _ in 0..layout.len() {
@@ -174,13 +173,6 @@ impl<T> Tensor<T> {
     pub fn iter_mut(&mut self) -> slice::IterMut<'_, T> {
         self.data.iter_mut()
     }
-
-    #[inline]
-    #[track_caller]
-    fn position_of(&self, coords: &[usize]) -> usize {
-        let Ok(offset) = self.layout.offset_of(coords) else { out_of_range(coords, self.shape()) };
-        offset as usize
-    }
 }
 
 impl<T, const RANK: usize> Index<[usize; RANK]> for Tensor<T> {
@@ -189,7 +181,7 @@ impl<T, const RANK: usize> Index<[usize; RANK]> for Tensor<T> {
     #[inline]
     #[track_caller]
     fn index(&self, coords: [usize; RANK]) -> &T {
-        &self.data[self.position_of(&coords)]
+        &self.data[offset_or_panic(&self.layout, coords) as usize]
     }
 }
 
@@ -197,8 +189,7 @@ impl<T, const RANK: usize> IndexMut<[usize; RANK]> for Tensor<T> {
     #[inline]
     #[track_caller]
     fn index_mut(&mut self, coords: [usize; RANK]) -> &mut T {
-        let position = self.position_of(&coords);
-        &mut self.data[position]
+        &mut self.data[offset_or_panic(&self.layout, coords) as usize]
     }
 }
 

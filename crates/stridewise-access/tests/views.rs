@@ -166,3 +166,32 @@ fn printing_is_bounded_at_any_size() -> Result<(), AccessError> {
     assert_eq!(one.broadcast_to([2; 30])?.to_string().matches("0.5").count(), 1000);
     Ok(())
 }
+
+#[test]
+fn a_tensor_has_its_views_operations() -> Result<(), AccessError> {
+    let mut table = Tensor::from_vec(vec![1_u8, 2, 3, 4, 5, 6], [2, 3])?;
+    assert_eq!(table.transpose(), View::column_major(table.as_slice(), [3, 2])?);
+    assert!(View::column_major(table.as_slice(), [2, 2]).is_err());
+    assert_eq!(table.reshape([3, -1])?.get([2, 0]), table.get([1, 1]));
+    assert_eq!(table.join_elements::<[u8; 3]>()?[[1]], [4, 5, 6]);
+    table.chunks_mut([2, 2])?.last().unwrap().into_iter().for_each(|element| *element = 0);
+    table.lanes_mut(0)?.for_each(|mut column| column[0] += column[1]);
+    assert!(table.lanes(1)?.flatten().eq(&[5, 7, 0, 4, 5, 0]));
+    table.view_mut().rearrange("a b -> b 1 a", [])?[[2, 0, 1]] = 8;
+    assert_eq!(table.accessor()?[[1, 2]], 8);
+    let repeated = table.view_mut().rearrange("a b -> a b 2", []);
+    assert!(matches!(repeated, Err(AccessError::MutableBroadcast { .. })));
+    Ok(())
+}
+
+#[test]
+#[should_panic(expected = "an index of 1 coordinates is out of range for rank 2")]
+fn an_index_of_another_rank_panics() {
+    _ = View::row_major(&[1, 2], [1, 2]).unwrap()[[0]];
+}
+
+#[test]
+#[should_panic(expected = "index [1, 0] is out of range for extent [1, 2]")]
+fn an_index_out_of_range_panics() {
+    _ = View::row_major(&[1, 2], [1, 2]).unwrap()[[1, 0]];
+}

@@ -29,6 +29,7 @@ pub use stridewise_layout::{Layout, LayoutError};
 #[doc(hidden)]
 pub mod plumbing {
     pub use crate::nest::{share, stepped};
+    pub use crate::odometer::{AnyRank, FixedRank, Wheels};
 }
 
 type Result<T, E = IndexError> = core::result::Result<T, E>;

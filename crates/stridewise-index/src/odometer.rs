@@ -1,5 +1,7 @@
 //! Coordinates that advance by carrying.
 
+use core::array;
+
 use stridewise_layout::{
     Layout,
     plumbing::{PerAxis, per_axis},
@@ -12,7 +14,7 @@ use crate::{
 };
 
 #[derive(Clone, Copy, Debug)]
-struct Wheel<const N: usize> {
+pub struct Wheel<const N: usize> {
     axis: Loop<N>,
     index: usize,
 }
@@ -42,6 +44,46 @@ impl<const N: usize> Wheel<N> {
     }
 }
 
+/// Where an odometer keeps all its wheels but the fastest, slowest first.
+pub trait Wheels<const N: usize>: Clone + Send + Sync {
+    /// The wheels.
+    fn all(&self) -> &[Wheel<N>];
+    /// The wheels, to turn.
+    fn all_mut(&mut self) -> &mut [Wheel<N>];
+}
+
+/// Wheels for any rank.
+pub type AnyRank<const N: usize> = PerAxis<Wheel<N>>;
+
+impl<const N: usize> Wheels<N> for AnyRank<N> {
+    #[inline(always)]
+    fn all(&self) -> &[Wheel<N>] {
+        self
+    }
+
+    #[inline(always)]
+    fn all_mut(&mut self) -> &mut [Wheel<N>] {
+        self
+    }
+}
+
+/// Wheels with no heap, for a walk of `RANK` loops. The last two are the walk's innermost loop and
+/// the fastest wheel, so they are not used here.
+#[derive(Clone, Copy, Debug)]
+pub struct FixedRank<const RANK: usize>([Wheel<1>; RANK]);
+
+impl<const RANK: usize> Wheels<1> for FixedRank<RANK> {
+    #[inline(always)]
+    fn all(&self) -> &[Wheel<1>] {
+        &self.0[..RANK.saturating_sub(2)]
+    }
+
+    #[inline(always)]
+    fn all_mut(&mut self) -> &mut [Wheel<1>] {
+        &mut self.0[..RANK.saturating_sub(2)]
+    }
+}
+
 /// The coordinates and offsets of one position in `N` layouts. It divides only to seek.
 ///
 /// ```
@@ -55,12 +97,11 @@ impl<const N: usize> Wheel<N> {
 /// # Ok::<(), stridewise_index::IndexError>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Odometer<const N: usize> {
+pub struct Odometer<const N: usize, W = AnyRank<N>> {
     offsets: [isize; N],
     /// Kept out of the list, so that the common step touches no memory.
     fastest: Wheel<N>,
-    /// Slowest first.
-    slower: PerAxis<Wheel<N>>,
+    slower: W,
     rank: usize,
     len: usize,
 }
@@ -89,6 +130,28 @@ impl<const N: usize> Odometer<N> {
         }
         odometer
     }
+}
+
+impl<const RANK: usize> Odometer<1, FixedRank<RANK>> {
+    /// Over all of `loops` but the last.
+    #[inline(always)]
+    pub(crate) fn around(loops: [Loop<1>; RANK]) -> Self {
+        let (wheel, outer) = (|axis| Wheel { axis, index: 0 }, &loops[..RANK.saturating_sub(1)]);
+        Odometer {
+            offsets: [0],
+            fastest: wheel(outer.last().copied().unwrap_or(Loop::ONCE)),
+            slower: FixedRank(array::from_fn(|axis| wheel(loops[axis]))),
+            rank: outer.len(),
+            len: outer.iter().map(|each| each.extent).product(),
+        }
+    }
+}
+
+impl<const N: usize, W: Wheels<N>> Odometer<N, W> {
+    #[inline(always)]
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
 
     /// Steps to the next position. From the last it returns `false` and starts over.
     #[inline(always)]
@@ -96,7 +159,7 @@ impl<const N: usize> Odometer<N> {
         if self.fastest.turn(&mut self.offsets) {
             return true;
         }
-        for wheel in self.slower.iter_mut().rev() {
+        for wheel in self.slower.all_mut().iter_mut().rev() {
             if wheel.turn(&mut self.offsets) {
                 return true;
             }
@@ -112,7 +175,7 @@ impl<const N: usize> Odometer<N> {
     }
 
     pub(crate) fn seek_wrapping(&mut self, mut position: usize) {
-        for wheel in [&mut self.fastest].into_iter().chain(self.slower.iter_mut().rev()) {
+        for wheel in [&mut self.fastest].into_iter().chain(self.slower.all_mut().iter_mut().rev()) {
             let index = wheel.digit(&mut position);
             self.offsets =
                 stepped(self.offsets, wheel.axis.strides, index.wrapping_sub(wheel.index));
@@ -136,7 +199,7 @@ impl<const N: usize> Odometer<N> {
     /// The position along each axis.
     #[inline]
     pub fn coords(&self) -> Coords {
-        let slower = &self.slower[..];
+        let slower = self.slower.all();
         Coords(per_axis(self.rank, |axis| slower.get(axis).unwrap_or(&self.fastest).index))
     }
 
@@ -147,6 +210,6 @@ impl<const N: usize> Odometer<N> {
     }
 
     fn wheels(&self) -> impl DoubleEndedIterator<Item = &Wheel<N>> {
-        self.slower.iter().chain([&self.fastest])
+        self.slower.all().iter().chain([&self.fastest])
     }
 }

@@ -7,6 +7,7 @@ use stridewise_layout::Layout;
 use crate::{
     Loop, LoopNest, Odometer,
     nest::{share, stepped},
+    odometer::{AnyRank, FixedRank, Wheels},
 };
 
 /// Consecutive iterations of a nest's [innermost loop](LoopNest::inner).
@@ -44,14 +45,14 @@ impl<const N: usize> Run<N> {
 /// It is double-ended, seeks in O(rank), and folds one run at a time.
 #[derive(Clone, Debug)]
 #[must_use = "iterators are lazy"]
-pub struct Offsets<const N: usize> {
+pub struct Offsets<const N: usize, W = AnyRank<N>> {
     // What is left is `head`, then the whole `rows`, then `tail`.
     head: Run<N>,
     rows: Range<usize>,
     tail: Run<N>,
     inner: Loop<N>,
     /// Stands at `rows.start`.
-    outer: Odometer<N>,
+    outer: Odometer<N, W>,
 }
 
 impl<const N: usize> LoopNest<N> {
@@ -109,7 +110,24 @@ impl Offsets<1> {
     }
 }
 
-impl<const N: usize> Offsets<N> {
+impl<const RANK: usize> Offsets<1, FixedRank<RANK>> {
+    /// The walk of `loops`, outermost first, from offset 0. They must stay within some layout.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn of_loops(mut loops: [Loop<1>; RANK]) -> Self {
+        let (mut inner, mut merges) = (Loop::ONCE, true);
+        for axis in (0..RANK).rev() {
+            merges = merges && inner.absorb(loops[axis]);
+            if merges {
+                loops[axis].extent = 1;
+            }
+        }
+        let outer = Odometer::around(loops);
+        Offsets { head: Run::EMPTY, rows: 0..outer.len(), tail: Run::EMPTY, inner, outer }
+    }
+}
+
+impl<const N: usize, W: Wheels<N>> Offsets<N, W> {
     /// Keeps only those of the remaining positions that fall in `range`.
     #[inline]
     pub fn within(mut self, range: Range<usize>) -> Self {
@@ -198,7 +216,7 @@ impl<const N: usize> Offsets<N> {
     }
 }
 
-impl<const N: usize> Iterator for Offsets<N> {
+impl<const N: usize, W: Wheels<N>> Iterator for Offsets<N, W> {
     type Item = [isize; N];
 
     #[inline(always)]
@@ -238,7 +256,7 @@ impl<const N: usize> Iterator for Offsets<N> {
     fn fold<B, F: FnMut(B, [isize; N]) -> B>(self, state: B, mut step: F) -> B {
         #[inline(always)]
         fn fold_by<B, const N: usize>(
-            walk: Offsets<N>,
+            walk: Offsets<N, impl Wheels<N>>,
             strides: [isize; N],
             state: B,
             step: &mut impl FnMut(B, [isize; N]) -> B,
@@ -262,7 +280,7 @@ impl<const N: usize> Iterator for Offsets<N> {
     }
 }
 
-impl<const N: usize> DoubleEndedIterator for Offsets<N> {
+impl<const N: usize, W: Wheels<N>> DoubleEndedIterator for Offsets<N, W> {
     #[inline]
     fn next_back(&mut self) -> Option<[isize; N]> {
         if self.tail.len == 0 {
@@ -279,6 +297,6 @@ impl<const N: usize> DoubleEndedIterator for Offsets<N> {
     }
 }
 
-impl<const N: usize> ExactSizeIterator for Offsets<N> {}
+impl<const N: usize, W: Wheels<N>> ExactSizeIterator for Offsets<N, W> {}
 
-impl<const N: usize> FusedIterator for Offsets<N> {}
+impl<const N: usize, W: Wheels<N>> FusedIterator for Offsets<N, W> {}

@@ -31,4 +31,10 @@ pub enum InteropError {
     ReadOnly,
     #[error("the tensor is read-only, which legacy DLPack cannot say: export it as versioned")]
     ReadOnlyAsLegacy,
+    #[error(
+        "the array {layout} at {address:#x} may share memory with another in use, and one of them is written"
+    )]
+    AlreadyBorrowed { layout: String, address: usize },
+    #[error("the array cannot be written in place: {reason}")]
+    NotWritable { reason: &'static str },
 }

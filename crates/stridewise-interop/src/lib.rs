@@ -5,6 +5,8 @@ pub mod dlpack;
 mod error;
 #[cfg(feature = "ndarray-0_17")]
 pub mod ndarray_0_17;
+#[cfg(feature = "pyo3-0_30")]
+pub mod pyo3_0_30;
 
 pub use error::InteropError;
 #[doc(no_inline)]

@@ -25,12 +25,13 @@ pub use api::{
     operand::{Configured, Input, InputMut},
     pad::PadPlan,
     reduce::ReducePlan,
-    reductions::{Reduction, ReductionInto},
-    scan::{Scan, ScanInto, ScanPlan},
+    reductions::{ReduceOp, Reduction, ReductionInto},
+    scan::{Scan, ScanInto, ScanOp, ScanPlan},
     scatter::{Combine, ScatterPlan},
     sort::SortPlan,
     sorting::SortOrder,
     take::TakePlan,
+    target::KernelOutput,
 };
 pub use arch::{SimdLevel, set_huge_page_advice};
 #[doc(no_inline)]
@@ -44,3 +45,9 @@ pub use run::threads::Threads;
 pub use stridewise_access::{Layout, Tensor, View, ViewMut};
 #[doc(no_inline)]
 pub use stridewise_output::Output;
+
+/// Plumbing for the sibling crates, outside the API promise.
+#[doc(hidden)]
+pub mod plumbing {
+    pub use crate::api::too_many::TooManyInputs;
+}

@@ -21,6 +21,10 @@ pub(crate) mod sealed {
 }
 
 /// An axis number: `i32`, `i64`, `isize` or `usize`. Negative numbers count from the end.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an axis number",
+    note = "write an integer, as in `0` or `-1`; for ndarray's `Axis(n)`, write `n`"
+)]
 pub trait Axis: sealed::Integer + IntoAxes {
     /// The position of this axis among `rank` axes.
     #[inline(always)]
@@ -35,6 +39,7 @@ pub trait Axis: sealed::Integer + IntoAxes {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<I: sealed::Integer> Axis for I {}
 
 /// A set of axes, in ascending order.
@@ -121,11 +126,17 @@ impl fmt::Debug for Axes {
 
 /// A set of axes as callers write it: one [`Axis`], an array, slice, `Vec` or range of them, or
 /// [`Axes`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not name axes",
+    note = "write an integer, as in `0` or `-1`, a list such as `[0, 2]`, or `Axes::ALL`",
+    note = "for ndarray's `Axis(n)`, write `n`"
+)]
 pub trait IntoAxes: sealed::AxisList {
     #[doc(hidden)]
     fn resolve_all(self, rank: usize) -> Result<Axes>;
 }
 
+#[inline(always)]
 fn collect(axes: impl IntoIterator<Item = impl Axis>, rank: usize) -> Result<Axes> {
     let mut set = Axes::NONE;
     for axis in axes {
@@ -145,7 +156,9 @@ impl IntoAxes for Axes {
 
 impl<I: sealed::Integer> sealed::AxisList for I {}
 
+#[diagnostic::do_not_recommend]
 impl<I: sealed::Integer> IntoAxes for I {
+    #[inline(always)]
     fn resolve_all(self, rank: usize) -> Result<Axes> {
         collect([self], rank)
     }
@@ -169,6 +182,7 @@ macro_rules! axis_lists {
         impl<$($generics)*> sealed::AxisList for $list {}
 
         impl<$($generics)*> IntoAxes for $list {
+            #[inline]
             fn resolve_all(self, rank: usize) -> Result<Axes> {
                 collect(self, rank)
             }

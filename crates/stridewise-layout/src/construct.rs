@@ -1,16 +1,14 @@
 //! The usual ways to lay a shape out.
 
 use crate::{
-    Axis, Layout, LayoutError, MAX_RANK, Result, Shape, Strides,
-    layout::narrow_stride,
-    rearrange::permutation,
-    shape::{element_count, zeros},
+    Axis, Extents, Layout, LayoutError, MAX_RANK, Result, layout::narrow_stride,
+    reorder::permutation, shape::element_count,
 };
 
 impl Layout {
     /// A contiguous layout whose last axis is fastest, as in C. Its strides never increase.
     #[inline(always)]
-    pub fn row_major(shape: impl AsRef<[usize]>) -> Result<Layout> {
+    pub fn row_major(shape: impl Extents) -> Result<Layout> {
         let shape = shape.as_ref();
         let len = element_count(shape)?;
         // Invariant 2 bounds these products, and with them every offset.
@@ -31,23 +29,14 @@ impl Layout {
     #[inline(never)]
     pub fn of_checked_shape(shape: &[usize]) -> Layout {
         let len = element_count(shape).unwrap_or_else(|error| panic!("{error}"));
-        let rank = shape.len();
-        let mut layout =
-            Layout { shape: Shape(zeros(rank)), strides: Strides(zeros(rank)), offset: 0, len };
-        let mut inside = 1;
-        let axes = layout.shape.0.iter_mut().zip(layout.strides.0.iter_mut());
-        for ((extent, stride), &given) in axes.zip(shape).rev() {
-            (*extent, *stride) = (given, inside);
-            inside *= given.max(1) as isize;
-        }
-        layout
+        Layout::packed(shape, len, (0..shape.len()).rev())
     }
 
     /// A contiguous layout whose first axis is fastest, as in Fortran.
     #[inline]
-    pub fn column_major(shape: impl AsRef<[usize]>) -> Result<Layout> {
+    pub fn column_major(shape: impl Extents) -> Result<Layout> {
         let shape = shape.as_ref();
-        Layout::packed(shape, 0..shape.len())
+        Ok(Layout::packed(shape, element_count(shape)?, 0..shape.len()))
     }
 
     /// A gapless layout whose axes lie in memory in `order`, slowest first.
@@ -63,10 +52,14 @@ impl Layout {
         order: impl IntoIterator<Item = impl Axis>,
     ) -> Result<Layout> {
         let shape = shape.as_ref();
-        element_count(shape)?;
+        let len = element_count(shape)?;
         let mut resolved = [0; MAX_RANK];
         permutation(order, shape.len(), &mut resolved)?;
-        Layout::packed(shape, resolved[..shape.len()].iter().rev().map(|&axis| axis.into()))
+        Ok(Layout::packed(
+            shape,
+            len,
+            resolved[..shape.len()].iter().rev().map(|&axis| axis.into()),
+        ))
     }
 
     /// A row-major layout whose leading axes have the given `pitches`, in elements. The other axes
@@ -79,19 +72,20 @@ impl Layout {
     /// # Ok::<(), stridewise_layout::LayoutError>(())
     /// ```
     pub fn padded(shape: impl AsRef<[usize]>, pitches: impl AsRef<[usize]>) -> Result<Layout> {
-        let (mut layout, pitches) = (Layout::row_major(shape)?, pitches.as_ref());
+        let (mut layout, pitches) = (Layout::row_major(shape.as_ref())?, pitches.as_ref());
         let (found, rank) = (pitches.len(), layout.rank());
         if found > rank {
             return Err(LayoutError::RankMismatch { what: "pitches", found, rank });
         }
         let mut needed = 1;
         for axis in (0..rank).rev() {
-            let extent = layout.shape[axis];
+            let extent = layout.shape()[axis];
             if let Some(&pitch) = pitches.get(axis) {
                 if (pitch as u128) < needed {
                     return Err(LayoutError::PitchTooSmall { pitch, axis, needed });
                 }
-                layout.strides.0[axis] = narrow_stride(pitch as i128, extent, layout.is_empty())?;
+                let stride = narrow_stride(pitch as i128, extent, layout.is_empty())?;
+                layout.dims.set(axis, (extent, stride));
                 needed = pitch as u128;
             }
             needed *= extent as u128;
@@ -118,21 +112,23 @@ impl Layout {
                 Err(LayoutError::NotWholeElements { what, bytes, width })
             }
         };
-        for (stride, &extent) in layout.strides.0.iter_mut().zip(&*layout.shape) {
-            *stride = in_elements("stride", *stride, empty || extent == 1)?;
+        for axis in 0..layout.rank() {
+            let (extent, bytes) = layout.dims.get(axis);
+            layout.dims.set(axis, (extent, in_elements("stride", bytes, empty || extent == 1)?));
         }
         layout.offset = in_elements("base offset", byte_offset, empty)?;
         Ok(layout)
     }
 
-    fn packed(shape: &[usize], fastest_first: impl Iterator<Item = usize>) -> Result<Layout> {
-        let len = element_count(shape)?;
-        let mut strides = zeros(shape.len());
+    /// `len` is the shape's [`element_count`].
+    #[inline(always)]
+    fn packed(shape: &[usize], len: usize, fastest_first: impl Iterator<Item = usize>) -> Layout {
+        let mut layout = Layout::assemble(shape.len(), |_| (1, 0), 0, len);
         let mut stride = 1;
         for axis in fastest_first {
-            strides[axis] = stride;
+            layout.dims.set(axis, (shape[axis], stride));
             stride *= shape[axis].max(1) as isize;
         }
-        Ok(Layout { shape: shape.into(), strides: Strides(strides), offset: 0, len })
+        layout
     }
 }

@@ -1,6 +1,6 @@
 use alloc::{string::String, vec::Vec};
 
-use crate::MAX_RANK;
+use crate::{MAX_PATTERN_BYTES, MAX_RANK};
 
 pub(crate) type Result<T, E = LayoutError> = core::result::Result<T, E>;
 
@@ -49,4 +49,12 @@ pub enum LayoutError {
     NotWholeElements { what: &'static str, bytes: isize, width: usize },
     #[error("expected {expected} at byte {position} of a layout such as (2,3):(3,1)+0")]
     Syntax { expected: &'static str, position: usize },
+    #[error("the extent {extent} of axis {axis} is negative or does not fit usize")]
+    BadExtent { axis: usize, extent: i128 },
+    #[error("a pattern of {len} bytes is above the limit of {MAX_PATTERN_BYTES}")]
+    PatternTooLong { len: usize },
+    #[error("{problem}, at byte {position} of {pattern:?}")]
+    BadPattern { pattern: String, position: usize, problem: String },
+    #[error("rearranging {layout} by {pattern:?} needs a copy, which `rearranged` makes")]
+    RearrangeNeedsCopy { layout: String, pattern: String },
 }

@@ -1,10 +1,14 @@
 //! The type, its invariants and the one function that checks them.
 
-use alloc::boxed::Box;
+use core::{
+    cmp::Ordering,
+    hash::{Hash, Hasher},
+};
 
 use crate::{
-    Axis, LayoutError, Result, Shape, Strides,
-    shape::{INLINE_RANK, PerAxis, element_count},
+    Axis, LayoutError, Result,
+    dims::{Dim, Dims},
+    shape::{PerAxis, element_count},
 };
 
 /// A map from coordinates to offsets: `offset + Σ coordinate × stride`, counted in elements.
@@ -28,10 +32,8 @@ use crate::{
 /// assert_eq!(reversed_rows, Layout::row_major([2, 3])?.flip(0)?);
 /// # Ok::<(), stridewise_layout::LayoutError>(())
 /// ```
-#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Layout {
-    pub(crate) shape: Shape,
-    pub(crate) strides: Strides,
+    pub(crate) dims: Dims,
     pub(crate) offset: isize,
     pub(crate) len: usize,
 }
@@ -39,7 +41,34 @@ pub struct Layout {
 impl Clone for Layout {
     #[inline(always)]
     fn clone(&self) -> Layout {
-        self.reordered(|axis| axis)
+        Layout { dims: self.dims.clone(), ..*self }
+    }
+}
+
+impl PartialEq for Layout {
+    #[inline]
+    fn eq(&self, other: &Layout) -> bool {
+        self.key() == other.key()
+    }
+}
+
+impl Eq for Layout {}
+
+impl PartialOrd for Layout {
+    fn partial_cmp(&self, other: &Layout) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Layout {
+    fn cmp(&self, other: &Layout) -> Ordering {
+        self.key().cmp(&other.key())
+    }
+}
+
+impl Hash for Layout {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.key().hash(state);
     }
 }
 
@@ -98,7 +127,7 @@ impl Layout {
     /// The same shape and strides from another base offset.
     #[inline]
     pub fn with_offset(&self, offset: isize) -> Result<Layout> {
-        Layout::new(&self.shape, &self.strides, offset)
+        Layout::new(self.shape(), self.strides(), offset)
     }
 
     /// Moves the layout to an offset that the caller knows to keep invariant 3.
@@ -112,9 +141,9 @@ impl Layout {
     #[must_use]
     pub fn canonical(&self) -> Layout {
         let mut canonical = self.clone();
-        for (stride, &extent) in canonical.strides.0.iter_mut().zip(self.shape()) {
+        for (axis, &extent) in self.shape().iter().enumerate() {
             if extent == 1 || self.is_empty() {
-                *stride = 0;
+                canonical.dims.set(axis, (extent, 0));
             }
         }
         if self.is_empty() {
@@ -126,7 +155,7 @@ impl Layout {
     /// The number of axes.
     #[inline(always)]
     pub fn rank(&self) -> usize {
-        self.shape.len()
+        self.dims.rank()
     }
 
     /// The number of elements: 1 at rank 0.
@@ -144,13 +173,20 @@ impl Layout {
     /// The extent of each axis.
     #[inline(always)]
     pub fn shape(&self) -> &[usize] {
-        &self.shape
+        self.dims.shape()
     }
 
     /// The stride of each axis.
     #[inline(always)]
     pub fn strides(&self) -> &[isize] {
-        &self.strides
+        self.dims.strides()
+    }
+
+    /// The extents and strides as arrays, if the rank is `RANK`.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn of_rank<const RANK: usize>(&self) -> Option<([usize; RANK], [isize; RANK])> {
+        self.dims.fixed()
     }
 
     /// The offset of the element whose coordinates are all 0.
@@ -162,13 +198,13 @@ impl Layout {
     /// The extent of one axis.
     #[inline]
     pub fn extent(&self, axis: impl Axis) -> Result<usize> {
-        Ok(self.shape[axis.resolve(self.rank())?])
+        Ok(self.dims.get(axis.resolve(self.rank())?).0)
     }
 
     /// The stride of one axis.
     #[inline]
     pub fn stride(&self, axis: impl Axis) -> Result<isize> {
-        Ok(self.strides[axis.resolve(self.rank())?])
+        Ok(self.dims.get(axis.resolve(self.rank())?).1)
     }
 
     /// The offset of the element at `coords`.
@@ -187,66 +223,38 @@ impl Layout {
         })
     }
 
+    #[inline]
+    fn key(&self) -> (&[usize], &[isize], isize) {
+        (self.shape(), self.strides(), self.offset)
+    }
+
     /// The extent and stride of each axis.
     #[inline(always)]
-    pub(crate) fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> + Clone {
+    pub(crate) fn axes(&self) -> impl DoubleEndedIterator<Item = Dim> + Clone {
         self.shape().iter().copied().zip(self.strides().iter().copied())
     }
 
     /// The axes along which there is somewhere to go.
     #[inline(always)]
-    pub(crate) fn moving_axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> + Clone {
+    pub(crate) fn moving_axes(&self) -> impl DoubleEndedIterator<Item = Dim> + Clone {
         self.axes().filter(|&(extent, _)| extent > 1)
     }
 
     /// Builds a layout that is known to keep the invariants. `axis` gives each extent and stride,
     /// last axis first.
-    // Making a small view costs mostly the moves of its lists. Here nothing can unwind while a
-    // list exists, and every index is a constant, so the numbers go straight to their final place.
     #[inline(always)]
     pub(crate) fn assemble(
         rank: usize,
-        mut axis: impl FnMut(usize) -> (usize, isize),
+        axis: impl FnMut(usize) -> Dim,
         offset: isize,
         len: usize,
     ) -> Layout {
-        #[cold]
-        #[inline(never)]
-        fn spilled(
-            rank: usize,
-            axis: impl FnMut(usize) -> (usize, isize),
-        ) -> Box<(Shape, Strides)> {
-            let (mut shape, mut strides): (PerAxis<_>, PerAxis<_>) =
-                (0..rank).rev().map(axis).unzip();
-            shape.reverse();
-            strides.reverse();
-            Box::new((Shape(shape), Strides(strides)))
-        }
-        if rank > INLINE_RANK {
-            let (shape, strides) = *spilled(rank, axis);
-            return Layout { shape, strides, offset, len };
-        }
-        let (mut shape, mut strides) = ([0; INLINE_RANK], [0; INLINE_RANK]);
-        for at in (0..INLINE_RANK).rev() {
-            if at < rank {
-                (shape[at], strides[at]) = axis(at);
-            }
-        }
-        let (shape, strides) =
-            (PerAxis::from_buf_and_len(shape, rank), PerAxis::from_buf_and_len(strides, rank));
-        Layout { shape: Shape(shape), strides: Strides(strides), offset, len }
+        Layout { dims: Dims::from_fn(rank, axis), offset, len }
     }
 
     /// Builds and checks a layout from the extent and stride of each axis.
-    pub(crate) fn from_axes(
-        axes: impl IntoIterator<Item = (usize, isize)>,
-        offset: isize,
-    ) -> Result<Layout> {
-        let (mut shape, mut strides) = (Shape::default(), Strides::default());
-        for (extent, stride) in axes {
-            shape.0.push(extent);
-            strides.0.push(stride);
-        }
+    pub(crate) fn from_axes(axes: impl IntoIterator<Item = Dim>, offset: isize) -> Result<Layout> {
+        let (shape, strides): (PerAxis<_>, PerAxis<_>) = axes.into_iter().unzip();
         Layout::new(shape, strides, offset)
     }
 }

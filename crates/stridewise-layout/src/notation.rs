@@ -4,11 +4,14 @@
 
 use core::{fmt, str::FromStr};
 
-use crate::{Layout, LayoutError, MAX_RANK, Result, shape::PerAxis};
+use crate::{
+    Layout, LayoutError, MAX_RANK, Result,
+    shape::{PerAxis, Tuple},
+};
 
 impl fmt::Display for Layout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}{:+}", self.shape, self.strides, self.offset)
+        write!(f, "{}:{}{:+}", Tuple(self.shape()), Tuple(self.strides()), self.offset)
     }
 }
 

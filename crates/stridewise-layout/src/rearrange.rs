@@ -1,158 +1,164 @@
-//! Operations that reorder, add, remove or repeat axes.
+//! Applying a pattern: split axes into factors, reorder and repeat those, and merge them again.
+
+use alloc::{format, string::ToString, vec::Vec};
 
 use crate::{
-    Axes, Axis, IntoAxes, Layout, LayoutError, MAX_RANK, Result, Strides,
-    layout::{check_rank, narrow_stride},
-    shape::{element_count, per_axis},
+    Layout, LayoutError, Result, Shape,
+    dims::Dim,
+    pattern::{Group, Pattern, Term, has, words},
+    shape::{PerAxis, element_count},
 };
 
-/// Resolves into `resolved` a list that must name each of `rank` axes once.
-#[inline(always)]
-pub(crate) fn permutation(
-    order: impl IntoIterator<Item = impl Axis>,
-    rank: usize,
-    resolved: &mut [u8; MAX_RANK],
-) -> Result<()> {
-    let (mut seen, mut found) = (Axes::NONE, 0);
-    for axis in order {
-        // One axis too many is a repeat or out of range, so `found` stays below the rank.
-        resolved[found] = seen.insert(axis, rank)? as u8;
-        found += 1;
-    }
-    check_rank("axes", found, rank)
-}
-
 impl Layout {
-    /// Reorders the axes: axis `i` of the result is axis `order[i]` of `self`.
-    #[inline(always)]
-    pub fn permute(&self, order: impl IntoIterator<Item = impl Axis>) -> Result<Layout> {
-        let mut resolved = [0; MAX_RANK];
-        permutation(order, self.rank(), &mut resolved)?;
-        Ok(self.reordered(|axis| resolved[axis].into()))
-    }
-
-    /// Reverses the order of the axes: `result[i, j, k] = self[k, j, i]`.
-    #[inline]
-    #[must_use]
-    pub fn transpose(&self) -> Layout {
-        self.reordered(|axis| self.rank() - 1 - axis)
-    }
-
-    /// Exchanges two axes, which may be the same one.
-    pub fn swap_axes(&self, first: impl Axis, second: impl Axis) -> Result<Layout> {
-        let (first, second) = (first.resolve(self.rank())?, second.resolve(self.rank())?);
-        let mut swapped = self.clone();
-        swapped.shape.0.swap(first, second);
-        swapped.strides.0.swap(first, second);
-        Ok(swapped)
-    }
-
-    /// Adds an axis of extent 1, which becomes axis `axis` of the result.
-    pub fn insert_axis(&self, axis: impl Axis) -> Result<Layout> {
-        let axis = axis.resolve(self.rank() + 1)?;
-        // Any stride would do; this one keeps a row-major layout looking like one.
-        let inside = self.axes().nth(axis);
-        let stride = inside.map_or(1, |(extent, stride)| stride.saturating_mul(extent.max(1) as _));
-        let axes = self.axes().take(axis).chain([(1, stride)]).chain(self.axes().skip(axis));
-        Layout::from_axes(axes, self.offset)
-    }
-
-    /// Drops an axis of extent 1.
-    pub fn remove_axis(&self, axis: impl Axis) -> Result<Layout> {
-        let axis = axis.resolve(self.rank())?;
-        match self.shape[axis] {
-            1 => self.select(axis, 0),
-            extent => Err(LayoutError::NotAUnitAxis { axis, extent }),
-        }
-    }
-
-    /// Keeps only `axes`, ascending, with the others held at index 0.
+    /// Splits, reorders, repeats and merges axes, in the notation of einops' `rearrange` and
+    /// `repeat`. `sizes` gives the extents that cannot be inferred.
     ///
-    /// An empty layout has no index 0, so the result's strides and offset are then all 0.
-    pub fn project(&self, axes: impl IntoAxes) -> Result<Layout> {
-        let axes = Axes::new(axes, self.rank())?;
-        let used = isize::from(!self.is_empty());
-        let kept = axes.iter().map(|axis| (self.shape[axis], self.strides[axis] * used));
-        Layout::from_axes(kept, self.offset * used)
-    }
-
-    /// Repeats the layout to fill `shape`, by NumPy's rule: axes line up from the end, and new
-    /// ones and those of extent 1 get stride 0.
-    pub fn broadcast_to(&self, shape: impl AsRef<[usize]>) -> Result<Layout> {
-        let shape = shape.as_ref();
-        let len = element_count(shape)?;
-        let refusal =
-            || LayoutError::CannotBroadcast { from: self.shape.to_vec(), to: shape.to_vec() };
-        let added = shape.len().checked_sub(self.rank()).ok_or_else(refusal)?;
-        let mut strides = per_axis(shape.len(), |_| 0);
-        for (axis, (extent, stride)) in (added..).zip(self.axes()) {
-            if extent == shape[axis] {
-                strides[axis] = stride;
-            } else if extent != 1 {
-                return Err(refusal());
-            }
-        }
-        Ok(Layout { shape: shape.into(), strides: Strides(strides), offset: self.offset, len })
-    }
-
-    /// Replaces two axes by a last one along which `second - first == shift`, as NumPy does.
+    /// | In a pattern | Means |
+    /// |---|---|
+    /// | `h` | An axis, or a factor of one. If only the output has it, it repeats the elements. |
+    /// | `(h p)` | One axis of these factors, slowest first. One extent in each may be inferred. |
+    /// | `...` | The axes that are not named. In the output's parentheses they are merged. |
+    /// | `1`, `()` | An axis of extent 1. |
+    /// | `3` | In the output, an axis that repeats the elements three times. |
+    ///
+    /// A pattern has at most 1024 bytes. This fails with [`LayoutError::RearrangeNeedsCopy`] if no
+    /// strides can express the result.
     ///
     /// ```
     /// # use stridewise_layout::Layout;
-    /// let above = Layout::row_major([3, 4])?.diagonal(0, 1, 2)?;
-    /// assert_eq!(above.to_string(), "(2):(5)+2");
+    /// let images = Layout::row_major([8, 32, 48, 3])?;
+    /// let grid = images.rearrange("b (h p) (w q) c -> b h w p (q c)", [("p", 16), ("q", 16)])?;
+    /// assert_eq!(grid.shape(), [8, 2, 3, 16, 48]);
+    /// assert_eq!(images.rearrange("b ... -> 2 b (...)", [])?.strides(), [0, 4608, 1]);
+    /// assert!(images.rearrange("b h w c -> b (w h) c", []).is_err());
     /// # Ok::<(), stridewise_layout::LayoutError>(())
     /// ```
-    pub fn diagonal(&self, first: impl Axis, second: impl Axis, shift: isize) -> Result<Layout> {
-        let mut pair = Axes::NONE;
-        let (first, second) = (pair.insert(first, self.rank())?, pair.insert(second, self.rank())?);
-        let shifted = if shift < 0 { first } else { second };
-        let corner = self.slice(shifted, shift.unsigned_abs().min(self.shape[shifted])..)?;
-        let extent = corner.shape[first].min(corner.shape[second]);
-        let stride = self.strides[first] as i128 + self.strides[second] as i128;
-        let diagonal = (extent, narrow_stride(stride, extent, corner.is_empty())?);
-        let others = pair.complement(self.rank()).iter();
-        let others = others.map(|axis| (self.shape[axis], self.strides[axis]));
-        Layout::from_axes(others.chain([diagonal]), corner.offset)
+    pub fn rearrange<'n>(
+        &self,
+        pattern: &str,
+        sizes: impl AsRef<[(&'n str, usize)]>,
+    ) -> Result<Layout> {
+        let (factors, shape) = self.factors(pattern, sizes.as_ref())?;
+        factors.reshape(&shape[..]).map_err(|error| match error {
+            LayoutError::ReshapeNeedsCopy { .. } => LayoutError::RearrangeNeedsCopy {
+                layout: self.to_string(),
+                pattern: pattern.to_string(),
+            },
+            other => other,
+        })
     }
 
-    /// Slides a window of `size` along `axis`, `step` at a time. The axis then counts windows and
-    /// a new last axis runs inside each: `result[w, .., k] = self[w * step + k, ..]`.
-    ///
-    /// Negative axis numbers then shift by one, so the last two axes are windowed by -2 twice.
-    ///
-    /// ```
-    /// use stridewise_layout::Layout;
-    ///
-    /// let patches = Layout::row_major([8, 5, 7])?.windows(-2, 3, 2)?.windows(-2, 3, 2)?;
-    /// assert_eq!(patches.shape(), [8, 2, 3, 3, 3]);
-    /// # Ok::<(), stridewise_layout::LayoutError>(())
-    /// ```
-    pub fn windows(&self, axis: impl Axis, size: usize, step: usize) -> Result<Layout> {
-        let axis = axis.resolve(self.rank())?;
-        let extent = self.shape[axis];
-        if size > extent {
-            return Err(LayoutError::BadWindow { size, axis, extent });
+    /// The result of [`rearrange`](Self::rearrange) before its axes are merged, which is always a
+    /// view, and the shape that they merge into.
+    #[doc(hidden)]
+    pub fn factors(&self, pattern: &str, sizes: &[(&str, usize)]) -> Result<(Layout, Shape)> {
+        let pattern = &Pattern::parse(pattern)?;
+        check_sizes(pattern, sizes)?;
+        let known = split_input(self, pattern, sizes)?;
+        let (mut factors, mut shape) = (Vec::new(), PerAxis::new());
+        for group in &pattern.output {
+            let first = factors.len();
+            for &(term, position) in &group.words {
+                match (term, size_of(term, sizes)) {
+                    _ if term == Term::Ellipsis || known.iter().any(|factor| factor.0 == term) => {
+                        factors.extend(known.iter().filter(|it| it.0 == term).map(|it| it.1));
+                    }
+                    (Term::Count(count), _) | (_, Some(count)) => factors.push((count, 0)),
+                    _ => {
+                        let problem = format!("{term} is not in the input, so it needs a size");
+                        return Err(pattern.error(position, problem));
+                    }
+                }
+            }
+            let extents = factors[first..].iter().map(|factor| factor.0);
+            if group.is_ellipsis() {
+                shape.extend(extents);
+            } else {
+                shape.push(extents.fold(1, usize::saturating_mul));
+            }
         }
-        if step == 0 {
-            return Err(LayoutError::ZeroStep { axis });
-        }
-        let count = (extent - size) / step + 1;
-        let stride = self.strides[axis] as i128 * step as i128;
-        let starts = (count, narrow_stride(stride, count, self.is_empty() || size == 0)?);
-        let axes = self.axes().enumerate().map(|(at, kept)| if at == axis { starts } else { kept });
-        Layout::from_axes(axes.chain([(size, self.strides[axis])]), self.offset)
+        let layout = match element_count(&shape)? {
+            0 => Layout::row_major(&shape)?,
+            // Without those of extent 1, there are fewer factors than the rank's limit.
+            _ => Layout::from_axes(factors.into_iter().filter(|it| it.0 > 1), self.offset)?,
+        };
+        Ok((layout, Shape(shape)))
     }
+}
 
-    /// `source` is a permutation, so the invariants carry over.
-    #[inline(always)]
-    pub(crate) fn reordered(&self, source: impl Fn(usize) -> usize) -> Layout {
-        let (shape, strides) = (self.shape(), &self.strides()[..self.rank()]);
-        Layout::assemble(
-            shape.len(),
-            move |axis| (shape[source(axis)], strides[source(axis)]),
-            self.offset,
-            self.len,
-        )
+fn size_of(term: Term<'_>, sizes: &[(&str, usize)]) -> Option<usize> {
+    sizes.iter().find(|size| Term::Name(size.0) == term).map(|size| size.1)
+}
+
+fn check_sizes(pattern: &Pattern<'_>, sizes: &[(&str, usize)]) -> Result<()> {
+    for (number, &(name, _)) in sizes.iter().enumerate() {
+        let term = Term::Name(name);
+        // The output has every name.
+        let Some((_, position)) = words(&pattern.output).find(|word| word.0 == term) else {
+            return Err(pattern.error(0, format!("{term} has a size, but is not in the pattern")));
+        };
+        if size_of(term, &sizes[..number]).is_some() {
+            return Err(pattern.error(position, format!("{term} has two sizes")));
+        }
     }
+    Ok(())
+}
+
+/// The extent and stride of each name in the input, and of each axis of its `...`, in order.
+fn split_input<'p>(
+    layout: &Layout,
+    pattern: &Pattern<'p>,
+    sizes: &[(&str, usize)],
+) -> Result<Vec<(Term<'p>, Dim)>> {
+    let has_ellipsis = has(&pattern.input, Term::Ellipsis);
+    let (named, rank) = (pattern.input.len() - usize::from(has_ellipsis), layout.rank());
+    if named > rank || (named < rank && !has_ellipsis) {
+        let problem =
+            format!("the input names {named} axes, but the shape is {:?}", layout.shape());
+        return Err(pattern.error(0, problem));
+    }
+    let (mut known, mut axis) = (Vec::new(), 0);
+    for group in &pattern.input {
+        if group.is_ellipsis() {
+            known
+                .extend(layout.axes().skip(axis).take(rank - named).map(|it| (Term::Ellipsis, it)));
+            axis += rank - named;
+            continue;
+        }
+        let (extent, mut stride) = layout.dims.get(axis);
+        let inferred = infer(pattern, group, sizes, axis, extent)?;
+        for &(term, _) in group.words.iter().rev() {
+            let size = size_of(term, sizes).unwrap_or(inferred);
+            known.push((term, (size, stride)));
+            // Only a stride that is never used can wrap.
+            stride = stride.wrapping_mul(size as isize);
+        }
+        axis += 1;
+    }
+    Ok(known)
+}
+
+/// Checks that a group's factors make up an axis, and returns the extent of the one with no size.
+fn infer(
+    pattern: &Pattern<'_>,
+    group: &Group<'_>,
+    sizes: &[(&str, usize)],
+    axis: usize,
+    extent: usize,
+) -> Result<usize> {
+    let terms = || group.words.iter().map(|word| word.0);
+    let given = terms().filter_map(|term| size_of(term, sizes)).fold(1, usize::saturating_mul);
+    let mut unknown = terms().filter(|&term| size_of(term, sizes).is_none());
+    let problem = match (unknown.next(), unknown.next()) {
+        (None, _) if given == extent => return Ok(1),
+        (Some(_), None) if extent.checked_rem(given) == Some(0) => return Ok(extent / given),
+        (None, _) => format!("axis {axis} has extent {extent}, not {given}"),
+        (Some(term), None) => {
+            format!(
+                "{term} cannot be inferred: {given} does not divide axis {axis} of extent {extent}"
+            )
+        }
+        (Some(first), Some(second)) => format!("{first} or {second} needs a size"),
+    };
+    Err(pattern.error(group.position, problem))
 }

@@ -3,24 +3,21 @@
 use alloc::string::ToString;
 
 use crate::{
-    Layout, LayoutError, MAX_RANK, Result, Shape, Strides, axes::sealed::Integer,
+    Extent, Layout, LayoutError, MAX_RANK, Result, Shape, axes::sealed::Integer, dims::Dim,
     layout::narrow_stride, shape::PerAxis, shape::element_count,
 };
 
-/// An extent for [`Layout::reshape`]: `i32`, `i64`, `isize` or `usize`, where -1 means "infer".
-pub trait Extent: Integer {}
-
-impl<I: Integer> Extent for I {}
-
 impl Layout {
-    /// The same elements in the same logical order under another shape. One extent may be -1.
+    /// The same elements in the same logical order under another shape. One extent may be -1, or
+    /// [`Shape::INFER`], to be inferred.
     ///
     /// Fails with [`LayoutError::ReshapeNeedsCopy`] if no strides can express it.
     ///
     /// ```
-    /// # use stridewise_layout::Layout;
+    /// # use stridewise_layout::{Layout, Shape};
     /// let padded = Layout::padded([4, 6], [8])?;
     /// assert_eq!(padded.reshape([4, -1, 3])?.strides(), [8, 3, 1]);
+    /// assert_eq!(padded.reshape([padded.extent(0)?, Shape::INFER, 3])?.shape(), [4, 2, 3]);
     /// assert!(padded.reshape([24]).is_err());
     /// # Ok::<(), stridewise_layout::LayoutError>(())
     /// ```
@@ -37,15 +34,15 @@ impl Layout {
         let mut runs = runs.axes().rev();
         let (mut left, mut stride) = (1, 1);
         for axis in (0..reshaped.rank()).rev() {
-            let extent = reshaped.shape[axis];
+            let extent = reshaped.shape()[axis];
             if left == 1 && extent > 1 {
                 (left, stride) = runs.next().map_or((1, 1), |(len, step)| (len, step as i128));
             }
             if left % extent != 0 {
-                let (layout, to) = (self.to_string(), reshaped.shape.to_vec());
+                let (layout, to) = (self.to_string(), reshaped.shape().to_vec());
                 return Err(LayoutError::ReshapeNeedsCopy { layout, to });
             }
-            reshaped.strides.0[axis] = narrow_stride(stride, extent, false)?;
+            reshaped.dims.set(axis, (extent, narrow_stride(stride, extent, false)?));
             left /= extent;
             stride *= extent as i128;
         }
@@ -59,31 +56,28 @@ impl Layout {
     pub fn coalesce(&self) -> Layout {
         let (offset, len) = (self.offset, self.len);
         if self.is_empty() {
-            return Layout { shape: [0].into(), strides: [1].into(), offset, len };
+            return Layout::assemble(1, |_| (0, 1), offset, len);
         }
-        let (mut shape, mut strides) = (Shape::default(), Strides::default());
+        let mut runs = PerAxis::<Dim>::new();
         for (extent, stride) in self.moving_axes() {
-            match (shape.0.last_mut(), strides.0.last_mut()) {
-                (Some(outer_extent), Some(outer_stride))
+            match runs.last_mut() {
+                Some((outer_extent, outer_stride))
                     if stride.checked_mul(extent as isize) == Some(*outer_stride) =>
                 {
                     *outer_extent *= extent;
                     *outer_stride = stride;
                 }
-                _ => {
-                    shape.0.push(extent);
-                    strides.0.push(stride);
-                }
+                _ => runs.push((extent, stride)),
             }
         }
-        Layout { shape, strides, offset, len }
+        Layout::assemble(runs.len(), |axis| runs[axis], offset, len)
     }
 }
 
 /// Fills in the -1 of `wanted` and checks that the shape has `len` elements.
 fn infer(wanted: &[i128], len: usize) -> Result<Shape> {
     let refusal = || LayoutError::BadReshape { len, to: wanted.to_vec() };
-    let unknown = wanted.iter().position(|&extent| extent == -1);
+    let unknown = wanted.iter().position(|&extent| extent == -1 || extent == Shape::INFER as i128);
     let known = |(axis, &extent): (usize, &i128)| {
         if Some(axis) == unknown { Ok(1) } else { usize::try_from(extent).map_err(|_| refusal()) }
     };

@@ -4,7 +4,7 @@ use core::{fmt, ops::Deref};
 
 use smallvec::SmallVec;
 
-use crate::{LayoutError, MAX_RANK, Result};
+use crate::{LayoutError, MAX_RANK, Result, axes::sealed::Integer};
 
 /// Lists up to this rank stay off the heap.
 pub const INLINE_RANK: usize = 8;
@@ -14,7 +14,7 @@ pub type PerAxis<T> = SmallVec<[T; INLINE_RANK]>;
 
 /// Builds a list from its entries.
 // Unlike `collect` and `from_slice`, this has a fixed trip count, so the entries stay in
-// registers. It is most of the cost of making a small view.
+// registers.
 #[inline(always)]
 pub fn per_axis<T: Copy + Default>(rank: usize, mut entry: impl FnMut(usize) -> T) -> PerAxis<T> {
     if rank > INLINE_RANK {
@@ -146,7 +146,45 @@ axis_list! {
     Strides of isize
 }
 
+/// An extent for [`reshape`](crate::Layout::reshape): `i32`, `i64`, `isize` or `usize`. The one to infer is -1, or
+/// [`Shape::INFER`] among `usize`s.
+pub trait Extent: Integer {}
+
+impl<I: Integer> Extent for I {}
+
+/// A shape as callers write it: an array, slice or `Vec` of `usize`, or a [`Shape`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a list of `usize` extents",
+    note = "write an array such as `[2, 3]`, or a slice of `usize`",
+    note = "for signed extents, such as ONNX's `&[i64]`, write `Shape::from_signed(extents)?`"
+)]
+pub trait Extents: AsRef<[usize]> {}
+
+#[diagnostic::do_not_recommend]
+impl<S: AsRef<[usize]>> Extents for S {}
+
 impl Shape {
+    /// The extent that [`reshape`](crate::Layout::reshape) is to infer: the `usize` form of -1.
+    pub const INFER: usize = usize::MAX;
+
+    /// A shape from signed extents, such as ONNX's and DLPack's. A negative one is an error.
+    ///
+    /// ```
+    /// # use stridewise_layout::Shape;
+    /// let dims: &[i64] = &[8, 3];
+    /// assert_eq!(Shape::from_signed(dims)?, [8, 3]);
+    /// assert!(Shape::from_signed([8, -1]).is_err());
+    /// # Ok::<(), stridewise_layout::LayoutError>(())
+    /// ```
+    pub fn from_signed(extents: impl IntoIterator<Item = impl Extent>) -> Result<Shape> {
+        let narrow = |(axis, extent): (usize, i128)| {
+            usize::try_from(extent).map_err(|_| LayoutError::BadExtent { axis, extent })
+        };
+        let extents = extents.into_iter().take(MAX_RANK + 1).map(Integer::widen);
+        let shape = extents.enumerate().map(narrow).collect::<Result<Shape>>()?;
+        element_count(&shape).map(|_| shape)
+    }
+
     /// The shape that all of `shapes` broadcast to, by NumPy's rule.
     ///
     /// ```

@@ -1,21 +1,23 @@
 //! Operations that keep some of the elements. A subset keeps the invariants.
 
 use alloc::vec::Vec;
-use core::ops::{Bound, Range, RangeBounds};
+use core::ops::{Range, RangeBounds};
 
 use crate::{
-    Axis, Layout, LayoutError, Result,
+    Axis, Layout, LayoutError, Ranges, Result,
     layout::{check_rank, narrow_stride},
+    ranges::{resolve_range, resolve_step},
 };
 
 impl Layout {
     /// Keeps `range` of an axis: `result[i] = self[range.start + i]`. A range that does not fit is
     /// an error.
-    #[inline]
+    #[inline(always)]
     pub fn slice(&self, axis: impl Axis, range: impl RangeBounds<usize>) -> Result<Layout> {
-        let mut sliced = self.clone();
-        sliced.narrow(axis.resolve(self.rank())?, range)?;
-        Ok(sliced)
+        let axis = axis.resolve(self.rank())?;
+        let (extent, stride) = self.dims.get(axis);
+        let Range { start, end } = resolve_range(range, axis, extent)?;
+        Ok(self.keeping(axis, start, end - start, stride))
     }
 
     /// Keeps every `step`th index of `range`. A negative step starts from the range's last index.
@@ -26,6 +28,7 @@ impl Layout {
     /// assert_eq!(odd.to_string(), "(3):(-2)+5");
     /// # Ok::<(), stridewise_layout::LayoutError>(())
     /// ```
+    #[inline(always)]
     pub fn slice_step(
         &self,
         axis: impl Axis,
@@ -33,51 +36,71 @@ impl Layout {
         step: isize,
     ) -> Result<Layout> {
         let axis = axis.resolve(self.rank())?;
-        if step == 0 {
-            return Err(LayoutError::ZeroStep { axis });
-        }
-        let mut sliced = self.slice(axis, range)?;
-        let extent = sliced.shape[axis];
-        let count = extent.div_ceil(step.unsigned_abs());
-        sliced.keep(axis, if step < 0 { extent.saturating_sub(1) } else { 0 }, count);
-        let stride = self.strides[axis] as i128 * step as i128;
-        sliced.strides.0[axis] = narrow_stride(stride, count, sliced.is_empty())?;
-        Ok(sliced)
+        let (extent, stride) = self.dims.get(axis);
+        let (first, count) = resolve_step(resolve_range(range, axis, extent)?, step, axis)?;
+        let stride = narrow_stride(stride as i128 * step as i128, count, self.is_empty())?;
+        Ok(self.keeping(axis, first, count, stride))
     }
 
-    /// Keeps one range of each axis.
-    pub fn slice_box(&self, ranges: impl AsRef<[Range<usize>]>) -> Result<Layout> {
-        let ranges = ranges.as_ref();
-        check_rank("ranges", ranges.len(), self.rank())?;
-        let mut sliced = self.clone();
-        for (axis, range) in ranges.iter().enumerate() {
-            sliced.narrow(axis, range.clone())?;
-        }
-        Ok(sliced)
+    /// Slices an axis as Python's `start:end:step` does. A negative bound counts from the end, one
+    /// that is out of range is clamped, and `None` leaves it out. A negative step walks down from
+    /// `start`.
+    ///
+    /// ```
+    /// # use stridewise_layout::Layout;
+    /// let six = Layout::row_major([6])?;
+    /// assert_eq!(six.slice_clamped(0, -4, 99, 1)?, six.slice(0, 2..)?);
+    /// assert_eq!(six.slice_clamped(0, 4, None, -2)?.to_string(), "(3):(-2)+4");
+    /// # Ok::<(), stridewise_layout::LayoutError>(())
+    /// ```
+    pub fn slice_clamped(
+        &self,
+        axis: impl Axis,
+        start: impl Into<Option<i64>>,
+        end: impl Into<Option<i64>>,
+        step: i64,
+    ) -> Result<Layout> {
+        let extent = self.extent(axis)? as i128;
+        // Walking down, the range reaches up to the start and stops short of the end.
+        let (low, high) =
+            if step < 0 { (end.into(), start.into()) } else { (start.into(), end.into()) };
+        let edge = |bound: i64| {
+            let index = i128::from(bound) + if bound < 0 { extent } else { 0 };
+            (index + i128::from(step < 0)).clamp(0, extent) as usize
+        };
+        let (low, high) = (low.map_or(0, edge), high.map_or(extent as usize, edge));
+        self.slice_step(axis, low..high.max(low), step.clamp(isize::MIN as _, isize::MAX as _) as _)
+    }
+
+    /// Keeps one range of each axis: `[1..3, 0..2]`, or a tuple to mix kinds, as in `(1..3, ..)`.
+    pub fn slice_box<Form>(&self, ranges: impl Ranges<Form>) -> Result<Layout> {
+        ranges.with_list(self.shape(), |ranges| {
+            check_rank("ranges", ranges.len(), self.rank())?;
+            let mut sliced = self.clone();
+            for (axis, range) in ranges.iter().enumerate() {
+                sliced = sliced.slice(axis, range.clone())?;
+            }
+            Ok(sliced)
+        })
     }
 
     /// Reverses an axis: `result[i] = self[extent - 1 - i]`.
+    #[inline(always)]
     pub fn flip(&self, axis: impl Axis) -> Result<Layout> {
         self.slice_step(axis, .., -1)
     }
 
     /// Holds an axis at `index` and drops it.
+    #[inline(always)]
     pub fn select(&self, axis: impl Axis, index: usize) -> Result<Layout> {
         let axis = axis.resolve(self.rank())?;
-        let extent = self.shape[axis];
+        let (extent, stride) = self.dims.get(axis);
         if index >= extent {
             return Err(LayoutError::IndexOutOfRange { index, axis, extent });
         }
-        let (shape, strides) = (self.shape(), self.strides());
-        let kept = |at: usize| at + usize::from(at >= axis);
-        let distance = if self.is_empty() { 0 } else { strides[axis].wrapping_mul(index as isize) };
-        let (offset, len) = (self.offset.wrapping_add(distance), self.len / extent);
-        Ok(Layout::assemble(
-            shape.len() - 1,
-            |at| (shape[kept(at)], strides[kept(at)]),
-            offset,
-            len,
-        ))
+        let distance = if self.is_empty() { 0 } else { stride.wrapping_mul(index as isize) };
+        let dims = self.dims.picked(self.rank() - 1, move |at| at + usize::from(at >= axis));
+        Ok(Layout { len: dims.count(), dims, offset: self.offset.wrapping_add(distance) })
     }
 
     /// Cuts an axis into `..mid` and `mid..`.
@@ -88,7 +111,7 @@ impl Layout {
     /// Cuts an axis into consecutive pieces, whose `sizes` add up to its extent.
     pub fn split(&self, axis: impl Axis, sizes: impl AsRef<[usize]>) -> Result<Vec<Layout>> {
         let (axis, sizes) = (axis.resolve(self.rank())?, sizes.as_ref());
-        let (total, extent) = (sizes.iter().map(|&size| size as u128).sum(), self.shape[axis]);
+        let (total, extent) = (sizes.iter().map(|&size| size as u128).sum(), self.shape()[axis]);
         if total != extent as u128 {
             return Err(LayoutError::BadSplit { total, axis, extent });
         }
@@ -100,32 +123,13 @@ impl Layout {
         sizes.iter().map(piece).collect()
     }
 
-    #[inline]
-    fn narrow(&mut self, axis: usize, range: impl RangeBounds<usize>) -> Result<()> {
-        let extent = self.shape[axis];
-        let start = match range.start_bound() {
-            Bound::Included(&start) => start as u128,
-            Bound::Excluded(&start) => start as u128 + 1,
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(&end) => end as u128 + 1,
-            Bound::Excluded(&end) => end as u128,
-            Bound::Unbounded => extent as u128,
-        };
-        if start > end || end > extent as u128 {
-            return Err(LayoutError::RangeOutOfBounds { start, end, axis, extent });
-        }
-        self.keep(axis, start as usize, (end - start) as usize);
-        Ok(())
-    }
-
-    #[inline]
-    fn keep(&mut self, axis: usize, first: usize, count: usize) {
-        self.shape.0[axis] = count;
-        self.len = self.shape.iter().product();
-        if self.len > 0 {
-            self.offset = self.offset.wrapping_add(self.strides[axis].wrapping_mul(first as isize));
-        }
+    /// The layout with `count` indices of an axis, from `first` on and `stride` elements apart.
+    #[inline(always)]
+    fn keeping(&self, axis: usize, first: usize, count: usize, stride: isize) -> Layout {
+        let (mut dims, old_stride) = (self.dims.clone(), self.dims.get(axis).1);
+        dims.set(axis, (count, stride));
+        let is_empty = self.is_empty() || count == 0;
+        let distance = if is_empty { 0 } else { old_stride.wrapping_mul(first as isize) };
+        Layout { len: dims.count(), dims, offset: self.offset.wrapping_add(distance) }
     }
 }

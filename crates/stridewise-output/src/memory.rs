@@ -8,7 +8,9 @@ use core::{
     mem::{MaybeUninit, needs_drop},
 };
 
-use stridewise_access::{LaneMut, Tensor, ViewMut, ViewOf, plumbing::Origin};
+use stridewise_access::{
+    AccessorMut, AsViewMut, LaneMut, Tensor, ViewMut, ViewOf, plumbing::Origin,
+};
 use stridewise_layout::Layout;
 
 use crate::{
@@ -36,6 +38,13 @@ impl<'a, T> Buffer<'a, T> for ViewMut<'a, T> {
 impl<'a, T> Buffer<'a, T> for LaneMut<'a, T> {
     fn from_view(view: ViewMut<'a, T>) -> Self {
         view.into_lane().expect("a lane's view has rank 1")
+    }
+}
+
+impl<'a, T, const RANK: usize> Buffer<'a, T> for AccessorMut<'a, T, RANK> {
+    #[inline]
+    fn from_view(view: ViewMut<'a, T>) -> Self {
+        view.try_into().expect("an accessor's view has its rank")
     }
 }
 
@@ -214,4 +223,14 @@ memory_output!(
 );
 memory_output!(
     [] &'a mut Tensor<T>, &'a mut Tensor<MaybeUninit<T>> => ViewMut<'a, T>, Tensor::view_mut
+);
+memory_output!(
+    [const RANK: usize] AccessorMut<'a, T, RANK>, AccessorMut<'a, MaybeUninit<T>, RANK>
+        => AccessorMut<'a, T, RANK>,
+    ViewMut::from
+);
+memory_output!(
+    [const RANK: usize] &'a mut AccessorMut<'_, T, RANK>,
+    &'a mut AccessorMut<'_, MaybeUninit<T>, RANK> => AccessorMut<'a, T, RANK>,
+    AsViewMut::as_view_mut
 );

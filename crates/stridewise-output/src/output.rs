@@ -28,6 +28,7 @@ pub trait Destination {
 /// | `&mut [T]`, `&mut [T; N]`, `&mut Vec<T>` | any with that many elements | `&mut [T]` |
 /// | `LaneMut<T>` | its own | `LaneMut<T>` |
 /// | `ViewMut<T>`, `&mut ViewMut<T>`, `&mut Tensor<T>` | its own | `ViewMut<T>` |
+/// | `AccessorMut<T, RANK>`, or a `&mut` of one | its own | `AccessorMut<T, RANK>` |
 /// | any of those over `MaybeUninit<T>` | likewise | the same, over `T` |
 /// | an [adaptor](crate::adaptors) | what it wraps | what it wraps |
 ///

@@ -7,9 +7,10 @@ use stridewise_access::{
     iter::Iter,
     plumbing::{Items, Origin},
 };
-use stridewise_layout::{IntoAxes, Layout};
+use stridewise_index::Offsets;
+use stridewise_layout::{Axes, IntoAxes, Layout};
 
-use crate::{Result, TadDescriptor, TadError, TadPack, descriptor::canonical};
+use crate::{Result, TadError, TadPack, descriptor::canonical};
 
 /// Makes [`Iter`] yield TADs, as views. Up to rank 8 that allocates nothing.
 #[derive(Debug)]
@@ -48,18 +49,12 @@ impl TadPack {
                 (self.descriptor().parent().to_string(), view.layout().to_string());
             return Err(TadError::PackMismatch { expected, found });
         }
-        // SAFETY: just checked.
-        Ok(unsafe { self.tads_unchecked(view) })
-    }
-
-    /// # Safety
-    /// The view's canonical shape and strides are the descriptor's.
-    unsafe fn tads_unchecked<R: ElementRef>(&self, view: ViewOf<R>) -> Iter<Tads<R>> {
         let (origin, layout) = view.into_parts();
         let base = if layout.is_empty() { 0 } else { layout.offset() };
         let tads = Tads { origin, base, inner: self.inner().clone() };
-        // SAFETY: the TADs partition the indices of the view, which is consumed.
-        unsafe { Iter::new(self.starts.offsets(), tads) }
+        // SAFETY: the view has the pack's shape and strides, so the TADs partition its indices. It
+        // is consumed.
+        Ok(unsafe { Iter::new(self.starts.offsets(), tads) })
     }
 }
 
@@ -92,8 +87,14 @@ pub trait TadExt: AsView {
 
 impl<A: AsView> TadExt for A {}
 
+/// The TADs of a [`TadPack`] for this view, without the cost of making one.
+#[inline]
 fn tads_of<R: ElementRef>(view: ViewOf<R>, axes: impl IntoAxes) -> Result<Iter<Tads<R>>> {
-    let pack = TadPack::new(TadDescriptor::new(view.layout(), axes)?);
-    // SAFETY: the descriptor was made from this view's layout.
-    Ok(unsafe { pack.tads_unchecked(view) })
+    let (origin, layout) = view.into_parts();
+    let (axes, mut parent) = (Axes::new(axes, layout.rank())?, layout.canonical());
+    let base = parent.offset();
+    parent.rebase(0);
+    let (inner, outer) = (parent.project(axes)?, parent.project(axes.complement(layout.rank()))?);
+    // SAFETY: the TADs partition the indices of the view, which is consumed.
+    Ok(unsafe { Iter::new(Offsets::of(&outer), Tads { origin, base, inner }) })
 }

@@ -45,3 +45,15 @@ from_layer!(output::OutputError => Output, passing on Layout, Access);
 from_layer!(tad::TadError => Tad, passing on Layout, Access);
 from_layer!(kernels::KernelError => Kernel, passing on Layout, Index, Access, Output);
 from_layer!(interop::InteropError => Interop, passing on Layout, Access);
+
+/// A `ValueError`, unless a `TypeError`, a `BufferError` or a `MemoryError` fits better.
+#[cfg(feature = "pyo3-0_30")]
+impl From<Error> for pyo3::PyErr {
+    fn from(error: Error) -> pyo3::PyErr {
+        match error {
+            Error::Interop(error) => error.into(),
+            Error::Access(error) => interop::InteropError::Access(error).into(),
+            other => pyo3::exceptions::PyValueError::new_err(other.to_string()),
+        }
+    }
+}

@@ -14,9 +14,9 @@ pub use {
 };
 #[doc(no_inline)]
 pub use {
-    stridewise_access::{AsView, AsViewMut},
+    stridewise_access::{AsView, AsViewMut, ViewOrList},
     stridewise_index::Index,
-    stridewise_kernels::{Float, Integer, Number, ReduceAxes},
+    stridewise_kernels::{Float, Integer, KernelOutput, Number, ReduceAxes, ReduceOp, ScanOp},
     stridewise_layout::{Axis, IntoAxes},
 };
 
@@ -25,6 +25,8 @@ pub use {
 /// It leaves out [`Index`], [`Error`] and [`Result`], which would collide with `std`'s, and the
 /// traits that only a generic function names, such as [`Axis`] and [`Number`].
 pub mod prelude {
+    #[doc(hidden)]
+    pub use stridewise_kernels::plumbing::TooManyInputs as _;
     #[doc(no_inline)]
     pub use {
         stridewise_access::{Lane, LaneMut, Tensor, View, ViewMut, lockstep},
@@ -39,7 +41,3 @@ pub mod prelude {
         stridewise_tad::{TadDescriptor, TadExt, TadPack},
     };
 }
-
-#[cfg(all(doctest, feature = "dlpack", feature = "ndarray-0_17"))]
-#[doc = include_str!("../../../docs/interop.md")]
-struct InteropPage;

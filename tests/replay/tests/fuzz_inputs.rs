@@ -41,12 +41,27 @@ fn damaged_layouts_parse_or_are_refused() {
 }
 
 #[test]
+fn damaged_patterns_apply_or_are_refused() {
+    let (mut rng, rounds) = (Rng::with_seed(seed()), rounds(5000));
+    let applies = |_: &usize| {
+        let mut text = b"... (h p)  (w q) -> ( ... w )  h 1 (q 3  p) ".to_vec();
+        for _ in 0..rng.usize(1..4) {
+            let (at, marks) = (rng.usize(..text.len()), b"019()  ._->hpzv\xFF");
+            text[at] = marks[rng.usize(..marks.len())];
+        }
+        fuzz::patterns(&text)
+    };
+    assert!((rounds / 100..rounds).contains(&(0..rounds).filter(applies).count()));
+}
+
+#[test]
 #[cfg(not(any(miri, target_family = "wasm")))]
 fn kept_inputs_pass() {
     type Target = fn(&[u8]);
-    let targets: [(&str, Target); 3] = [
+    let targets: [(&str, Target); 4] = [
         ("kernels", |bytes| _ = fuzz::kernels(bytes)),
         ("parser", |bytes| _ = fuzz::parser(bytes)),
+        ("patterns", |bytes| _ = fuzz::patterns(bytes)),
         ("plans", |bytes| _ = fuzz::plans(bytes)),
     ];
     for (name, target) in targets {

@@ -16,6 +16,7 @@ mod memory;
 mod missing;
 mod moves;
 mod normalize;
+mod operands;
 mod outputs;
 mod range;
 mod rearrange;

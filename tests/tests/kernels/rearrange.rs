@@ -1,4 +1,4 @@
-//! Rolls, repeats, copies within a view, and moves of elements known only by their width.
+//! Rolls, repeats, patterns, copies within a view, and moves of elements known only by their width.
 
 use stridewise::{Result, prelude::*};
 use stridewise_testkit::{Rng, coordinates, rounds, seed};
@@ -35,6 +35,31 @@ fn rolls_wrap_round() {
         target.view_mut().roll_in_place(shifts).unwrap();
         assert_same_bits(&target.take(), &right, context);
     }
+}
+
+#[test]
+fn patterns_are_copied_in_one_pass() -> Result<()> {
+    let rng = &mut Rng::with_seed(seed());
+    for _ in 0..rounds(40) {
+        let [h, w, p, q, c, n] = [20, 20, 5, 9, 4, 3].map(|most| rng.usize(1..most));
+        let input = Strided::input(&[h * p, w * q, c], rng, random_bits::<u16>);
+        let (view, shape) = (input.view(), [w * h, c * n * p * q]);
+        let element = |at: Vec<usize>| view[[at[1] * p + at[4], at[0] * q + at[5], at[2]]];
+        let right = Vec::from_iter(coordinates(&[w, h, c, n, p, q]).into_iter().map(element));
+        let (pattern, sizes) = ("(h p) (w q) c -> (w h) (c n p q)", [("p", p), ("w", w), ("n", n)]);
+        let context = format!("{sizes:?} of {}", input.layout);
+        let found = reproducible(&shape, rng, &context, &|setting, output| {
+            setting.on(&view).rearranged_into(pattern, sizes, output).map(drop)
+        });
+        assert_same_bits(&found, &right, &context);
+
+        // An output of positions, which is written in order.
+        let (mut reversed, places) = (vec![0; right.len()], Vec::from_iter((0..right.len()).rev()));
+        view.rearranged_into(pattern, sizes, Output::<u16>::scatter(&mut reversed, &places)?)?;
+        assert!(reversed.iter().rev().eq(&right), "{context}");
+    }
+    assert_eq!(View::from(&[1_u16]).rearranged("a -> (a n) 2", [("n", 0)])?.shape(), [0, 2]);
+    Ok(())
 }
 
 #[test]
@@ -116,7 +141,7 @@ fn elements_may_be_known_only_by_their_width() -> Result<()> {
                     && output.iter().all(|&byte| byte == 0)
             );
             run(&mut output[1..], right.layout()).unwrap();
-            assert_eq!(&output[1..], bytemuck::cast_slice(right.as_slice()));
+            assert_eq!(&output[1..], bytemuck::cast_slice::<_, u8>(right.as_slice()));
         };
         check(view.take(1, &indices)?, &|output, to| {
             Ok(TakePlan::new(from, 1, indices.layout(), to, 4)?.run_bytes(

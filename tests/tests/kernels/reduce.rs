@@ -222,7 +222,7 @@ fn relative(result: f64) -> (f64, f64) {
 fn wrapped<T: Number>(start: i128, join: fn(i128, i128) -> i128) -> impl Fn(&[T], i128) -> bool {
     move |values, found| {
         let exact = values.iter().fold(start, |total, value| join(total, value.cast()));
-        found == exact.cast::<T::Sum>().cast()
+        found == exact.cast::<T::Sum>().cast::<i128>()
     }
 }
 

@@ -104,7 +104,7 @@ fn wrapped<T: Number>(
     identity: i128,
     join: fn(i128, i128) -> i128,
 ) -> impl Fn(&[T], Option<i128>, &[i128]) -> bool {
-    let agree = |exact: i128, found: i128| found == exact.cast::<T::Sum>().cast();
+    let agree = |exact: i128, found: i128| found == exact.cast::<T::Sum>().cast::<i128>();
     running(identity, move |total, x: T| join(total, x.cast()), agree)
 }
 

@@ -147,7 +147,8 @@ impl<'o> Session<'o> {
         let mut rows = vec![];
         for case in cases {
             // The layers' own loops and the small calls have no threads.
-            let is_serial = case["family"] == "layers" || case["family"] == SMALL;
+            let is_serial =
+                ["layers", "views", "accessors", SMALL].iter().any(|it| case["family"] == *it);
             for &threads in if is_serial { &thread_counts[..1] } else { thread_counts } {
                 // The report compares with the peers only on one thread.
                 let wanted = timing.peers && (threads == 1 || !self.options.report);

@@ -16,13 +16,14 @@ const PREFACE: &str = "# Figures\n\n\
     is our time over the other's, so below 1 we are faster.\n";
 
 /// The lists that get a line for each case.
-const LISTS: [(&str, &str); 6] = [
+const LISTS: [(&str, &str); 7] = [
     ("suite", "The suite"),
     ("cliffs", "Awkward shapes"),
     ("layers", "The layers"),
     ("types", "Other element types"),
     ("sorts", "Sorts"),
     ("moves", "Moves"),
+    ("jobs", "Whole jobs"),
 ];
 
 pub fn write(shell: &Shell, mut session: Session<'_>, thread_counts: &[usize]) -> Result<()> {
@@ -39,6 +40,8 @@ pub fn write(shell: &Shell, mut session: Session<'_>, thread_counts: &[usize]) -
     session.python = None;
     let rows = session.tabulate(&load(own_list("small"))?, &[1], Timing::FULL)?;
     text += &format!("\n## Small calls (`small.json`)\n\n{}", small_calls(&rows));
+    let rows = session.tabulate(&load(own_list("views"))?, &[1], Timing::FULL)?;
+    text += &format!("\n## View operations (`views.json`)\n\n{}", views(&rows));
     let rows = session.tabulate(&load(own_list("ttc57"))?, &[1], Timing::QUICK)?;
     text += &format!("\n## Transpositions (`ttc57.json`)\n\n{}", means(&rows));
     let rows = session.tabulate(&load(own_list("scaling"))?, &[1], Timing::QUICK)?;
@@ -84,6 +87,16 @@ fn small_calls(rows: &[Row]) -> String {
         "--:|".repeat(first.len())
     );
     format!("{head}{}\n{}", calls.iter().map(line).collect::<String>(), means(rows))
+}
+
+/// ndarray has the rank at run time or at compile time, as we do in that case.
+fn views(rows: &[Row]) -> String {
+    let line = |row: &Row| {
+        let time = duration(row.seconds(OURS).unwrap_or(f64::NAN));
+        format!("| `{}` | {time} | {} |\n", row.text("name"), ratio(row.over("ndarray")))
+    };
+    let lines: String = rows.iter().map(line).collect();
+    format!("| Case | Time | / ndarray |\n|---|--:|--:|\n{lines}\n{}", means(rows))
 }
 
 fn means(rows: &[Row]) -> String {

@@ -8,7 +8,7 @@ use crate::{ElementRef, origin::Origin};
 
 /// Makes [`Iter`] yield references to elements.
 #[derive(Debug)]
-pub struct Elements<R>(Origin<R>);
+pub struct Elements<R>(pub(crate) Origin<R>);
 
 impl<R: ElementRef> Elements<R> {
     /// # Safety

@@ -9,6 +9,7 @@
 //! | [`Runs`] | `&[T]` | `runs`, `runs_mut` |
 //! | [`Lanes`] | `Lane<T>` | `lanes`, `lanes_mut` |
 //! | [`Chunks`] | `View<T>` | `chunks`, `chunks_mut` |
+//! | [`SubAccessors`] | `Accessor<T, M>` | an accessor's `tads`, `tads_mut` |
 //! | [`Lockstep`] | `(&A, &mut B, ..)` | [`lockstep`](crate::lockstep) |
 
 mod elements;
@@ -24,9 +25,12 @@ pub use lockstep::{Lockstep, Operands};
 #[cfg(feature = "rayon")]
 pub use parallel::ParIter;
 pub use pieces::{Chunks, Lanes, Runs};
-use stridewise_index::Offsets;
+use stridewise_index::{
+    Offsets,
+    plumbing::{AnyRank, FixedRank, Wheels},
+};
 
-pub use crate::lane::LaneIter;
+pub use crate::{accessor::SubAccessors, lane::LaneIter};
 
 /// Turns the offsets of one position into an item.
 ///
@@ -52,17 +56,20 @@ pub unsafe trait Items<const N: usize>: Sized {
 ///
 /// With the feature `rayon`, `into_par_iter` makes it an indexed parallel iterator.
 #[must_use = "iterators are lazy"]
-pub struct Iter<K, const N: usize = 1> {
-    walk: Offsets<N>,
+pub struct Iter<K, const N: usize = 1, W = AnyRank<N>> {
+    walk: Offsets<N, W>,
     items: K,
 }
 
-impl<K: Items<N>, const N: usize> Iter<K, N> {
+/// The [`Iter`] of an accessor. It needs no heap, at any rank.
+pub type AccessorIter<K, const RANK: usize> = Iter<K, 1, FixedRank<RANK>>;
+
+impl<K: Items<N>, const N: usize, W: Wheels<N>> Iter<K, N, W> {
     /// # Safety
     /// `items` may be asked once for each position of `walk`, and the results used side by side.
     #[doc(hidden)]
     #[inline(always)]
-    pub unsafe fn new(walk: Offsets<N>, items: K) -> Self {
+    pub unsafe fn new(walk: Offsets<N, W>, items: K) -> Self {
         Iter { walk, items }
     }
 
@@ -84,7 +91,7 @@ impl<K: Items<N>, const N: usize> Iter<K, N> {
     }
 }
 
-impl<K: Items<N>, const N: usize> Iterator for Iter<K, N> {
+impl<K: Items<N>, const N: usize, W: Wheels<N>> Iterator for Iter<K, N, W> {
     type Item = K::Item;
 
     #[inline(always)]
@@ -114,7 +121,7 @@ impl<K: Items<N>, const N: usize> Iterator for Iter<K, N> {
         self.next_back()
     }
 
-    #[inline]
+    #[inline(always)]
     fn fold<B, F: FnMut(B, K::Item) -> B>(self, state: B, mut step: F) -> B {
         let mut items = self.items;
         // SAFETY: the walk yields each position once.
@@ -122,7 +129,7 @@ impl<K: Items<N>, const N: usize> Iterator for Iter<K, N> {
     }
 }
 
-impl<K: Items<N>, const N: usize> DoubleEndedIterator for Iter<K, N> {
+impl<K: Items<N>, const N: usize, W: Wheels<N>> DoubleEndedIterator for Iter<K, N, W> {
     #[inline]
     fn next_back(&mut self) -> Option<K::Item> {
         let offsets = self.walk.next_back();
@@ -138,18 +145,18 @@ impl<K: Items<N>, const N: usize> DoubleEndedIterator for Iter<K, N> {
     }
 }
 
-impl<K: Items<N>, const N: usize> ExactSizeIterator for Iter<K, N> {}
+impl<K: Items<N>, const N: usize, W: Wheels<N>> ExactSizeIterator for Iter<K, N, W> {}
 
-impl<K: Items<N>, const N: usize> FusedIterator for Iter<K, N> {}
+impl<K: Items<N>, const N: usize, W: Wheels<N>> FusedIterator for Iter<K, N, W> {}
 
 /// Only shared borrows are `Clone`, so this cannot duplicate a mutable one.
-impl<K: Items<N, Item: Clone>, const N: usize> Clone for Iter<K, N> {
+impl<K: Items<N, Item: Clone>, const N: usize, W: Wheels<N>> Clone for Iter<K, N, W> {
     fn clone(&self) -> Self {
         Iter { walk: self.walk.clone(), items: self.items.duplicate() }
     }
 }
 
-impl<K, const N: usize> fmt::Debug for Iter<K, N> {
+impl<K, const N: usize, W: Wheels<N>> fmt::Debug for Iter<K, N, W> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Iter").field("len", &self.walk.len()).finish_non_exhaustive()
     }

@@ -5,8 +5,10 @@ use rayon::iter::{
     plumbing::{Consumer, Producer, ProducerCallback, UnindexedConsumer, bridge},
 };
 
+use stridewise_index::plumbing::{AnyRank, FixedRank, Wheels};
+
 use super::{Elements, Items, Iter};
-use crate::{ElementRef, LaneOf, ViewOf};
+use crate::{AccessorOf, ElementRef, LaneOf, ViewOf};
 
 /// The indexed parallel form of an [`Iter`].
 ///
@@ -22,13 +24,15 @@ use crate::{ElementRef, LaneOf, ViewOf};
 /// ```
 #[derive(Debug)]
 #[must_use = "iterators are lazy"]
-pub struct ParIter<K, const N: usize = 1>(Iter<K, N>);
+pub struct ParIter<K, const N: usize = 1, W: Wheels<N> = AnyRank<N>>(Iter<K, N, W>);
 
-impl<K: Items<N, Item: Send> + Send, const N: usize> IntoParallelIterator for Iter<K, N> {
+impl<K: Items<N, Item: Send> + Send, const N: usize, W: Wheels<N>> IntoParallelIterator
+    for Iter<K, N, W>
+{
     type Item = K::Item;
-    type Iter = ParIter<K, N>;
+    type Iter = ParIter<K, N, W>;
 
-    fn into_par_iter(self) -> ParIter<K, N> {
+    fn into_par_iter(self) -> ParIter<K, N, W> {
         ParIter(self)
     }
 }
@@ -36,6 +40,15 @@ impl<K: Items<N, Item: Send> + Send, const N: usize> IntoParallelIterator for It
 impl<R: ElementRef + Send> IntoParallelIterator for ViewOf<R> {
     type Item = R;
     type Iter = ParIter<Elements<R>>;
+
+    fn into_par_iter(self) -> Self::Iter {
+        ParIter(self.into_iter())
+    }
+}
+
+impl<R: ElementRef + Send, const RANK: usize> IntoParallelIterator for AccessorOf<R, RANK> {
+    type Item = R;
+    type Iter = ParIter<Elements<R>, 1, FixedRank<RANK>>;
 
     fn into_par_iter(self) -> Self::Iter {
         ParIter(self.into_iter())
@@ -51,7 +64,9 @@ impl<R: ElementRef + Send> IntoParallelIterator for LaneOf<R> {
     }
 }
 
-impl<K: Items<N, Item: Send> + Send, const N: usize> ParallelIterator for ParIter<K, N> {
+impl<K: Items<N, Item: Send> + Send, const N: usize, W: Wheels<N>> ParallelIterator
+    for ParIter<K, N, W>
+{
     type Item = K::Item;
 
     fn drive_unindexed<C: UnindexedConsumer<K::Item>>(self, consumer: C) -> C::Result {
@@ -63,7 +78,9 @@ impl<K: Items<N, Item: Send> + Send, const N: usize> ParallelIterator for ParIte
     }
 }
 
-impl<K: Items<N, Item: Send> + Send, const N: usize> IndexedParallelIterator for ParIter<K, N> {
+impl<K: Items<N, Item: Send> + Send, const N: usize, W: Wheels<N>> IndexedParallelIterator
+    for ParIter<K, N, W>
+{
     fn len(&self) -> usize {
         self.0.len()
     }
@@ -78,13 +95,13 @@ impl<K: Items<N, Item: Send> + Send, const N: usize> IndexedParallelIterator for
 }
 
 /// Keeps rayon's `Producer` out of the public API.
-struct Splitter<K, const N: usize>(Iter<K, N>);
+struct Splitter<K, const N: usize, W>(Iter<K, N, W>);
 
-impl<K: Items<N, Item: Send> + Send, const N: usize> Producer for Splitter<K, N> {
+impl<K: Items<N, Item: Send> + Send, const N: usize, W: Wheels<N>> Producer for Splitter<K, N, W> {
     type Item = K::Item;
-    type IntoIter = Iter<K, N>;
+    type IntoIter = Iter<K, N, W>;
 
-    fn into_iter(self) -> Iter<K, N> {
+    fn into_iter(self) -> Iter<K, N, W> {
         self.0
     }
 

@@ -1,6 +1,6 @@
 //! Iterators that cut a view into disjoint pieces.
 
-use stridewise_index::LoopNest;
+use stridewise_index::{LoopNest, Offsets};
 use stridewise_layout::{Axes, Axis, Layout, Shape, plumbing::PerAxis};
 
 use super::{Items, Iter};
@@ -46,9 +46,9 @@ unsafe impl<R: ElementRef> Items<1> for Runs<R> {
 /// Makes [`Iter`] yield the lanes along one axis.
 #[derive(Debug)]
 pub struct Lanes<R> {
-    origin: Origin<R>,
-    stride: isize,
-    len: usize,
+    pub(crate) origin: Origin<R>,
+    pub(crate) stride: isize,
+    pub(crate) len: usize,
 }
 
 impl<R: ElementRef> Lanes<R> {
@@ -63,7 +63,7 @@ impl<R: ElementRef> Lanes<R> {
         let starts = layout.project(Axes::new(axis, layout.rank())?.complement(layout.rank()))?;
         let lanes = Lanes { origin, stride: layout.strides()[axis], len: layout.shape()[axis] };
         // SAFETY: the lanes partition the view's indices.
-        Ok(unsafe { Iter::new(LoopNest::from(&starts).offsets(), lanes) })
+        Ok(unsafe { Iter::new(Offsets::of(&starts), lanes) })
     }
 }
 

@@ -14,7 +14,7 @@ pub use iter::LaneIter;
 use stridewise_layout::{Layout, LayoutError, plumbing::element_count};
 
 use crate::{
-    AccessError, ElementRef, Result, ViewMut, ViewOf, error::out_of_range, origin::Origin,
+    AccessError, ElementRef, Result, ViewMut, ViewOf, bounds::out_of_range, origin::Origin,
 };
 
 /// Evenly spaced elements. Use it as [`Lane`] or [`LaneMut`].

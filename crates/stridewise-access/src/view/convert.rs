@@ -4,19 +4,27 @@ use alloc::vec::Vec;
 
 use stridewise_layout::Layout;
 
-use crate::{ElementRef, Lane, LaneMut, LaneOf, Tensor, View, ViewMut, ViewOf};
+use crate::{
+    AccessorMut, AccessorOf, ElementRef, Lane, LaneMut, LaneOf, Tensor, View, ViewMut, ViewOf,
+};
 
 mod sealed {
     pub trait Sealed {}
     impl<R> Sealed for crate::ViewOf<R> {}
     impl<R> Sealed for crate::LaneOf<R> {}
+    impl<R, const RANK: usize> Sealed for crate::AccessorOf<R, RANK> {}
     impl<T> Sealed for crate::Tensor<T> {}
     impl<A: Sealed> Sealed for &A {}
     impl<A: Sealed> Sealed for &mut A {}
+
+    pub trait Listed {}
 }
 
-/// A [`View`], a [`ViewMut`], a [`Tensor`] or a reference to one. Upper layers hang their methods
-/// on this.
+/// A view, an accessor, a [`Tensor`] or a reference to one. Upper layers hang their methods on this.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a view, an accessor or a tensor",
+    note = "for a slice, an array or a `Vec`, write `View::from(&list)` or `View::row_major(&list, shape)?`"
+)]
 pub trait AsView: sealed::Sealed {
     /// The element type.
     type Element;
@@ -24,12 +32,12 @@ pub trait AsView: sealed::Sealed {
     /// A shared view of the elements.
     fn as_view(&self) -> View<'_, Self::Element>;
 
-    /// The pointer and layout of [`as_view`](Self::as_view), without cloning the layout.
+    /// The pointer and layout of [`as_view`](Self::as_view), if this holds a layout to lend.
     #[doc(hidden)]
-    fn parts(&self) -> (*const Self::Element, &Layout);
+    fn parts(&self) -> Option<(*const Self::Element, &Layout)>;
 }
 
-/// A [`ViewMut`], a [`Tensor`] or a mutable reference to one.
+/// A [`ViewMut`], an [`AccessorMut`], a [`Tensor`] or a mutable reference to one.
 pub trait AsViewMut: AsView {
     /// A mutable view of the elements.
     fn as_view_mut(&mut self) -> ViewMut<'_, Self::Element>;
@@ -44,8 +52,8 @@ impl<R: ElementRef> AsView for ViewOf<R> {
     }
 
     #[inline(always)]
-    fn parts(&self) -> (*const R::Element, &Layout) {
-        (self.as_ptr(), &self.layout)
+    fn parts(&self) -> Option<(*const R::Element, &Layout)> {
+        Some((self.as_ptr(), &self.layout))
     }
 }
 
@@ -58,8 +66,22 @@ impl<T> AsView for Tensor<T> {
     }
 
     #[inline(always)]
-    fn parts(&self) -> (*const T, &Layout) {
-        (self.as_slice().as_ptr(), self.layout())
+    fn parts(&self) -> Option<(*const T, &Layout)> {
+        Some((self.as_slice().as_ptr(), self.layout()))
+    }
+}
+
+impl<R: ElementRef, const RANK: usize> AsView for AccessorOf<R, RANK> {
+    type Element = R::Element;
+
+    #[inline]
+    fn as_view(&self) -> View<'_, R::Element> {
+        self.accessor().into()
+    }
+
+    #[inline(always)]
+    fn parts(&self) -> Option<(*const R::Element, &Layout)> {
+        None
     }
 }
 
@@ -72,7 +94,7 @@ impl<A: AsView> AsView for &A {
     }
 
     #[inline(always)]
-    fn parts(&self) -> (*const A::Element, &Layout) {
+    fn parts(&self) -> Option<(*const A::Element, &Layout)> {
         A::parts(self)
     }
 }
@@ -86,7 +108,7 @@ impl<A: AsView> AsView for &mut A {
     }
 
     #[inline(always)]
-    fn parts(&self) -> (*const A::Element, &Layout) {
+    fn parts(&self) -> Option<(*const A::Element, &Layout)> {
         A::parts(self)
     }
 }
@@ -112,8 +134,54 @@ impl<T> AsViewMut for Tensor<T> {
     }
 }
 
-/// A view or a lane, or a borrow of a view or a tensor: whatever [`lockstep`](crate::lockstep)
-/// takes.
+impl<T, const RANK: usize> AsViewMut for AccessorMut<'_, T, RANK> {
+    #[inline]
+    fn as_view_mut(&mut self) -> ViewMut<'_, T> {
+        self.accessor_mut().into()
+    }
+}
+
+/// Any [`AsView`], or a slice, an array or a `Vec` as a view of rank 1: whatever a kernel takes as
+/// its indices, mask or values.
+// Lists are not `AsView` themselves, or the kernels would shadow their own `sort` and `fill`.
+pub trait ViewOrList: sealed::Listed {
+    /// The element type.
+    type Element;
+
+    #[doc(hidden)]
+    fn listed(&self) -> View<'_, Self::Element>;
+}
+
+impl<A: AsView> sealed::Listed for A {}
+
+impl<A: AsView> ViewOrList for A {
+    type Element = A::Element;
+
+    #[inline(always)]
+    fn listed(&self) -> View<'_, A::Element> {
+        self.as_view()
+    }
+}
+
+macro_rules! lists {
+    ($([$($generics:tt)*] $list:ty),*) => {$(
+        impl<T, $($generics)*> sealed::Listed for $list {}
+
+        impl<T, $($generics)*> ViewOrList for $list {
+            type Element = T;
+
+            #[inline]
+            fn listed(&self) -> View<'_, T> {
+                View::from(&self[..])
+            }
+        }
+    )*};
+}
+
+lists!([] &[T], [] Vec<T>, [] &Vec<T>, [const N: usize] [T; N], [const N: usize] &[T; N]);
+
+/// A view, a lane or an accessor, or a borrow of an [`AsView`]: whatever
+/// [`lockstep`](crate::lockstep) takes.
 pub trait IntoView: sealed::Sealed {
     /// `&T` or `&mut T`.
     type Ref: ElementRef;
@@ -138,6 +206,14 @@ impl<R: ElementRef> IntoView for LaneOf<R> {
     }
 }
 
+impl<R: ElementRef, const RANK: usize> IntoView for AccessorOf<R, RANK> {
+    type Ref = R;
+
+    fn into_view(self) -> ViewOf<R> {
+        self.into()
+    }
+}
+
 impl<'s, A: AsView> IntoView for &'s A {
     type Ref = &'s A::Element;
 
@@ -151,6 +227,14 @@ impl<'s, A: AsViewMut> IntoView for &'s mut A {
 
     fn into_view(self) -> ViewOf<Self::Ref> {
         self.as_view_mut()
+    }
+}
+
+impl<R: ElementRef, const RANK: usize> From<AccessorOf<R, RANK>> for ViewOf<R> {
+    #[inline]
+    fn from(AccessorOf { first, shape, strides }: AccessorOf<R, RANK>) -> Self {
+        let layout = Layout::new(shape, strides, 0).expect("an accessor's span fits isize");
+        ViewOf { origin: first, layout }
     }
 }
 

@@ -5,8 +5,9 @@ use core::ops::{Index, IndexMut};
 use stridewise_layout::{Axis, plumbing::check_coords};
 
 use crate::{
-    Accessor, AccessorMut, AccessorOf, ElementRef, Result, View, ViewMut, ViewOf,
-    error::out_of_range,
+    AccessError, Accessor, AccessorMut, AccessorOf, ElementRef, Result, Tensor, View, ViewMut,
+    ViewOf,
+    bounds::offset_or_panic,
     iter::{Chunks, Elements, Indexed, Iter, Lanes, Runs},
 };
 
@@ -61,7 +62,7 @@ macro_rules! reading {
         #[inline]
         pub fn accessor<const RANK: usize>(&self) -> Result<Accessor<$life, T, RANK>> {
             // SAFETY: nothing writes the elements for this lifetime.
-            unsafe { AccessorOf::new(self.first(), &self.layout) }
+            unsafe { AccessorOf::of(self.first(), &self.layout) }
         }
 
         /// The elements, in logical order.
@@ -141,7 +142,7 @@ impl<'a, T> ViewMut<'a, T> {
     #[inline]
     pub fn accessor_mut<const RANK: usize>(&mut self) -> Result<AccessorMut<'_, T, RANK>> {
         // SAFETY: `self` is borrowed mutably for as long.
-        unsafe { AccessorOf::new(self.first(), &self.layout) }
+        unsafe { AccessorOf::of(self.first(), &self.layout) }
     }
 
     /// The mutable form of [`iter`](Self::iter).
@@ -177,29 +178,79 @@ impl<'a, T> ViewMut<'a, T> {
     }
 }
 
+/// A tensor's slices and element iterators are those of its `Vec`. These are its view's.
+impl<T> Tensor<T> {
+    /// The element at `coords`, or `None` if they are out of range or of the wrong rank.
+    #[inline]
+    pub fn get(&self, coords: impl AsRef<[usize]>) -> Option<&T> {
+        self.view().get(coords)
+    }
+
+    /// The tensor with its rank fixed, for fast indexing.
+    #[inline]
+    pub fn accessor<const RANK: usize>(&self) -> Result<Accessor<'_, T, RANK>> {
+        self.view().try_into()
+    }
+
+    /// The mutable form of [`accessor`](Self::accessor).
+    #[inline]
+    pub fn accessor_mut<const RANK: usize>(&mut self) -> Result<AccessorMut<'_, T, RANK>> {
+        self.view_mut().try_into()
+    }
+
+    /// The lanes along `axis`, row-major over the other axes.
+    pub fn lanes(&self, axis: impl Axis) -> Result<Iter<Lanes<&T>>> {
+        self.view().lanes(axis)
+    }
+
+    /// The mutable form of [`lanes`](Self::lanes).
+    pub fn lanes_mut(&mut self, axis: impl Axis) -> Result<Iter<Lanes<&mut T>>> {
+        let ViewOf { origin, layout } = self.view_mut();
+        // SAFETY: these are the parts of a view, which is consumed.
+        unsafe { Lanes::of(origin, &layout, axis) }
+    }
+
+    /// Disjoint boxes of `shape`, row-major. Those at the far edges may be smaller.
+    pub fn chunks(&self, shape: impl AsRef<[usize]>) -> Result<Iter<Chunks<&T>>> {
+        self.view().chunks(shape)
+    }
+
+    /// The mutable form of [`chunks`](Self::chunks).
+    pub fn chunks_mut(&mut self, shape: impl AsRef<[usize]>) -> Result<Iter<Chunks<&mut T>>> {
+        let ViewOf { origin, layout } = self.view_mut();
+        // SAFETY: these are the parts of a view, which is consumed.
+        unsafe { Chunks::of(origin, &layout, shape.as_ref()) }
+    }
+}
+
+/// The view with its rank fixed, for its whole lifetime.
+impl<R: ElementRef, const RANK: usize> TryFrom<ViewOf<R>> for AccessorOf<R, RANK> {
+    type Error = AccessError;
+
+    #[inline(always)]
+    fn try_from(view: ViewOf<R>) -> Result<Self> {
+        // SAFETY: the view is consumed.
+        unsafe { AccessorOf::of(view.first(), &view.layout) }
+    }
+}
+
 impl<R: ElementRef, const RANK: usize> Index<[usize; RANK]> for ViewOf<R> {
     type Output = R::Element;
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     fn index(&self, coords: [usize; RANK]) -> &R::Element {
-        // SAFETY: `self` is borrowed for as long.
-        let Some(element) = (unsafe { self.borrow_at(&coords) }) else {
-            out_of_range(coords, self.shape())
-        };
-        element
+        // SAFETY: checked coordinates give an element's offset, and `self` is borrowed for as long.
+        unsafe { self.origin.cast::<&R::Element>().element(offset_or_panic(&self.layout, coords)) }
     }
 }
 
 impl<T, const RANK: usize> IndexMut<[usize; RANK]> for ViewMut<'_, T> {
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     fn index_mut(&mut self, coords: [usize; RANK]) -> &mut T {
-        // SAFETY: `self` is borrowed mutably for as long.
-        let Some(element) = (unsafe { self.borrow_at(&coords) }) else {
-            out_of_range(coords, self.shape())
-        };
-        element
+        // SAFETY: as for `index`, with a mutable borrow.
+        unsafe { self.origin.element(offset_or_panic(&self.layout, coords)) }
     }
 }
 

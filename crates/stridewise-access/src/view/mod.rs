@@ -3,12 +3,13 @@
 mod algebra;
 mod convert;
 mod elements;
+mod reinterpret;
 
 use alloc::string::ToString;
 use core::{mem::MaybeUninit, ptr::NonNull};
 
-pub use convert::{AsView, AsViewMut, IntoView};
-use stridewise_layout::{Layout, Overlap, plumbing::element_count};
+pub use convert::{AsView, AsViewMut, IntoView, ViewOrList};
+use stridewise_layout::{Extents, Layout, Overlap, plumbing::element_count};
 
 use crate::{AccessError, ElementRef, Result, origin::Origin};
 
@@ -62,9 +63,16 @@ impl<'a, T> View<'a, T> {
 
     /// Views all of `buffer` as a row-major array.
     #[inline(always)]
-    pub fn row_major(buffer: &'a [T], shape: impl AsRef<[usize]>) -> Result<Self> {
+    pub fn row_major(buffer: &'a [T], shape: impl Extents) -> Result<Self> {
         let layout = row_major_of(buffer.len(), shape.as_ref())?;
         Ok(ViewOf { origin: Origin::new(NonNull::from(buffer).cast()), layout })
+    }
+
+    /// Views all of `buffer` as a column-major array, as in Fortran.
+    pub fn column_major(buffer: &'a [T], shape: impl Extents) -> Result<Self> {
+        let shape = shape.as_ref();
+        row_major_of(buffer.len(), shape)?;
+        Self::new(buffer, Layout::column_major(shape)?)
     }
 
     /// Views foreign memory. The layout's offsets count from `pointer`, and may be negative.
@@ -90,9 +98,16 @@ impl<'a, T> ViewMut<'a, T> {
 
     /// Views all of `buffer` as a row-major array.
     #[inline(always)]
-    pub fn row_major(buffer: &'a mut [T], shape: impl AsRef<[usize]>) -> Result<Self> {
+    pub fn row_major(buffer: &'a mut [T], shape: impl Extents) -> Result<Self> {
         let layout = row_major_of(buffer.len(), shape.as_ref())?;
         Ok(ViewOf { origin: Origin::new(NonNull::from(buffer).cast()), layout })
+    }
+
+    /// Views all of `buffer` as a column-major array, as in Fortran.
+    pub fn column_major(buffer: &'a mut [T], shape: impl Extents) -> Result<Self> {
+        let shape = shape.as_ref();
+        row_major_of(buffer.len(), shape)?;
+        Self::new(buffer, Layout::column_major(shape)?)
     }
 
     /// Views foreign memory. The layout's offsets count from `pointer`, and may be negative.

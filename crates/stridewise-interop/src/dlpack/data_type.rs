@@ -43,7 +43,7 @@ macro_rules! data_types {
                 }
             }
 
-            pub(super) fn encode(self) -> DLDataType {
+            pub(crate) fn encode(self) -> DLDataType {
                 let (code, bits) = match self {
                     $(DataType::$variant => (DLDataTypeCode::$code, $bits),)*
                 };

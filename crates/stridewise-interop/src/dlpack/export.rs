@@ -25,6 +25,10 @@ impl DlpackTensor {
     #[must_use = "the tensor leaks unless its deleter is called"]
     pub fn into_versioned(self) -> NonNull<c_void> {
         let flags = if self.read_only { DlpackFlags::READ_ONLY } else { DlpackFlags::empty() };
+        self.into_flagged(flags)
+    }
+
+    pub(crate) fn into_flagged(self, flags: DlpackFlags) -> NonNull<c_void> {
         self.export(|dl_tensor| DLManagedTensorVersioned {
             version: DLPackVersion::CURRENT,
             manager_ctx: null_mut(),

@@ -19,7 +19,7 @@
 mod data_type;
 mod export;
 mod import;
-mod owner;
+pub(crate) mod owner;
 mod tensor;
 
 pub use data_type::{DataType, Element};

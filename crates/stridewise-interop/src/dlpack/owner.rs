@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 /// A boxed value of any type, which stays at its address and is only ever dropped.
 ///
 /// It holds a raw pointer because moving a `Box` would invalidate borrows of what is inside.
-pub(super) struct Owner(NonNull<dyn Send>);
+pub(crate) struct Owner(NonNull<dyn Send>);
 
 // SAFETY: it owns a value that is `Send`.
 unsafe impl Send for Owner {}

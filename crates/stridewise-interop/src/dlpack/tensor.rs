@@ -1,6 +1,6 @@
 //! The owned tensor between an import and an export, and its views.
 
-use std::fmt;
+use std::{any::TypeId, fmt};
 
 use super::{DataType, Element, Result, owner::Owner};
 use crate::{InteropError, Layout, Tensor, View, ViewMut};
@@ -18,11 +18,14 @@ use crate::{InteropError, Layout, Tensor, View, ViewMut};
 // Unless `read_only` they may be written, and nothing else reads them during a mutable view.
 // The layout's base offset is 0.
 pub struct DlpackTensor {
-    pub(super) first: *mut u8,
-    pub(super) layout: Layout,
-    pub(super) data_type: DataType,
-    pub(super) read_only: bool,
-    pub(super) owner: Owner,
+    pub(crate) first: *mut u8,
+    pub(crate) layout: Layout,
+    pub(crate) data_type: DataType,
+    pub(crate) read_only: bool,
+    /// Whether it was made of `usize`s, which Python gets as signed numbers.
+    #[cfg_attr(not(feature = "pyo3-0_30"), expect(dead_code))]
+    pub(crate) holds_indices: bool,
+    pub(crate) owner: Owner,
 }
 
 // SAFETY: the elements are plain numbers, and `Owner` is `Send`.
@@ -76,7 +79,8 @@ impl DlpackTensor {
     ) -> Result<Self> {
         let first = origin.wrapping_offset(if layout.is_empty() { 0 } else { layout.offset() });
         let (first, layout) = (first.cast(), layout.with_offset(0)?);
-        Ok(DlpackTensor { first, layout, data_type: T::DATA_TYPE, read_only, owner })
+        let holds_indices = TypeId::of::<T>() == TypeId::of::<usize>();
+        Ok(DlpackTensor { first, layout, data_type: T::DATA_TYPE, read_only, holds_indices, owner })
     }
 
     /// The element type.
@@ -89,7 +93,8 @@ impl DlpackTensor {
         &self.layout
     }
 
-    /// Whether the producer forbids writing. A legacy import cannot say so, and never is.
+    /// Whether the producer forbids writing. [`from_legacy`](Self::from_legacy) cannot know, and
+    /// assumes not.
     pub fn is_read_only(&self) -> bool {
         self.read_only
     }

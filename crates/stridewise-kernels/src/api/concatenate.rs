@@ -32,25 +32,26 @@ impl Layouts for &[&Layout] {
     }
 }
 
+/// Inputs that lend their layouts.
 struct Views<'v, I>(&'v [I]);
 
 // SAFETY: every input is a view or a tensor, perhaps with settings that threads already share. Only
 // its address and layout are read through this.
 unsafe impl<I: Input<Element: Sync>> Sync for Views<'_, I> {}
 
-impl<I: Input> Layouts for Views<'_, I> {
+impl<I: Input<Element: Sync>> Layouts for Views<'_, I> {
     fn count(&self) -> usize {
         self.0.len()
     }
 
     fn layout(&self, input: usize) -> &Layout {
-        self.0[input].erased().layout
+        self.source(input).layout
     }
 }
 
 impl<I: Input<Element: Sync>> Parts for Views<'_, I> {
     fn source(&self, input: usize) -> Source<'_> {
-        self.0[input].erased()
+        self.0[input].lent().expect("inputs of one type all lend a layout, or none does")
     }
 }
 
@@ -78,8 +79,42 @@ impl Parts for Buffers<'_> {
     }
 }
 
+/// Inputs that were erased beforehand.
+struct Sources<'s>(Vec<Source<'s>>);
+
+impl Layouts for Sources<'_> {
+    fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    fn layout(&self, input: usize) -> &Layout {
+        self.0[input].layout
+    }
+}
+
+impl Parts for Sources<'_> {
+    fn source(&self, input: usize) -> Source<'_> {
+        self.0[input]
+    }
+}
+
+/// Calls `work` with the inputs. Only accessors need a list, for their layouts.
 #[inline(always)]
-fn join_of(inputs: &impl Layouts, axis: impl Axis, stacks: bool) -> Result<Join> {
+fn with_parts<I: Input<Element: Sync>, R>(
+    inputs: &[I],
+    work: impl FnOnce(&dyn Parts) -> Result<R>,
+) -> Result<R> {
+    if inputs.first().is_none_or(|input| input.lent().is_some()) {
+        return work(&Views(inputs));
+    }
+    let (mut rooms, mut sources) = (reserve(inputs.len())?, reserve(inputs.len())?);
+    rooms.resize(inputs.len(), None);
+    sources.extend(inputs.iter().zip(&mut rooms).map(|(input, room)| input.erased(room)));
+    work(&Sources(sources))
+}
+
+#[inline(always)]
+fn join_of(inputs: &dyn Layouts, axis: impl Axis, stacks: bool) -> Result<Join> {
     if inputs.count() == 0 {
         return Err(KernelError::NothingToJoin);
     }
@@ -189,23 +224,24 @@ impl ConcatenatePlan {
         T: NoUninit + Send + Sync,
         O: Output<T, Sink: Sync>,
     {
-        let parts = &Views(inputs);
-        self.check(parts, size_of::<T>())?;
-        let (sink, route) = (planned_sink(output, &self.output)?, Some(&self.route));
-        // SAFETY: all the operands suit the plan, and every position is then written.
-        unsafe {
-            unchanged(&sink, |outlet| {
-                run::concatenate::concatenate(
-                    self.join,
-                    parts,
-                    route,
-                    outlet,
-                    self.machine,
-                    threads,
-                )
-            })?;
-            Ok(sink.finish())
-        }
+        with_parts(inputs, |parts| {
+            self.check(parts, size_of::<T>())?;
+            let (sink, route) = (planned_sink(output, &self.output)?, Some(&self.route));
+            // SAFETY: all the operands suit the plan, and every position is then written.
+            unsafe {
+                unchanged(&sink, |outlet| {
+                    run::concatenate::concatenate(
+                        self.join,
+                        parts,
+                        route,
+                        outlet,
+                        self.machine,
+                        threads,
+                    )
+                })?;
+                Ok(sink.finish())
+            }
+        })
     }
 
     /// [`run`](Self::run) for elements that are known only by their width, as in
@@ -256,16 +292,24 @@ where
     I: Input<Element: NoUninit + Send + Sync>,
     D: Target<I::Element, Sink: Sync>,
 {
-    let parts = &Views(inputs);
-    let join = join_of(parts, axis, stacks)?;
-    let (sink, first) = (target.sink(&join.shape(parts)?)?, parts.source(0));
-    // SAFETY: the sink has the join's shape and type, and every position is then written.
-    unsafe {
-        unchanged(&sink, |outlet| {
-            run::concatenate::concatenate(join, parts, None, outlet, first.machine(), first.threads)
-        })?;
-        Ok(sink.finish())
-    }
+    with_parts(inputs, |parts| {
+        let join = join_of(parts, axis, stacks)?;
+        let (sink, first) = (target.sink(&join.shape(parts)?)?, parts.source(0));
+        // SAFETY: the sink has the join's shape and type, and every position is then written.
+        unsafe {
+            unchanged(&sink, |outlet| {
+                run::concatenate::concatenate(
+                    join,
+                    parts,
+                    None,
+                    outlet,
+                    first.machine(),
+                    first.threads,
+                )
+            })?;
+            Ok(sink.finish())
+        }
+    })
 }
 
 /// The inputs one after another along `axis`. Their other extents must agree.

@@ -76,7 +76,8 @@ impl CopyPlan {
         T: NoUninit + Sync,
         O: Output<T, Sink: Sync>,
     {
-        let source = self.from.admit(input.erased(), threads)?;
+        let layout_room = &mut None;
+        let source = self.from.admit(input.erased(layout_room), threads)?;
         // SAFETY: the source is a view of `T`, and both operands suit the plan.
         unsafe { execute(&source, planned_sink(output, &self.to)?, Some(&self.routes)) }
     }
@@ -113,7 +114,8 @@ where
     I: Input<Element: NoUninit + Sync>,
     D: Target<I::Element, Sink: Sync>,
 {
-    let source = input.erased();
+    let layout_room = &mut None;
+    let source = input.erased(layout_room);
     // SAFETY: the sink has the source's shape and type, and there is no plan to match.
     unsafe { execute(&source, target.sink(source.layout.shape())?, None) }
 }
@@ -137,7 +139,8 @@ pub(super) fn clone<I: Input<Element: Clone>, D: Target<I::Element>>(
     input: &I,
     target: D,
 ) -> Result<Done<D, I::Element>> {
-    let source = input.erased();
+    let layout_room = &mut None;
+    let source = input.erased(layout_room);
     // SAFETY: the source is a shared view of the sink's values.
     Ok(unsafe { clone_into(&source, target.sink(source.layout.shape())?) })
 }

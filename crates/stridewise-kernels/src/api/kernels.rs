@@ -5,11 +5,11 @@ mod normalize;
 mod select;
 mod sort;
 
-use std::ops::Range;
+use std::{borrow::Cow, mem::MaybeUninit, ops::Range};
 
 use bytemuck::{NoUninit, Zeroable};
-use stridewise_access::{AsView, AsViewMut, Tensor};
-use stridewise_layout::{Axis, IntoAxes};
+use stridewise_access::{AsView, AsViewMut, Tensor, ViewOrList};
+use stridewise_layout::{Axes, Axis, IntoAxes};
 use stridewise_output::Output;
 
 use super::{
@@ -19,7 +19,7 @@ use super::{
     normalize::{Float, Normalization},
     operand::{Configured, Input, InputMut},
     pad, rearrange, reduce,
-    reductions::{Reduction, ReductionInto},
+    reductions::{ReduceOp, Reduction, ReductionInto},
     scan::{self, Scan, ScanInto},
     scatter::{Combine, ScatterPlan},
     sorting::{self, Along, SortOrder, Sorting},
@@ -128,6 +128,18 @@ pub trait Kernels: Input {
         Self::Element: NoUninit + Send + Sync,
     {
         copy::copy(self, New)
+    }
+
+    /// The elements in logical order: borrowed if they already lie so, and otherwise copied.
+    fn as_contiguous(&self) -> Result<Cow<'_, [<Self as AsView>::Element]>>
+    where
+        Self: AsView<Element: NoUninit + Send + Sync>,
+    {
+        let view = self.as_view();
+        match view.as_slice() {
+            Some(elements) => Ok(Cow::Borrowed(elements)),
+            None => Ok(Cow::Owned(view.to_tensor()?.into_vec())),
+        }
     }
 
     /// Copies into an output of the same shape.
@@ -325,6 +337,33 @@ pub trait Kernels: Input {
         output: O,
     ) -> Result<O::Done> {
         reduce::reduce(self, &operation, axes, Given(output))
+    }
+
+    /// [`reduce`](Self::reduce) of every element to one value, with no allocation.
+    ///
+    /// ```
+    /// use stridewise_kernels::{Kernels, View, ops};
+    ///
+    /// let table = View::row_major(&[1, 7, 3, 4], [2, 2])?;
+    /// assert_eq!((table.reduce_all(ops::Max)?, table.sum_all()?), (7, 15));
+    /// # Ok::<(), stridewise_kernels::KernelError>(())
+    /// ```
+    #[inline]
+    fn reduce_all<R: ReduceOp<Self::Element>>(&self, operation: R) -> Result<R::Result> {
+        let mut slot = [MaybeUninit::uninit()];
+        self.reduce_into::<R::Result, _>(operation, Axes::ALL, &mut slot)?;
+        let [result] = slot;
+        // SAFETY: a kernel that succeeds has written all of its output.
+        Ok(unsafe { result.assume_init() })
+    }
+
+    /// [`reduce_all`](Self::reduce_all) by [`ops::Sum`].
+    #[inline]
+    fn sum_all(&self) -> Result<SumOf<Self>>
+    where
+        Self::Element: Numeric,
+    {
+        self.reduce_all(ops::Sum)
     }
 
     reductions! {

@@ -97,7 +97,8 @@ impl LanePlan {
         U: NoUninit + Zeroable + Send,
         O: Output<U, Sink: Sync>,
     {
-        let source = &self.input.admit(input.erased(), threads)?;
+        let layout_room = &mut None;
+        let source = &self.input.admit(input.erased(layout_room), threads)?;
         let task =
             Task { source, axis: self.axis, route: Some(&self.route), locker: Some(&self.locker) };
         // SAFETY: the source is a view of `T`, and both operands suit the plan.
@@ -159,7 +160,8 @@ where
     U: NoUninit + Zeroable + Send,
     D: Target<U, Sink: Sync>,
 {
-    let source = &input.erased();
+    let layout_room = &mut None;
+    let source = &input.erased(layout_room);
     let axis = axis.resolve(source.layout.rank())?;
     let sink = target.sink(&with_extent(source.layout.shape(), axis, len))?;
     // SAFETY: the source is the input's, and the sink was made to suit it.

@@ -38,8 +38,10 @@ pub(super) mod sealed {
     pub trait Tuple {
         /// The tuple of the inputs' elements.
         type Values;
+        /// Room for each input's layout.
+        type Rooms: Default;
 
-        fn sources(&self) -> impl AsRef<[Source<'_>]>;
+        fn sources<'s>(&'s self, rooms: &'s mut Self::Rooms) -> impl AsRef<[Source<'s>]>;
 
         /// The formula that reads those sources, in order.
         fn formula<U>(closure: impl Fn(Self::Values) -> U + Sync) -> impl Formula<Value = U>;
@@ -72,11 +74,15 @@ pub(super) mod sealed {
 /// assert_eq!(shifted.as_slice(), [11.0, 22.0, 13.0, 24.0]);
 /// # Ok::<(), stridewise_kernels::KernelError>(())
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a tuple of one to six views of plain data",
+    note = "a single input is written `(&a,)`; for more than six, map some of them first"
+)]
 pub trait Inputs: sealed::Tuple {
     /// A tensor of the closure's results.
     fn map<U: Send>(&self, closure: impl Fn(Self::Values) -> U + Sync) -> Result<Tensor<U>> {
         // SAFETY: the formula is that of these sources.
-        unsafe { map(self.sources().as_ref(), New, Self::formula(closure)) }
+        unsafe { map(self.sources(&mut Default::default()).as_ref(), New, Self::formula(closure)) }
     }
 
     /// Writes the closure's results to an output of the inputs' common shape.
@@ -86,7 +92,13 @@ pub trait Inputs: sealed::Tuple {
         closure: impl Fn(Self::Values) -> U + Sync,
     ) -> Result<O::Done> {
         // SAFETY: the formula is that of these sources.
-        unsafe { map(self.sources().as_ref(), Given(output), Self::formula(closure)) }
+        unsafe {
+            map(
+                self.sources(&mut Default::default()).as_ref(),
+                Given(output),
+                Self::formula(closure),
+            )
+        }
     }
 
     /// Like [`map`](Self::map), but each number is read as an `f32`, and each result is rounded to a
@@ -114,7 +126,7 @@ pub trait Inputs: sealed::Tuple {
         // SAFETY: the wideners and the formula are those of these sources.
         unsafe {
             map_floats(
-                self.sources().as_ref(),
+                self.sources(&mut Default::default()).as_ref(),
                 New,
                 Self::Values::WIDENERS,
                 Self::Values::formula(closure),
@@ -137,7 +149,7 @@ pub trait Inputs: sealed::Tuple {
         // SAFETY: the wideners and the formula are those of these sources.
         unsafe {
             map_floats::<O::Number, _>(
-                self.sources().as_ref(),
+                self.sources(&mut Default::default()).as_ref(),
                 Given(output),
                 Self::Values::WIDENERS,
                 formula,
@@ -151,6 +163,7 @@ type Floats<I> = <<I as sealed::Tuple>::Values as sealed::Numbers>::Floats;
 
 macro_rules! inputs {
     (@float $Input:ident) => { f32 };
+    (@room $Input:ident) => { Option<Layout> };
     ($(($($Input:ident $at:tt),*))*) => {$(
         #[cfg(feature = "half")]
         impl<$($Input: Number),*> sealed::Numbers for ($($Input,)*) {
@@ -167,10 +180,11 @@ macro_rules! inputs {
 
         impl<$($Input: Input<Element: NoUninit + Sync>),*> sealed::Tuple for ($($Input,)*) {
             type Values = ($($Input::Element,)*);
+            type Rooms = ($(inputs!(@room $Input),)*);
 
             #[inline(always)]
-            fn sources(&self) -> impl AsRef<[Source<'_>]> {
-                [$(self.$at.erased()),*]
+            fn sources<'s>(&'s self, rooms: &'s mut Self::Rooms) -> impl AsRef<[Source<'s>]> {
+                [$(self.$at.erased(&mut rooms.$at)),*]
             }
 
             #[inline(always)]
@@ -251,7 +265,7 @@ pub(super) fn map_one<I: Input<Element: NoUninit + Sync>, U, D: Target<U, Sink: 
 ) -> Result<Done<D, U>> {
     let formula = Closure::<_, (I::Element,)>::new(move |(value,): (I::Element,)| closure(value));
     // SAFETY: the formula reads the input's elements.
-    unsafe { map(&[input.erased()], target, formula) }
+    unsafe { map(&[input.erased(&mut None)], target, formula) }
 }
 
 pub(super) fn map_indexed<
@@ -264,7 +278,8 @@ pub(super) fn map_indexed<
     target: D,
     closure: impl Fn([usize; N], I::Element) -> U + Sync,
 ) -> Result<Done<D, U>> {
-    let source = input.erased();
+    let layout_room = &mut None;
+    let source = input.erased(layout_room);
     let (shape, rank) = (source.layout.shape(), source.layout.rank());
     if rank != N {
         return Err(LayoutError::RankMismatch { what: "coordinates", found: N, rank }.into());
@@ -327,7 +342,7 @@ pub(super) fn map_numbers<T: Numeric, U, D: Target<U, Sink: Sync>>(
 ) -> Result<Done<D, U>> {
     let formula = Closure::<_, (T::Number,)>::new(move |(number,): (T::Number,)| closure(number));
     // SAFETY: the elements have the bits of that number.
-    unsafe { map(&[input.erased()], target, formula) }
+    unsafe { map(&[input.erased(&mut None)], target, formula) }
 }
 
 pub(super) fn cast<T: Numeric, U: Number, D: Target<U, Sink: Sync>>(
@@ -342,7 +357,7 @@ pub(super) fn cast<T: Numeric, U: Number, D: Target<U, Sink: Sync>>(
         };
         let formula = Closure::<_, (f32,)>::new(|(value,): (f32,)| value);
         // SAFETY: the widener reads the numbers that the input's elements are.
-        return unsafe { map_floats(&[input.erased()], target, wideners, formula) };
+        return unsafe { map_floats(&[input.erased(&mut None)], target, wideners, formula) };
     }
     map_numbers(input, target, Number::cast)
 }
@@ -367,6 +382,14 @@ pub(super) fn update_from<T: Send, I: Inputs>(
 ) -> Result<()> {
     let (sink, settings) = (target.view.update(update), (target.machine, target.threads));
     // SAFETY: the formula is that of these sources, and there is no plan.
-    unsafe { apply(inputs.sources().as_ref(), sink, I::formula(|values| values), None, settings) }
-        .map(drop)
+    unsafe {
+        apply(
+            inputs.sources(&mut Default::default()).as_ref(),
+            sink,
+            I::formula(|values| values),
+            None,
+            settings,
+        )
+    }
+    .map(drop)
 }

@@ -76,7 +76,8 @@ impl MapPlan {
         closure: impl Fn(I::Values) -> U + Sync,
         threads: Threads<'_>,
     ) -> Result<O::Done> {
-        let sources = inputs.sources();
+        let rooms = &mut Default::default();
+        let sources = inputs.sources(rooms);
         let (planned, found) = (self.inputs.len(), sources.as_ref().len());
         if found != planned {
             return Err(KernelError::PlanInputs { planned, found });

@@ -22,4 +22,5 @@ mod select;
 pub(crate) mod sort;
 pub(crate) mod sorting;
 pub(crate) mod take;
-mod target;
+pub(crate) mod target;
+pub(crate) mod too_many;

@@ -125,7 +125,8 @@ pub(super) fn normalize<T: Float, D: Target<T, Sink: Sync>>(
     axes: impl IntoAxes,
     target: D,
 ) -> Result<Done<D, T>> {
-    let source = &input.erased();
+    let layout_room = &mut None;
+    let source = &input.erased(layout_room);
     let (task, sink) = (task(source, operation, axes)?, target.sink(source.layout.shape())?);
     // SAFETY: the sink has the source's shape and type, and every position is then written.
     unsafe {
@@ -153,7 +154,8 @@ pub(super) fn log_sum_exp<T: Float, U: Number, D: Target<U, Sink: Sync>>(
     axes: impl ReduceAxes,
     target: D,
 ) -> Result<Done<D, U>> {
-    let source = &input.erased();
+    let layout_room = &mut None;
+    let source = &input.erased(layout_room);
     let choice = axes.choose(source.layout.rank())?;
     let sink = target.sink(choice.result_shape(source.layout.shape(), &mut PerAxis::new()))?;
     let recipe = Recipe::LogSumExp { skips_nan: choice.skips_nan };

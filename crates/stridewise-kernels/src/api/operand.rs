@@ -1,6 +1,6 @@
 //! What kernels read, and the settings that they run under.
 
-use stridewise_access::{AsView, AsViewMut, ViewMut};
+use stridewise_access::{AsView, AsViewMut, View, ViewMut};
 use stridewise_layout::Layout;
 use stridewise_output::plumbing::Sink;
 
@@ -17,25 +17,45 @@ mod sealed {
     impl<A> Sealed for super::Configured<'_, A> {}
 }
 
-/// What a kernel reads: a view, a tensor, a reference to one, or a [`Configured`] one.
+/// What a kernel reads: a view, an accessor, a tensor, a reference to one, or a [`Configured`] one.
 pub trait Input: sealed::Sealed + Sized {
     /// The element type.
     type Element;
 
-    /// A shared view of the elements, with their type erased.
+    /// A shared view of the elements, with their type erased, if this holds a layout to lend.
     #[doc(hidden)]
-    fn erased(&self) -> Source<'_>;
+    fn lent(&self) -> Option<Source<'_>>;
+
+    /// The same for any input. An accessor's layout is left in `room`.
+    #[doc(hidden)]
+    fn erased<'s>(&'s self, room: &'s mut Option<Layout>) -> Source<'s>;
 }
 
 impl<A: AsView> Input for A {
     type Element = A::Element;
 
     #[inline(always)]
-    fn erased(&self) -> Source<'_> {
-        let (origin, layout) = self.parts();
+    fn lent(&self) -> Option<Source<'_>> {
         // SAFETY: these are the parts of a view, which stays borrowed.
-        unsafe { Source::new(origin, layout) }
+        self.parts().map(|(origin, layout)| unsafe { Source::new(origin, layout) })
     }
+
+    #[inline(always)]
+    fn erased<'s>(&'s self, room: &'s mut Option<Layout>) -> Source<'s> {
+        if let Some(source) = self.lent() {
+            return source;
+        }
+        let (origin, layout) = self.as_view().into_parts();
+        // SAFETY: these are the parts of a view of `self`, which stays borrowed.
+        unsafe { Source::new(origin.pointer().as_ptr(), room.insert(layout)) }
+    }
+}
+
+/// A view needs no room to be erased.
+#[inline(always)]
+pub(super) fn erased<'s, T>(view: &'s View<'_, T>) -> Source<'s> {
+    // SAFETY: these are the parts of a view, which stays borrowed.
+    unsafe { Source::new(view.as_ptr(), view.layout()) }
 }
 
 /// What a kernel changes in place: a mutable view, a tensor, or a [`Configured`] one.
@@ -89,8 +109,13 @@ impl<A: AsView> Input for Configured<'_, A> {
     type Element = A::Element;
 
     #[inline(always)]
-    fn erased(&self) -> Source<'_> {
-        self.view.erased().on(self.threads, self.machine)
+    fn lent(&self) -> Option<Source<'_>> {
+        Some(self.view.lent()?.on(self.threads, self.machine))
+    }
+
+    #[inline(always)]
+    fn erased<'s>(&'s self, room: &'s mut Option<Layout>) -> Source<'s> {
+        self.view.erased(room).on(self.threads, self.machine)
     }
 }
 

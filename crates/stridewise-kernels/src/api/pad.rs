@@ -86,7 +86,8 @@ impl PadPlan {
         T: NoUninit + Send + Sync,
         O: Output<T, Sink: Sync>,
     {
-        let source = self.input.admit(input.erased(), threads)?;
+        let layout_room = &mut None;
+        let source = self.input.admit(input.erased(layout_room), threads)?;
         // SAFETY: the source is a view of `T`, and both operands suit the plan.
         unsafe { execute(&source, &self.route, &mode, planned_sink(output, &self.output)?) }
     }
@@ -154,7 +155,8 @@ where
     I: Input<Element: NoUninit + Send + Sync>,
     D: Target<I::Element, Sink: Sync>,
 {
-    let source = input.erased();
+    let layout_room = &mut None;
+    let source = input.erased(layout_room);
     let sink = target.sink(&padded_shape(source.layout, widths)?)?;
     let route = PadRoute::new(
         source.layout,

@@ -1,4 +1,4 @@
-//! Rolling, repeating, and copying within a view.
+//! Rolling, repeating, rearranging by a pattern, and copying within a view.
 
 use std::ops::Range;
 
@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     error::{KernelError, Result},
-    run::{self, address::Source, repeat::Repeats, typed::unchanged},
+    run::{self, address::Source, outlet::Outlet, repeat::Repeats, typed::unchanged},
 };
 
 /// The whole shift along each axis, which is below its extent.
@@ -43,7 +43,8 @@ where
     I: Input<Element: NoUninit + Send + Sync>,
     D: Target<I::Element, Sink: Sync>,
 {
-    let source = &input.erased();
+    let layout_room = &mut None;
+    let source = &input.erased(layout_room);
     let (shifts, sink) =
         (resolve(source.layout.shape(), shifts)?, target.sink(source.layout.shape())?);
     // SAFETY: the sink has the source's shape and type, and every position is then written.
@@ -74,7 +75,7 @@ where
     I: Input<Element: NoUninit + Send + Sync>,
     D: Target<I::Element, Sink: Sync>,
 {
-    let rank = input.erased().layout.rank();
+    let rank = input.erased(&mut None).layout.rank();
     let axis = axis.resolve(rank)?;
     repeated(
         input,
@@ -96,7 +97,8 @@ where
     I: Input<Element: NoUninit + Send + Sync>,
     D: Target<I::Element, Sink: Sync>,
 {
-    let source = &input.erased();
+    let layout_room = &mut None;
+    let source = &input.erased(layout_room);
     let shape: Shape = repeats
         .axes(source.layout)
         .map(|(extent, _, count)| extent.saturating_mul(count))
@@ -105,6 +107,32 @@ where
     // SAFETY: the sink has that shape and the source's type, and every position is then written.
     unsafe {
         unchanged(&sink, |outlet| repeats.run(source, outlet))?;
+        Ok(sink.finish())
+    }
+}
+
+pub(super) fn by_pattern<I, D>(
+    input: &I,
+    pattern: &str,
+    sizes: &[(&str, usize)],
+    target: D,
+) -> Result<Done<D, I::Element>>
+where
+    I: Input<Element: NoUninit + Send + Sync>,
+    D: Target<I::Element, Sink: Sync>,
+{
+    let layout_room = &mut None;
+    let source = input.erased(layout_room);
+    let (factors, shape) = source.layout.factors(pattern, sizes)?;
+    let sink = target.sink(&shape)?;
+    let split = sink.layout().reshape(factors.shape())?;
+    // SAFETY: the factors are elements of the source, from its first. Splitting the sink's axes
+    // keeps its positions and their order, so every one is then written.
+    unsafe {
+        let source = &source.part(0, &factors);
+        unchanged(&sink, |outlet| {
+            run::elementwise::copy(source, &Outlet { layout: &split, ..*outlet }, None)
+        })?;
         Ok(sink.finish())
     }
 }

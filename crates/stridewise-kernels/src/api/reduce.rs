@@ -26,7 +26,8 @@ pub(super) fn reduce<I: Input, V, D: Target<V, Sink: Sync>>(
     axes: impl ReduceAxes,
     target: D,
 ) -> Result<Done<D, V>> {
-    let source = &input.erased();
+    let layout_room = &mut None;
+    let source = &input.erased(layout_room);
     let choice @ Choice { axes, skips_nan, .. } = axes.choose(source.layout.rank())?;
     let room = &mut PerAxis::new();
     let sink = target.sink(choice.result_shape(source.layout.shape(), room))?;
@@ -93,7 +94,8 @@ impl ReducePlan {
         output: O,
         threads: Threads<'_>,
     ) -> Result<O::Done> {
-        let source = &self.input.admit(input.erased(), threads)?;
+        let layout_room = &mut None;
+        let source = &self.input.admit(input.erased(layout_room), threads)?;
         let sink = planned_sink(output, &self.output)?;
         let Choice { axes, skips_nan, .. } = self.choice;
         // SAFETY: both operands suit the plan, and every result is then written.

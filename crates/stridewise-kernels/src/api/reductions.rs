@@ -99,6 +99,22 @@ pub trait Reduction<T>: Sealed<T> {
 /// A reduction that can write results of type `V`. Those of numbers can write any number.
 pub trait ReductionInto<T, V>: Run<T, V> {}
 
+/// The one bound that [`reduce`](crate::Kernels::reduce) needs, for a function that takes or returns
+/// an operation.
+///
+/// ```
+/// use stridewise_kernels::{Kernels, ReduceOp, View, ops};
+///
+/// fn spread() -> impl ReduceOp<f32, Result = f32> {
+///     ops::StdDev { ddof: 0 }
+/// }
+/// assert_eq!(View::from(&[1.0_f32, 5.0]).reduce(spread(), 0)?[[]], 2.0);
+/// # Ok::<(), stridewise_kernels::KernelError>(())
+/// ```
+pub trait ReduceOp<T>: Reduction<T> + ReductionInto<T, <Self as Reduction<T>>::Result> {}
+
+impl<T, R: Reduction<T> + ReductionInto<T, R::Result>> ReduceOp<T> for R {}
+
 impl<T: Numeric, R: NumberReduction> Sealed<T> for R {}
 
 impl<T: Numeric, R: NumberReduction> Reduction<T> for R {

@@ -55,6 +55,12 @@ pub trait Scan<T>: sealed::Sealed<T> {
 /// A scan that can write results of type `V`. Those of numbers can write any number.
 pub trait ScanInto<T, V>: sealed::Run<T, V> {}
 
+/// The one bound that [`scan`](crate::Kernels::scan) needs, for a function that takes or returns an
+/// operation.
+pub trait ScanOp<T>: Scan<T> + ScanInto<T, <Self as Scan<T>>::Result> {}
+
+impl<T, S: Scan<T> + ScanInto<T, S::Result>> ScanOp<T> for S {}
+
 impl<T: Number, R: BuiltInScan> sealed::Sealed<T> for R {}
 
 impl<T: Number, R: BuiltInScan> Scan<T> for R {
@@ -101,7 +107,8 @@ pub(super) fn scan<I: Input, V, D: Target<V, Sink: Sync>>(
     mode: ScanMode,
     target: D,
 ) -> Result<Done<D, V>> {
-    let source = &input.erased();
+    let layout_room = &mut None;
+    let source = &input.erased(layout_room);
     let (axis, sink) = (axis.resolve(source.layout.rank())?, target.sink(source.layout.shape())?);
     // SAFETY: the source is the input's and has the sink's shape, all of which is then written.
     unsafe {
@@ -173,7 +180,8 @@ impl ScanPlan {
         V: Send,
         O: Output<V, Sink: Sync>,
     {
-        let source = &self.input.admit(input.erased(), threads)?;
+        let layout_room = &mut None;
+        let source = &self.input.admit(input.erased(layout_room), threads)?;
         let sink = planned_sink(output, &self.output)?;
         // SAFETY: both operands suit the plan, and every result is then written.
         unsafe {

@@ -3,10 +3,10 @@
 use std::fmt;
 
 use bytemuck::NoUninit;
-use stridewise_access::{AsView, AsViewMut};
+use stridewise_access::{AsViewMut, ViewOrList};
 use stridewise_layout::{Axis, Layout};
 
-use super::{operand::Input, take::index_source};
+use super::{operand::erased, take::index_source};
 use crate::{
     error::Result,
     machine::Machine,
@@ -136,8 +136,8 @@ impl ScatterPlan {
     pub fn run<T: NoUninit + Send + Sync>(
         &self,
         target: impl AsViewMut<Element = T>,
-        indices: impl AsView<Element: Integer>,
-        values: impl AsView<Element = T>,
+        indices: impl ViewOrList<Element: Integer>,
+        values: impl ViewOrList<Element = T>,
         threads: Threads<'_>,
     ) -> Result<()> {
         self.run_with(target, indices, values, ops::Replace, threads)
@@ -147,8 +147,8 @@ impl ScatterPlan {
     pub fn run_add<T: Number>(
         &self,
         target: impl AsViewMut<Element = T>,
-        indices: impl AsView<Element: Integer>,
-        values: impl AsView<Element = T>,
+        indices: impl ViewOrList<Element: Integer>,
+        values: impl ViewOrList<Element = T>,
         threads: Threads<'_>,
     ) -> Result<()> {
         self.run_with(target, indices, values, ops::Sum, threads)
@@ -158,13 +158,14 @@ impl ScatterPlan {
     pub fn run_with<T: NoUninit + Send + Sync>(
         &self,
         mut target: impl AsViewMut<Element = T>,
-        indices: impl AsView<Element: Integer>,
-        values: impl AsView<Element = T>,
+        indices: impl ViewOrList<Element: Integer>,
+        values: impl ViewOrList<Element = T>,
         combine: impl Combine<T>,
         threads: Threads<'_>,
     ) -> Result<()> {
+        let (indices, values) = (indices.listed(), values.listed());
         let (mut target, indices, values) =
-            (target.as_view_mut(), index_source(&indices), values.erased());
+            (target.as_view_mut(), index_source(&indices), erased(&values));
         check_width(self.route.width, size_of::<T>())?;
         check_planned("output", &self.target, target.layout())?;
         check_planned("index operand", &self.indices, indices.source.layout)?;

@@ -1,14 +1,14 @@
 //! Selecting by a mask, and by tuples of coordinates.
 
 use bytemuck::{NoUninit, Zeroable};
-use stridewise_access::{AsView, ViewMut};
+use stridewise_access::{View, ViewMut};
 use stridewise_layout::{Axis, Layout, Shape};
 use stridewise_output::plumbing::Sink;
 
 use super::{
     copy::copy,
     map::map_numbers,
-    operand::{Configured, Input},
+    operand::{Configured, Input, erased},
     reductions::check_index_type,
     scatter::Combine,
     take::index_source,
@@ -28,14 +28,15 @@ use crate::{
 pub(super) fn compress<I, D>(
     input: &I,
     axis: impl Axis,
-    mask: &impl AsView<Element = bool>,
+    mask: &View<'_, bool>,
     target: D,
 ) -> Result<Done<D, I::Element>>
 where
     I: Input<Element: NoUninit + Send + Sync>,
     D: Target<I::Element, Sink: Sync>,
 {
-    let (source, mask) = (&input.erased(), mask.as_view());
+    let layout_room = &mut None;
+    let source = &input.erased(layout_room);
     let (shape, axis) = (source.layout.shape(), axis.resolve(source.layout.rank())?);
     if !shape[axis..].starts_with(mask.shape()) {
         return Err(KernelError::MaskShapeMismatch {
@@ -44,10 +45,8 @@ where
             axis,
         });
     }
-    let (axes, copied) = (
-        axis..axis + mask.rank(),
-        mask.as_slice().is_none().then(|| copy(&mask, New)).transpose()?,
-    );
+    let (axes, copied) =
+        (axis..axis + mask.rank(), mask.as_slice().is_none().then(|| copy(mask, New)).transpose()?);
     let mask = &Mask::new(
         copied.as_ref().map_or(mask.as_slice().unwrap_or_default(), |it| it.as_slice()),
         source,
@@ -64,7 +63,8 @@ pub(super) fn nonzero<U: Integer, D: Target<U, Sink: Sync>>(
     input: &impl Input<Element: Numeric>,
     target: D,
 ) -> Result<Done<D, U>> {
-    let source = &input.erased();
+    let layout_room = &mut None;
+    let source = &input.erased(layout_room);
     check_index_type::<U>(source.layout.shape().iter().copied().max().unwrap_or(0))?;
     let entries = map_numbers(input, New, |number| number != Zeroable::zeroed())?;
     let mask = &Mask::new(entries.as_slice(), source)?;
@@ -94,14 +94,15 @@ fn check_points<'p>(view: &Layout, points: &'p Layout) -> Result<(&'p [usize], u
 
 pub(super) fn take_points<I, D>(
     input: &I,
-    points: &impl AsView<Element: Integer>,
+    points: &View<'_, impl Integer>,
     target: D,
 ) -> Result<Done<D, I::Element>>
 where
     I: Input<Element: NoUninit + Send + Sync>,
     D: Target<I::Element, Sink: Sync>,
 {
-    let (source, points) = (&input.erased(), &index_source(points));
+    let layout_room = &mut None;
+    let (source, points) = (&input.erased(layout_room), &index_source(points));
     let (batch, coords) = check_points(source.layout, points.source.layout)?;
     let sink = target.sink(&replaced(source.layout.shape(), 0, coords, batch))?;
     let offsets = Offsets::of_points(source, points)?;
@@ -114,8 +115,8 @@ where
 
 pub(super) fn scatter_points<T: NoUninit + Send + Sync>(
     Configured { mut view, threads, machine }: Configured<'_, ViewMut<'_, T>>,
-    points: &impl AsView<Element: Integer>,
-    values: &impl AsView<Element = T>,
+    points: &View<'_, impl Integer>,
+    values: &View<'_, T>,
     combine: &impl Combine<T>,
 ) -> Result<()> {
     let points = &index_source(points);
@@ -124,6 +125,6 @@ pub(super) fn scatter_points<T: NoUninit + Send + Sync>(
     unsafe {
         let target = &Source::new(view.as_mut_ptr(), view.layout()).on(threads, machine);
         let offsets = Offsets::of_points(target, points)?;
-        combine.with_update(|update| offsets.scatter(target, batch, &values.erased(), update))
+        combine.with_update(|update| offsets.scatter(target, batch, &erased(values), update))
     }
 }

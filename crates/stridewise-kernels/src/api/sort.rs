@@ -62,9 +62,10 @@ impl SortPlan {
     fn sorting<'s, I: Input>(
         &'s self,
         input: &'s I,
+        room: &'s mut Option<Layout>,
         threads: Threads<'s>,
     ) -> Result<Sorting<'s, I::Element>> {
-        Sorting::planned(input, &self.kept, threads)
+        Sorting::planned(input, room, &self.kept, threads)
     }
 
     /// Sorts each lane into `output`.
@@ -75,7 +76,7 @@ impl SortPlan {
         output: O,
         threads: Threads<'_>,
     ) -> Result<O::Done> {
-        self.sorting(&input, threads)?.sort(order, Given(output))
+        self.sorting(&input, &mut None, threads)?.sort(order, Given(output))
     }
 
     /// Sorts each lane where it lies.
@@ -100,7 +101,7 @@ impl SortPlan {
         output: O,
         threads: Threads<'_>,
     ) -> Result<O::Done> {
-        self.sorting(&input, threads)?.argsort(order, Given(output))
+        self.sorting(&input, &mut None, threads)?.argsort(order, Given(output))
     }
 
     /// Sorts each lane of `keys`, stably, and moves `values` with them.
@@ -126,7 +127,7 @@ impl SortPlan {
         indices: I,
         threads: Threads<'_>,
     ) -> Result<(V::Done, I::Done)> {
-        self.sorting(&input, threads)?.top_k(k, order, Given(values), Given(indices))
+        self.sorting(&input, &mut None, threads)?.top_k(k, order, Given(values), Given(indices))
     }
 
     /// Writes the value that an ascending sort would put at `n` in each lane.
@@ -137,7 +138,7 @@ impl SortPlan {
         output: O,
         threads: Threads<'_>,
     ) -> Result<O::Done> {
-        self.sorting(&input, threads)?.select_nth(n, Given(output))
+        self.sorting(&input, &mut None, threads)?.select_nth(n, Given(output))
     }
 
     /// Writes one quantile of each lane, leaving out the axis. The median is quantile 0.5.
@@ -148,7 +149,7 @@ impl SortPlan {
         output: O,
         threads: Threads<'_>,
     ) -> Result<O::Done> {
-        self.sorting(&input, threads)?.quantiles(&[q], false, Given(output))
+        self.sorting(&input, &mut None, threads)?.quantiles(&[q], false, Given(output))
     }
 
     /// Writes several quantiles of each lane, along the axis.
@@ -159,7 +160,7 @@ impl SortPlan {
         output: O,
         threads: Threads<'_>,
     ) -> Result<O::Done> {
-        self.sorting(&input, threads)?.quantiles(qs.as_ref(), true, Given(output))
+        self.sorting(&input, &mut None, threads)?.quantiles(qs.as_ref(), true, Given(output))
     }
 }
 

@@ -4,7 +4,7 @@ use std::{borrow::Cow, marker::PhantomData};
 
 use bytemuck::NoUninit;
 use stridewise_access::ViewMut;
-use stridewise_layout::{Axis, Shape};
+use stridewise_layout::{Axis, Layout, Shape};
 use stridewise_output::{Output, plumbing::Sink};
 
 use super::{
@@ -120,8 +120,12 @@ impl<'c> Checked<'c> {
 pub(super) struct Sorting<'s, T>(Checked<'s>, PhantomData<T>);
 
 impl<'s, T> Sorting<'s, T> {
-    pub fn new(input: &'s impl Input<Element = T>, axis: impl Axis) -> Result<Self> {
-        let source = input.erased();
+    pub fn new(
+        input: &'s impl Input<Element = T>,
+        room: &'s mut Option<Layout>,
+        axis: impl Axis,
+    ) -> Result<Self> {
+        let source = input.erased(room);
         Ok(Sorting(
             Checked::new(source, Along::Axis(axis.resolve(source.layout.rank())?))?,
             PhantomData,
@@ -129,17 +133,25 @@ impl<'s, T> Sorting<'s, T> {
     }
 
     /// For quantiles, whose lanes may span several axes.
-    pub fn over(input: &'s impl Input<Element = T>, axes: impl ReduceAxes) -> Result<Self> {
-        let source = input.erased();
+    pub fn over(
+        input: &'s impl Input<Element = T>,
+        room: &'s mut Option<Layout>,
+        axes: impl ReduceAxes,
+    ) -> Result<Self> {
+        let source = input.erased(room);
         Ok(Sorting(Checked::over(source, axes.choose(source.layout.rank())?), PhantomData))
     }
 
     pub fn planned(
         input: &'s impl Input<Element = T>,
+        room: &'s mut Option<Layout>,
         kept: &'s Kept,
         threads: Threads<'s>,
     ) -> Result<Self> {
-        Ok(Sorting(Checked::new(input.erased().on(threads, None), Along::Plan(kept))?, PhantomData))
+        Ok(Sorting(
+            Checked::new(input.erased(room).on(threads, None), Along::Plan(kept))?,
+            PhantomData,
+        ))
     }
 }
 

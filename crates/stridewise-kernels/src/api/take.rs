@@ -3,13 +3,13 @@
 use std::fmt;
 
 use bytemuck::NoUninit;
-use stridewise_access::AsView;
+use stridewise_access::{AsView, View, ViewOrList};
 use stridewise_layout::{Axis, Layout};
 use stridewise_output::{Output, plumbing::Sink};
 
 use super::{
     bytes,
-    operand::{Expected, Input},
+    operand::{Expected, Input, erased},
     target::{Done, Target, planned_sink},
 };
 use crate::{
@@ -25,8 +25,8 @@ use crate::{
 };
 
 #[inline(always)]
-pub(super) fn index_source<A: AsView<Element: Integer>>(indices: &A) -> IndexSource<'_> {
-    IndexSource { source: indices.erased(), leaf: const { of_kind::<A::Element, _>(INDEX_LEAVES) } }
+pub(super) fn index_source<'s, I: Integer>(indices: &'s View<'_, I>) -> IndexSource<'s> {
+    IndexSource { source: erased(indices), leaf: const { of_kind::<I, _>(INDEX_LEAVES) } }
 }
 
 /// A [`take`](crate::Kernels::take) or a [`take_along_axis`](crate::Kernels::take_along_axis),
@@ -143,7 +143,7 @@ impl TakePlan {
     pub fn run<T, O>(
         &self,
         input: impl AsView<Element = T>,
-        indices: impl AsView<Element: Integer>,
+        indices: impl ViewOrList<Element: Integer>,
         output: O,
         threads: Threads<'_>,
     ) -> Result<O::Done>
@@ -151,8 +151,10 @@ impl TakePlan {
         T: NoUninit + Send + Sync,
         O: Output<T, Sink: Sync>,
     {
+        let indices = indices.listed();
+        let layout_room = &mut None;
         let (source, indices) =
-            (self.input.admit(input.erased(), threads)?, index_source(&indices));
+            (self.input.admit(input.erased(layout_room), threads)?, index_source(&indices));
         check_planned("index operand", &self.indices, indices.source.layout)?;
         let (sink, axis) = (planned_sink(output, &self.output)?, self.route.picked.axis);
         // SAFETY: all three operands suit the plan, and every position is then written.
@@ -177,11 +179,12 @@ impl TakePlan {
         &self,
         input: &[u8],
         from: &Layout,
-        indices: impl AsView<Element: Integer>,
+        indices: impl ViewOrList<Element: Integer>,
         output: &mut [u8],
         to: &Layout,
         threads: Threads<'_>,
     ) -> Result<()> {
+        let indices = indices.listed();
         let (width, indices) = (self.input.width, index_source(&indices));
         let source = self.input.admit(bytes::source(input, from, width)?, threads)?;
         check_planned("index operand", &self.indices, indices.source.layout)?;
@@ -206,14 +209,15 @@ pub(super) fn take<I, D>(
     take: Take,
     input: &I,
     axis: impl Axis,
-    indices: &impl AsView<Element: Integer>,
+    indices: &View<'_, impl Integer>,
     target: D,
 ) -> Result<Done<D, I::Element>>
 where
     I: Input<Element: NoUninit + Send + Sync>,
     D: Target<I::Element, Sink: Sync>,
 {
-    let (source, indices) = (input.erased(), index_source(indices));
+    let layout_room = &mut None;
+    let (source, indices) = (input.erased(layout_room), index_source(indices));
     let axis = axis.resolve(source.layout.rank())?;
     let sink = target.sink(&take.shape(source.layout, axis, indices.source.layout)?)?;
     // SAFETY: the sink has the result's shape and type, and every position is then written.

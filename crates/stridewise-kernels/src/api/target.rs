@@ -8,6 +8,21 @@ use stridewise_output::{
 
 use crate::{arch::advise_huge_pages, error::Result, plan::checks::check_planned};
 
+/// The one bound that a kernel needs of an output, for a function that is generic over them.
+///
+/// ```
+/// use stridewise_kernels::{KernelError, KernelOutput, Kernels, View};
+///
+/// fn turn<O: KernelOutput<u8>>(image: View<u8>, output: O) -> Result<O::Done, KernelError> {
+///     image.transpose().copy_into(output)
+/// }
+/// assert_eq!(turn(View::row_major(&[1, 2, 3, 4], [2, 2])?, &mut [0_u8; 4])?, [1, 3, 2, 4]);
+/// # Ok::<(), KernelError>(())
+/// ```
+pub trait KernelOutput<T>: Output<T, Sink: Sync> {}
+
+impl<T, O: Output<T, Sink: Sync>> KernelOutput<T> for O {}
+
 pub(super) trait Target<V> {
     type Sink: Sink<Value = V>;
     /// Whether nobody sees what was written if the kernel fails.

@@ -28,11 +28,12 @@ fn main() -> Result<()> {
     let kernel = context.load_module(Ptx::from_src(ptx))?.load_function("mean_to_bytes")?;
     let stream = context.default_stream();
 
-    // Interleaved frames, upside down, averaged over time into one planar picture.
+    // Interleaved frames, upside down, averaged over time and colour into one grey picture,
+    // which is stored by columns.
     let (frames, height, width) = (16, 270, 481);
     let from = Layout::row_major([frames, height, width, 3])?.flip(1)?;
-    let to = Layout::with_axis_order([height, width, 3], [2, 0, 1])?;
-    let job = Job::new(&from, 0, &to)?;
+    let to = Layout::column_major([height, width])?;
+    let job = Job::new(&from, [0, 3], &to)?;
     let mut rng = fastrand::Rng::with_seed(1);
     let input: Vec<f32> = (0..from.len()).map(|_| rng.f32()).collect();
 

@@ -1,4 +1,4 @@
-//! Averages a strided `f32` tensor along one axis and stores the means as bytes.
+//! Averages a strided `f32` tensor over two axes and stores the means as bytes.
 //!
 //! [`Job::run_one`] is the work of one GPU thread, and the CPU runs the very same function.
 
@@ -10,30 +10,31 @@ mod device;
 
 use core::slice;
 
-use stridewise_access::{AccessError, Lane, Layout};
+use stridewise_access::{AccessError, Accessor, Layout};
 use stridewise_index::OffsetCalculator;
+use stridewise_layout::Axes;
 use stridewise_output::Output;
 
 /// All that a thread needs to know. It holds no pointer, so it goes to the GPU by value.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Job {
-    /// For each mean: where its lane starts in the input, and where it goes in the output.
+    /// For each mean: where its plane starts in the input, and where it goes in the output.
     offsets: OffsetCalculator<2>,
-    lane_len: u32,
-    lane_stride: i32,
+    plane_shape: [usize; 2],
+    plane_strides: [isize; 2],
 }
 
 impl Job {
-    /// Plans on the host. `output` has the shape of `input` without `axis`.
-    pub fn new(input: &Layout, axis: usize, output: &Layout) -> Result<Job, AccessError> {
-        let offsets = OffsetCalculator::new([&input.select(axis, 0)?, output])?;
-        let input = input.canonical();
-        let (len, stride) = (input.extent(axis)?, input.stride(axis)?);
-        match (len.try_into(), stride.try_into()) {
-            (Ok(lane_len), Ok(lane_stride)) => Ok(Job { offsets, lane_len, lane_stride }),
-            _ => Err(AccessError::IndexTooNarrow { len, stride }),
-        }
+    /// Plans on the host. `output` has the shape of `input` without `axes`.
+    pub fn new(input: &Layout, axes: [usize; 2], output: &Layout) -> Result<Job, AccessError> {
+        let plane = input.project(axes)?;
+        let starts = input.project(Axes::new(axes, input.rank())?.complement(input.rank()))?;
+        Ok(Job {
+            offsets: OffsetCalculator::new([&starts, output])?,
+            plane_shape: [0, 1].map(|axis| plane.shape()[axis]),
+            plane_strides: [0, 1].map(|axis| plane.strides()[axis]),
+        })
     }
 
     /// The number of means, and so of threads.
@@ -54,21 +55,18 @@ impl Job {
         place: impl FnOnce(usize) -> &'a mut u8,
     ) {
         let Some([from, to]) = self.offsets.offsets_at(thread) else { return };
-        let lane =
-            Lane::new(input, from as usize, self.lane_len as usize, self.lane_stride as isize);
-        let mut cursor = match lane.and_then(Lane::cursor32) {
-            Ok(cursor) => cursor,
-            // With `let ... else` the error would be dropped first, which links the heap.
-            Err(_) => panic!("a lane is out of reach"),
-        };
-
-        let (end, mut sum) = (cursor.end(), 0.0);
-        while cursor < end {
-            sum += *cursor;
-            cursor.step();
+        let plane = Accessor::new(input, from as usize, self.plane_shape, self.plane_strides);
+        let mut sum = 0.0;
+        for lane in or_trap(or_trap(plane).lanes(1)) {
+            let mut cursor = or_trap(lane.cursor32());
+            let end = cursor.end();
+            while cursor < end {
+                sum += *cursor;
+                cursor.step();
+            }
         }
 
-        let count = self.lane_len as f32;
+        let count = (self.plane_shape[0] * self.plane_shape[1]) as f32;
         let byte = slice::from_mut(place(to as usize));
         byte.transform(|sum: f32| (sum / count * 255.0) as u8).writer().write(sum);
     }
@@ -81,5 +79,14 @@ impl Job {
         for thread in 0..self.threads() {
             self.run_one(thread, input, |offset| &mut output[offset]);
         }
+    }
+}
+
+#[inline(always)]
+fn or_trap<T>(result: Result<T, AccessError>) -> T {
+    match result {
+        Ok(value) => value,
+        // With `unwrap` or `let ... else` the error would be dropped, which links the heap.
+        Err(_) => panic!("a plane is out of reach"),
     }
 }

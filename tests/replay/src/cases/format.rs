@@ -73,6 +73,8 @@ impl Data {
 pub enum LayoutOp {
     Layout,
     Reshape { to: Vec<isize> },
+    RearrangeView(Rearrangement),
+    SliceClamped { axis: isize, start: Option<i64>, end: Option<i64>, step: i64 },
     Unravel { linear: usize },
     Tads { axes: Vec<isize>, keep_unities: bool },
     Overlap { other: Place },
@@ -190,6 +192,7 @@ pub enum MoveOp {
     Roll { axes: Vec<isize>, shifts: Vec<isize> },
     Repeat { axis: isize, count: usize },
     Tile { counts: Vec<usize> },
+    Rearrange(Rearrangement),
     PermuteInPlace { axes: Vec<isize> },
     Concatenate { axis: isize, others: Vec<Place> },
     Stack { axis: isize, others: Vec<Place> },
@@ -244,4 +247,16 @@ pub enum Mode {
     Reflect,
     Wrap,
     Symmetric,
+}
+
+#[derive(Deserialize)]
+pub struct Rearrangement {
+    pub pattern: String,
+    sizes: std::collections::BTreeMap<String, usize>,
+}
+
+impl Rearrangement {
+    pub fn sizes(&self) -> Vec<(&str, usize)> {
+        self.sizes.iter().map(|(name, &size)| (&**name, size)).collect()
+    }
 }

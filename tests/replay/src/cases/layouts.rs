@@ -16,16 +16,20 @@ pub fn run(case: &Case, op: &LayoutOp) -> Outcome {
     let layout = case.place.layout()?;
     // A layout may have too many elements to list.
     let lists_offsets = case.expect.get("offsets").is_some();
+    let listed = |result: Layout| -> stridewise::Result<_> {
+        let offsets = lists_offsets.then(|| offsets(&result)).transpose()?;
+        Ok(json!({ "shape": result.shape(), "offsets": offsets }))
+    };
     Ok(match op {
         LayoutOp::Layout => json!({
             "len": layout.len(),
             "row_major": layout.is_row_major(),
             "column_major": layout.is_column_major(),
         }),
-        LayoutOp::Reshape { to } => {
-            let reshaped = layout.reshape(to.iter().copied())?;
-            let offsets = lists_offsets.then(|| offsets(&reshaped)).transpose()?;
-            json!({ "shape": reshaped.shape(), "offsets": offsets })
+        LayoutOp::Reshape { to } => listed(layout.reshape(to)?)?,
+        LayoutOp::RearrangeView(how) => listed(layout.rearrange(&how.pattern, how.sizes())?)?,
+        LayoutOp::SliceClamped { axis, start, end, step } => {
+            listed(layout.slice_clamped(axis, *start, *end, *step)?)?
         }
         LayoutOp::Unravel { linear } => {
             let index = Index::from_position(&layout, *linear)?;

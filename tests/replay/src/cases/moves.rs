@@ -49,6 +49,7 @@ pub fn apply<T: Number>(case: &Case, op: &MoveOp, mut buffer: Vec<T>) -> Outcome
         MoveOp::Roll { axes, shifts } => view.roll(axes.iter().zip(shifts.iter().copied()))?,
         MoveOp::Repeat { axis, count } => view.repeat(*axis, *count)?,
         MoveOp::Tile { counts } => view.tile(counts)?,
+        MoveOp::Rearrange(how) => view.rearranged(&how.pattern, how.sizes())?,
         MoveOp::PermuteInPlace { axes } => {
             let mut dense = view.to_tensor()?;
             permute_in_place(dense.as_mut_slice(), layout.shape(), axes, Threads::ONE)?

@@ -8,7 +8,7 @@ mod plans;
 mod sorts;
 mod views;
 
-use stridewise::Layout;
+use stridewise::{Layout, layout::LayoutError};
 
 use self::choices::Choices;
 pub use self::plans::PLANS;
@@ -50,4 +50,28 @@ pub fn parser(bytes: &[u8]) -> bool {
     assert_eq!(span, views::exact_span(layout.shape(), layout.strides(), layout.offset()));
     assert_eq!(layout.coalesce().span(), layout.span());
     true
+}
+
+/// Reads `bytes` as a pattern for some layouts. A refusal must point into the pattern, and a result
+/// must reach the same elements. Returns whether any layout accepted it.
+pub fn patterns(bytes: &[u8]) -> bool {
+    let text = &*String::from_utf8_lossy(bytes);
+    let is_in_text = |(name, _): &(&str, usize)| text.contains(name);
+    let sizes = [("p", 2), ("q", 3), ("z", 0), ("v", usize::MAX / 3)];
+    let sizes = Vec::from_iter(sizes.into_iter().filter(is_in_text));
+    let accepts = |layout: &str| {
+        let layout: Layout = layout.parse().expect("it is a layout");
+        match layout.rearrange(text, &sizes) {
+            Ok(found) if found.is_empty() => assert!(layout.is_empty() || text.contains('z')),
+            Ok(found) => assert!(found.span() == layout.span() && found.len() % layout.len() == 0),
+            Err(LayoutError::BadPattern { position, .. }) => {
+                assert!(text.is_char_boundary(position));
+                return false;
+            }
+            Err(error) => return error.to_string().contains("needs a copy"),
+        }
+        true
+    };
+    let layouts = ["():()", "(6):(-1)+5", "(4,6):(1,5)", "(2,0,6):(7,7,7)", "(2,4,6,1):(24,6,1,9)"];
+    layouts.map(accepts).contains(&true)
 }

@@ -35,6 +35,8 @@ fn of_layouts_and_indices() -> Result<()> {
         grid.reshape([4, -1]),
         grid.transpose().reshape([6]),
         "(2,3):(3;1)".parse::<Layout>(),
+        Shape::from_signed([2, -1]),
+        grid.slice_box((.., .., 1..)),
         Index::from_position(&grid, 6),
         Index::from_offset(&grid, 6),
         Index::from_offset(&layout("(4,4):(3,4)"), 7),
@@ -42,6 +44,45 @@ fn of_layouts_and_indices() -> Result<()> {
         OffsetCalculator::<1, 1>::new([&grid.transpose()]),
     ];
     snapshot!("layout_errors", lines);
+    Ok(())
+}
+
+#[test]
+fn of_patterns() -> Result<()> {
+    let grid = Layout::row_major([2, 6])?;
+    let message = |(pattern, sizes): (&str, &[(&str, usize)])| {
+        format!("{sizes:?}\n    {}", grid.rearrange(pattern, sizes).unwrap_err())
+    };
+    let cases: [(&str, &[_]); _] = [
+        ("a b", &[]),
+        ("a b → b a", &[]),
+        ("a, b -> b, a", &[]),
+        ("a b -> b a -> a b", &[]),
+        ("a (b -> a b", &[]),
+        ("a b -> a b)", &[]),
+        ("a b -> ((a b))", &[]),
+        ("a _ -> a", &[]),
+        ("a 2b -> a 2b", &[]),
+        ("a b -> a b 0", &[]),
+        ("a a -> a", &[]),
+        ("... ... -> ...", &[]),
+        ("a b -> a", &[]),
+        ("a b -> a b ...", &[]),
+        ("a (...) -> a ...", &[]),
+        ("a (b 2) -> a b 2", &[]),
+        ("a b -> a b c", &[]),
+        ("a b c -> c b a", &[]),
+        ("a 1 -> a", &[]),
+        ("a (b c) -> a b c", &[]),
+        ("a (b c) -> a b c", &[("c", 4)]),
+        ("a (b c) -> a b c", &[("c", 0)]),
+        ("a b -> b a", &[("b", 5)]),
+        ("a b -> b a", &[("c", 5)]),
+        ("a b -> b a", &[("b", 6), ("b", 6)]),
+        ("a b -> (b a)", &[]),
+        (&" ".repeat(1025), &[]),
+    ];
+    snapshot!("pattern_errors", cases.map(message));
     Ok(())
 }
 
@@ -55,6 +96,11 @@ fn of_views_outputs_and_tads() -> Result<()> {
         View::row_major(&data, [2, 4]),
         ViewMut::new(&mut room, layout("(2,2):(1,-1)+1")),
         grid.accessor::<3>(),
+        stridewise::access::Accessor::new(&data, 1, [2, 3], [3, 1]),
+        grid.reinterpret::<[u8; 2]>(),
+        grid.transpose().reinterpret::<[u8; 2]>(),
+        grid.slice(1, ..2)?.reinterpret::<[u8; 2]>(),
+        grid.join_elements::<[u8; 1]>(),
         grid.chunks([2, 0]),
         (&mut room).fill_from([1; 5]),
         (&mut room).fill_from([1; 7]),

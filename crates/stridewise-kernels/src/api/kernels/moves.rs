@@ -1,4 +1,4 @@
-//! The methods of [`Kernels`](super::Kernels) that take, scatter, pad, roll and repeat.
+//! The methods of [`Kernels`](super::Kernels) that take, scatter, pad, roll, repeat and rearrange.
 
 /// A take's two methods.
 macro_rules! takes {
@@ -7,26 +7,26 @@ macro_rules! takes {
         fn $name(
             &self,
             axis: impl Axis,
-            indices: impl AsView<Element: Integer>,
+            indices: impl ViewOrList<Element: Integer>,
         ) -> Result<Tensor<Self::Element>>
         where
             Self::Element: NoUninit + Send + Sync,
         {
-            take::take(Take::$take, self, axis, &indices, New)
+            take::take(Take::$take, self, axis, &indices.listed(), New)
         }
 
         #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") into an output.")]
         fn $into<O>(
             &self,
             axis: impl Axis,
-            indices: impl AsView<Element: Integer>,
+            indices: impl ViewOrList<Element: Integer>,
             output: O,
         ) -> Result<O::Done>
         where
             Self::Element: NoUninit + Send + Sync,
             O: Output<Self::Element, Sink: Sync>,
         {
-            take::take(Take::$take, self, axis, &indices, Given(output))
+            take::take(Take::$take, self, axis, &indices.listed(), Given(output))
         }
     )*};
 }
@@ -38,8 +38,8 @@ macro_rules! scatters {
         fn $name(
             &mut self,
             axis: impl Axis,
-            indices: impl AsView<Element: Integer>,
-            values: impl AsView<Element = Self::Element>,
+            indices: impl ViewOrList<Element: Integer>,
+            values: impl ViewOrList<Element = Self::Element>,
         ) -> Result<()>
         where
             Self: InputMut<Element: $($bound +)*>,
@@ -62,7 +62,7 @@ macro_rules! move_methods {
             /// use stridewise_kernels::{Kernels, View};
             ///
             /// let table = View::row_major(&[0, 1, 10, 11, 20, 21], [3, 2])?;
-            /// assert_eq!(table.take(0, View::from(&[-1, 0]))?.as_slice(), [20, 21, 0, 1]);
+            /// assert_eq!(table.take(0, [-1, 0])?.as_slice(), [20, 21, 0, 1]);
             /// # Ok::<(), stridewise_kernels::KernelError>(())
             /// ```
             take, take_into: Slices;
@@ -95,7 +95,7 @@ macro_rules! move_methods {
             /// use stridewise_kernels::{Kernels, Tensor, View};
             ///
             /// let mut one_hot = Tensor::full([2, 3], 0)?;
-            /// one_hot.scatter_along_axis(1, View::row_major(&[2, 0], [2, 1])?, View::from(&[1]))?;
+            /// one_hot.scatter_along_axis(1, View::row_major(&[2, 0], [2, 1])?, [1])?;
             /// assert_eq!(one_hot.as_slice(), [0, 0, 1, 1, 0, 0]);
             /// # Ok::<(), stridewise_kernels::KernelError>(())
             /// ```
@@ -113,24 +113,25 @@ macro_rules! move_methods {
         /// use stridewise_kernels::{Kernels, Tensor, View, ops};
         ///
         /// let (mut seen, bins) = (Tensor::full([2], 0_u8)?, View::from(&[0, 0, 1]));
-        /// seen.scatter_along_axis_with(0, &bins, View::from(&[9, 7, 1]), ops::Max)?;
-        /// seen.scatter_along_axis_with(0, &bins, View::from(&[2]), |old: u8, new: u8| old | new)?;
+        /// seen.scatter_along_axis_with(0, &bins, [9, 7, 1], ops::Max)?;
+        /// seen.scatter_along_axis_with(0, &bins, [2], |old: u8, new: u8| old | new)?;
         /// assert_eq!(seen.as_slice(), [11, 3]);
         /// # Ok::<(), stridewise_kernels::KernelError>(())
         /// ```
         fn scatter_along_axis_with(
             &mut self,
             axis: impl Axis,
-            indices: impl AsView<Element: Integer>,
-            values: impl AsView<Element = Self::Element>,
+            indices: impl ViewOrList<Element: Integer>,
+            values: impl ViewOrList<Element = Self::Element>,
             combine: impl Combine<Self::Element>,
         ) -> Result<()>
         where
             Self: InputMut<Element: NoUninit + Send + Sync>,
         {
             let (target, width) = (self.target(), size_of::<Self::Element>());
+            let (indices, values) = (indices.listed(), values.listed());
             let (by, from, machine) =
-                (indices.parts().1, values.parts().1, target.machine.unwrap_or_default());
+                (indices.layout(), values.layout(), target.machine.unwrap_or_default());
             ScatterPlan::for_machine(target.view.layout(), axis, by, from, width, machine)?
                 .run_with(target.view, indices, values, combine, target.threads)
         }
@@ -177,6 +178,42 @@ macro_rules! move_methods {
             Self: InputMut<Element: NoUninit + Send>,
         {
             rearrange::roll_in_place(self.target(), shifts)
+        }
+
+        /// A row-major copy with the axes split, reordered, repeated and merged by an einops pattern,
+        /// in one pass. See [`Layout::rearrange`](crate::Layout::rearrange) for the notation.
+        ///
+        /// ```
+        /// use stridewise_kernels::{Kernels, View};
+        ///
+        /// let image = View::row_major(&[0, 1, 2, 3, 4, 5, 6, 7], [2, 4])?;
+        /// let patches = image.rearranged("(h p) (w q) -> (h w) (p q)", [("p", 2), ("q", 2)])?;
+        /// assert_eq!(patches.as_slice(), [0, 1, 4, 5, 2, 3, 6, 7]);
+        /// # Ok::<(), stridewise_kernels::KernelError>(())
+        /// ```
+        fn rearranged<'n>(
+            &self,
+            pattern: &str,
+            sizes: impl AsRef<[(&'n str, usize)]>,
+        ) -> Result<Tensor<Self::Element>>
+        where
+            Self::Element: NoUninit + Send + Sync,
+        {
+            rearrange::by_pattern(self, pattern, sizes.as_ref(), New)
+        }
+
+        /// [`rearranged`](Self::rearranged) into an output.
+        fn rearranged_into<'n, O>(
+            &self,
+            pattern: &str,
+            sizes: impl AsRef<[(&'n str, usize)]>,
+            output: O,
+        ) -> Result<O::Done>
+        where
+            Self::Element: NoUninit + Send + Sync,
+            O: Output<Self::Element, Sink: Sync>,
+        {
+            rearrange::by_pattern(self, pattern, sizes.as_ref(), Given(output))
         }
 
         /// Each slice along `axis`, `count` times in a row, as NumPy's `repeat`.

@@ -12,33 +12,33 @@ macro_rules! select_methods {
         /// use stridewise_kernels::{Kernels, View};
         ///
         /// let table = View::row_major(&[1, -2, 3, -4, 5, 6], [3, 2])?;
-        /// assert_eq!(table.compress(0, View::from(&[true, false, true]))?.as_slice(), [1, -2, 5, 6]);
+        /// assert_eq!(table.compress(0, [true, false, true])?.as_slice(), [1, -2, 5, 6]);
         /// assert_eq!(table.compress(0, &table.map(|x| x < 0)?)?.as_slice(), [-2, -4]);
         /// # Ok::<(), stridewise_kernels::KernelError>(())
         /// ```
         fn compress(
             &self,
             axis: impl Axis,
-            mask: impl AsView<Element = bool>,
+            mask: impl ViewOrList<Element = bool>,
         ) -> Result<Tensor<Self::Element>>
         where
             Self::Element: NoUninit + Send + Sync,
         {
-            super::select::compress(self, axis, &mask, New)
+            super::select::compress(self, axis, &mask.listed(), New)
         }
 
         /// [`compress`](Self::compress) into an output.
         fn compress_into<O>(
             &self,
             axis: impl Axis,
-            mask: impl AsView<Element = bool>,
+            mask: impl ViewOrList<Element = bool>,
             output: O,
         ) -> Result<O::Done>
         where
             Self::Element: NoUninit + Send + Sync,
             O: Output<Self::Element, Sink: Sync>,
         {
-            super::select::compress(self, axis, &mask, Given(output))
+            super::select::compress(self, axis, &mask.listed(), Given(output))
         }
 
         /// The coordinates of each element that is true or not zero, in logical order: a row for
@@ -75,25 +75,25 @@ macro_rules! select_methods {
         /// ```
         fn take_points(
             &self,
-            points: impl AsView<Element: Integer>,
+            points: impl ViewOrList<Element: Integer>,
         ) -> Result<Tensor<Self::Element>>
         where
             Self::Element: NoUninit + Send + Sync,
         {
-            super::select::take_points(self, &points, New)
+            super::select::take_points(self, &points.listed(), New)
         }
 
         /// [`take_points`](Self::take_points) into an output.
         fn take_points_into<O>(
             &self,
-            points: impl AsView<Element: Integer>,
+            points: impl ViewOrList<Element: Integer>,
             output: O,
         ) -> Result<O::Done>
         where
             Self::Element: NoUninit + Send + Sync,
             O: Output<Self::Element, Sink: Sync>,
         {
-            super::select::take_points(self, &points, Given(output))
+            super::select::take_points(self, &points.listed(), Given(output))
         }
 
         /// Combines `values` with the slices at some points, as ONNX's `ScatterND`. The values
@@ -104,20 +104,25 @@ macro_rules! select_methods {
         ///
         /// let mut hits = Tensor::full([2, 2], 0)?;
         /// let points = View::row_major(&[0, 1, 1, 0, 0, 1], [3, 2])?;
-        /// hits.scatter_points(points, View::from(&[1]), ops::Sum)?;
+        /// hits.scatter_points(points, [1], ops::Sum)?;
         /// assert_eq!(hits.as_slice(), [0, 2, 1, 0]);
         /// # Ok::<(), stridewise_kernels::KernelError>(())
         /// ```
         fn scatter_points(
             &mut self,
-            points: impl AsView<Element: Integer>,
-            values: impl AsView<Element = Self::Element>,
+            points: impl ViewOrList<Element: Integer>,
+            values: impl ViewOrList<Element = Self::Element>,
             combine: impl Combine<Self::Element>,
         ) -> Result<()>
         where
             Self: InputMut<Element: NoUninit + Send + Sync>,
         {
-            super::select::scatter_points(self.target(), &points, &values, &combine)
+            super::select::scatter_points(
+                self.target(),
+                &points.listed(),
+                &values.listed(),
+                &combine,
+            )
         }
     };
 }

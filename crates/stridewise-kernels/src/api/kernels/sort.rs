@@ -12,7 +12,7 @@ macro_rules! first_k_methods {
         where
             Self::Element: Number,
         {
-            Sorting::new(self, axis)?.top_k(k, SortOrder::$order, New, New)
+            Sorting::new(self, &mut None, axis)?.top_k(k, SortOrder::$order, New, New)
         }
 
         #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") into outputs, the second of any [`Integer`].")]
@@ -26,7 +26,7 @@ macro_rules! first_k_methods {
         where
             Self::Element: Number,
         {
-            Sorting::new(self, axis)?.top_k(k, SortOrder::$order, Given(values), Given(indices))
+            Sorting::new(self, &mut None, axis)?.top_k(k, SortOrder::$order, Given(values), Given(indices))
         }
     };
 }
@@ -51,7 +51,7 @@ macro_rules! methods {
         where
             Self::Element: Number,
         {
-            Sorting::new(self, axis)?.sort(order, New)
+            Sorting::new(self, &mut None, axis)?.sort(order, New)
         }
 
         /// [`sort`](Self::sort) into an output of the same shape.
@@ -64,7 +64,7 @@ macro_rules! methods {
         where
             Self::Element: Number,
         {
-            Sorting::new(self, axis)?.sort(order, Given(output))
+            Sorting::new(self, &mut None, axis)?.sort(order, Given(output))
         }
 
         /// [`sort`](Self::sort) where the elements lie.
@@ -72,7 +72,7 @@ macro_rules! methods {
         where
             Self: InputMut<Element: Number>,
         {
-            let along = Along::Axis(axis.resolve(self.erased().layout.rank())?);
+            let along = Along::Axis(axis.resolve(self.erased(&mut None).layout.rank())?);
             sorting::sort_in_place(self.target(), along, order)
         }
 
@@ -87,7 +87,7 @@ macro_rules! methods {
         where
             Self: InputMut<Element: Number>,
         {
-            let along = Along::Axis(axis.resolve(self.erased().layout.rank())?);
+            let along = Along::Axis(axis.resolve(self.erased(&mut None).layout.rank())?);
             sorting::sort_with_values(self.target(), along, order, values.as_view_mut())
         }
 
@@ -97,7 +97,7 @@ macro_rules! methods {
         where
             Self::Element: Number,
         {
-            Sorting::new(self, axis)?.argsort(order, New)
+            Sorting::new(self, &mut None, axis)?.argsort(order, New)
         }
 
         /// [`argsort`](Self::argsort) into an output of any [`Integer`].
@@ -110,7 +110,7 @@ macro_rules! methods {
         where
             Self::Element: Number,
         {
-            Sorting::new(self, axis)?.argsort(order, Given(output))
+            Sorting::new(self, &mut None, axis)?.argsort(order, Given(output))
         }
 
         sort::first_k_methods! {
@@ -131,7 +131,7 @@ macro_rules! methods {
         where
             Self::Element: Number,
         {
-            Sorting::new(self, axis)?.select_nth(n, New)
+            Sorting::new(self, &mut None, axis)?.select_nth(n, New)
         }
 
         /// [`select_nth`](Self::select_nth) into an output.
@@ -144,7 +144,7 @@ macro_rules! methods {
         where
             Self::Element: Number,
         {
-            Sorting::new(self, axis)?.select_nth(n, Given(output))
+            Sorting::new(self, &mut None, axis)?.select_nth(n, Given(output))
         }
 
         /// The [`quantile`](Self::quantile) 0.5.
@@ -178,7 +178,7 @@ macro_rules! methods {
         where
             Self::Element: Number,
         {
-            Sorting::over(self, axes)?.quantiles(&[q], false, New)
+            Sorting::over(self, &mut None, axes)?.quantiles(&[q], false, New)
         }
 
         /// [`quantile`](Self::quantile) into an output of any [`Number`].
@@ -191,7 +191,7 @@ macro_rules! methods {
         where
             Self::Element: Number,
         {
-            Sorting::over(self, axes)?.quantiles(&[q], false, Given(output))
+            Sorting::over(self, &mut None, axes)?.quantiles(&[q], false, Given(output))
         }
 
         /// Each [`quantile`](Self::quantile) of `qs`. They take the place of the first of `axes`.
@@ -203,7 +203,7 @@ macro_rules! methods {
         where
             Self::Element: Number,
         {
-            Sorting::over(self, axes)?.quantiles(qs.as_ref(), true, New)
+            Sorting::over(self, &mut None, axes)?.quantiles(qs.as_ref(), true, New)
         }
 
         /// [`quantiles`](Self::quantiles) into an output of any [`Number`].
@@ -216,7 +216,7 @@ macro_rules! methods {
         where
             Self::Element: Number,
         {
-            Sorting::over(self, axes)?.quantiles(qs.as_ref(), true, Given(output))
+            Sorting::over(self, &mut None, axes)?.quantiles(qs.as_ref(), true, Given(output))
         }
     };
 }

@@ -1,12 +1,13 @@
 //! Running a reduction: one tile, or batches shared among threads, or segments that are then joined.
 
-use std::{convert::Infallible, fmt, ops::Range};
+use std::{convert::Infallible, ops::Range};
 
 use stridewise_index::LoopNest;
-use stridewise_layout::{Axes, Layout, plumbing::per_axis};
+use stridewise_layout::{Axes, plumbing::per_axis};
 
 use super::{
     leaf::{Leaf, Step},
+    route::Route,
     walker::Walker,
     windows,
 };
@@ -14,12 +15,10 @@ use crate::{
     arch::Isa,
     error::{KernelError, Result},
     leaves::reduce::{Groups, MOST_RESULT_BYTES, MOST_TOTAL_BYTES, Reducer},
-    machine::Machine,
     mover::{Steps, Tile},
     plan::{
-        batches::{AxisOrder, nest_over},
         plane::Strided,
-        reduce::{Demands, Sliding, Small, Tiled, USUAL_TOTAL_BYTES},
+        reduce::{Demands, Small, Tiled, USUAL_TOTAL_BYTES},
     },
     run::{
         address::{Address, Source},
@@ -32,53 +31,6 @@ use crate::{
         workers::{Work, Worker},
     },
 };
-
-/// A reduction's plan, for any operation.
-#[derive(Clone, Debug)]
-pub(crate) enum Route {
-    Nothing,
-    Small(Small),
-    Sliding(Box<Sliding>),
-    /// Upwards through memory; and in logical order, if that differs.
-    Tiled(Box<Tiled>, Option<Box<Tiled>>),
-}
-
-impl Route {
-    pub fn new(
-        input: &Layout,
-        axes: Axes,
-        output: &Layout,
-        width: usize,
-        machine: Machine,
-    ) -> Route {
-        let tiled = |forwards| {
-            let demands = Demands { forwards, total_bytes: USUAL_TOTAL_BYTES };
-            Box::new(Tiled::new(input, axes, output, width, demands, machine))
-        };
-        if input.is_empty() {
-            Route::Nothing
-        } else if let Some(small) = Small::of(input, axes, width) {
-            Route::Small(small)
-        } else if let Some(sliding) = Sliding::new(input, axes, output, width, machine) {
-            Route::Sliding(Box::new(sliding))
-        } else {
-            let in_memory = AxisOrder::of(input, axes).nest(input, Axes::NONE);
-            let differs = in_memory.loops() != nest_over(input, axes).loops();
-            Route::Tiled(tiled(false), differs.then(|| tiled(true)))
-        }
-    }
-}
-
-impl fmt::Display for Route {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Route::Nothing => f.write_str("nothing"),
-            Route::Small(small) => small.fmt(f),
-            Route::Sliding(sliding) => sliding.fmt(f),
-            Route::Tiled(tiled, _) => tiled.fmt(f),
-        }
-    }
-}
 
 /// What a reduction is, besides its leaf.
 #[derive(Clone, Copy)]

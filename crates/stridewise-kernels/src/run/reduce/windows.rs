@@ -5,8 +5,8 @@ use std::{convert::Infallible, iter, ptr};
 use stridewise_layout::Axes;
 
 use super::{
-    driver::Route,
     leaf::Leaf,
+    route::Route,
     slider::{Rooms, Slider},
 };
 use crate::{
