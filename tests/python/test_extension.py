@@ -243,7 +243,9 @@ INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 def test_every_dtype_keeps_its_meaning(arrays, dtype, consumer, copy):
     array = numbers(3, 4).astype(dtype)
     for source in (array, torch.from_numpy(array)):
-        assert_same(consumer.from_dlpack(arrays.rearranged(source, "a b -> b a"), copy=copy), array.T)
+        assert_same(
+            consumer.from_dlpack(arrays.rearranged(source, "a b -> b a"), copy=copy), array.T
+        )
 
 
 def test_bfloat16_keeps_its_meaning(arrays):

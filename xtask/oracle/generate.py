@@ -321,7 +321,9 @@ def repeat(case: Case) -> Json:
     if case.op == "tile":
         counts = [case.rng.randint(0, 3) for _ in range(case.rng.randint(0, 2))]
         return values(np.tile(case.array, case.argument("counts", counts)))
-    return values(np.repeat(case.array, case.argument("count", case.rng.randint(0, 3)), case.axis()))
+    return values(
+        np.repeat(case.array, case.argument("count", case.rng.randint(0, 3)), case.axis())
+    )
 
 
 def permute_in_place(case: Case) -> Json:

@@ -25,7 +25,9 @@ pub fn run(shell: &Shell, options: &Options) -> Result<()> {
     let (python, seed, count) = (python(), options.seed.to_string(), options.count.to_string());
     let text = cmd!(shell, "{python} xtask/oracle/generate.py --seed {seed} --count {count}")
         .read()
-        .context("the oracle needs einops and NumPy 2.1 or later; $PYTHON chooses the interpreter")?;
+        .context(
+            "the oracle needs einops and NumPy 2.1 or later; $PYTHON chooses the interpreter",
+        )?;
     let file = target_dir(shell)?.join(format!("oracle/seed-{seed}.jsonl"));
     shell.write_file(&file, text)?;
     cases::run(shell, &[file])

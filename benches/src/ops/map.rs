@@ -99,7 +99,8 @@ pub fn add<T: Value>(case: &Case, bench: &mut Bench) -> Result<()> {
 
 /// Adds two tensors of halves through `f32`. The limit is the same sum of `f32`s.
 pub fn add_as_f32<T: Value>(case: &Case, bench: &mut Bench) -> Result<()> {
-    fn operands<T: Value>(case: &Case) -> Result<([Source<T>; 2], RefCell<Target<T>>)> {
+    type Operands<T> = ([Source<T>; 2], RefCell<Target<T>>);
+    fn operands<T: Value>(case: &Case) -> Result<Operands<T>> {
         let target = RefCell::new(Target::new(case, &case.shape));
         Ok(([Source::new(case, 1)?, Source::new(case, 2)?], target))
     }

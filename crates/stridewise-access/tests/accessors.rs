@@ -39,10 +39,19 @@ fn check_rank<const RANK: usize>() {
     for_layouts::<RANK>(|layout, buffer, rng| {
         let a = View::new(buffer, layout.clone()).unwrap().accessor::<RANK>().unwrap();
         check_iterator(|| a.iter().copied(), &offsets(layout));
-        assert_eq!(allocated_by(|| _ = a.transpose().iter().rev().count() + a.iter().fold(0, |n, _| n + 1)), 0);
-        agree(Accessor::new(buffer, layout.offset() as usize, a.shape(), a.strides()), Ok(layout.clone()));
+        assert_eq!(
+            allocated_by(|| _ = a.transpose().iter().rev().count() + a.iter().fold(0, |n, _| n + 1)),
+            0
+        );
+        agree(
+            Accessor::new(buffer, layout.offset() as usize, a.shape(), a.strides()),
+            Ok(layout.clone()),
+        );
         if let Some(last) = buffer.len().checked_sub(1) {
-            assert!(Accessor::new(&buffer[..last], layout.offset() as usize, a.shape(), a.strides()).is_err());
+            assert!(
+                Accessor::new(&buffer[..last], layout.offset() as usize, a.shape(), a.strides())
+                    .is_err()
+            );
         }
 
         let (axis, step) = (rng.isize(-1 - RANK as isize..=RANK as isize), rng.isize(-3..4));
@@ -57,9 +66,13 @@ fn check_rank<const RANK: usize>() {
         agree(a.slice_step(axis, start.., step), layout.slice_step(axis, start.., step));
         agree(a.split_at(axis, end).map(|it| it.1), layout.split_at(axis, end).map(|it| it.1));
 
-        let listed = |lane: stridewise_access::Lane<'_, isize>| Vec::from_iter(lane.iter().copied());
+        let listed =
+            |lane: stridewise_access::Lane<'_, isize>| Vec::from_iter(lane.iter().copied());
         match View::from(a).lanes(axis) {
-            Ok(lanes) => check_iterator(|| a.lanes(axis).unwrap().map(listed), &Vec::from_iter(lanes.map(listed))),
+            Ok(lanes) => check_iterator(
+                || a.lanes(axis).unwrap().map(listed),
+                &Vec::from_iter(lanes.map(listed)),
+            ),
             Err(error) => assert_eq!(a.lanes(axis).unwrap_err(), error),
         }
     });
@@ -129,6 +142,9 @@ fn a_new_accessor_is_checked_without_overflow() {
         let found = Accessor::new(&data, first, [3, 3], [stride; 2]);
         assert!(matches!(found, Err(AccessError::OutOfBounds { .. })), "{found:?}");
     }
-    assert_eq!(Accessor::new(&data, usize::MAX, [5, 0], [isize::MIN; 2]).unwrap().iter().count(), 0);
+    assert_eq!(
+        Accessor::new(&data, usize::MAX, [5, 0], [isize::MIN; 2]).unwrap().iter().count(),
+        0
+    );
     assert!(ptr::eq(&Accessor::new(&data, 2, [9], [0]).unwrap()[[8]], &data[2]));
 }

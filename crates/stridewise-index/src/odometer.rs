@@ -1,6 +1,6 @@
 //! Coordinates that advance by carrying.
 
-use core::array;
+use core::{array, mem};
 
 use stridewise_layout::{
     Layout,
@@ -147,7 +147,57 @@ impl<const RANK: usize> Odometer<1, FixedRank<RANK>> {
     }
 }
 
+/// An odometer that goes over its fastest wheel in sweeps, and is then dropped.
+///
+/// It holds the list of wheels by reference. So its other numbers can be in registers, and a walk of
+/// two loops, as most small views have, never copies the list.
+pub(crate) struct Sweeper<'w, const N: usize> {
+    offsets: [isize; N],
+    fastest: Wheel<N>,
+    slower: &'w mut [Wheel<N>],
+}
+
+impl<const N: usize> Sweeper<'_, N> {
+    /// The offsets here, and the loop that takes the fastest wheel from here to its end.
+    #[inline(always)]
+    pub fn sweep(&self) -> ([isize; N], Loop<N>) {
+        let Wheel { axis, index } = self.fastest;
+        (self.offsets, Loop { extent: axis.extent - index, ..axis })
+    }
+
+    /// Goes to the start of the next sweep.
+    #[inline(always)]
+    pub fn carry(&mut self) {
+        let index = mem::take(&mut self.fastest.index);
+        self.offsets = stepped(self.offsets, self.fastest.axis.strides, index.wrapping_neg());
+        carry(self.slower, &mut self.offsets);
+    }
+}
+
+/// Turns the slower wheels on by one position, and tells whether there was one.
+#[inline(always)]
+fn carry<const N: usize>(slower: &mut [Wheel<N>], offsets: &mut [isize; N]) -> bool {
+    for wheel in slower.iter_mut().rev() {
+        if wheel.turn(offsets) {
+            return true;
+        }
+    }
+    false
+}
+
 impl<const N: usize, W: Wheels<N>> Odometer<N, W> {
+    /// Leaves the list of wheels in `room`.
+    #[inline(always)]
+    pub(crate) fn into_sweeper(self, room: &mut Option<W>) -> Sweeper<'_, N> {
+        let Odometer { offsets, fastest, slower, .. } = self;
+        if slower.all().is_empty() {
+            // It holds no heap, and a drop would take its address.
+            mem::forget(slower);
+            return Sweeper { offsets, fastest, slower: &mut [] };
+        }
+        Sweeper { offsets, fastest, slower: room.insert(slower).all_mut() }
+    }
+
     #[inline(always)]
     pub(crate) fn len(&self) -> usize {
         self.len
@@ -156,15 +206,7 @@ impl<const N: usize, W: Wheels<N>> Odometer<N, W> {
     /// Steps to the next position. From the last it returns `false` and starts over.
     #[inline(always)]
     pub fn advance(&mut self) -> bool {
-        if self.fastest.turn(&mut self.offsets) {
-            return true;
-        }
-        for wheel in self.slower.all_mut().iter_mut().rev() {
-            if wheel.turn(&mut self.offsets) {
-                return true;
-            }
-        }
-        false
+        self.fastest.turn(&mut self.offsets) || carry(self.slower.all_mut(), &mut self.offsets)
     }
 
     /// Jumps to any position in O(rank).

@@ -7,7 +7,7 @@ use stridewise_layout::Layout;
 use crate::{
     Loop, LoopNest, Odometer,
     nest::{share, stepped},
-    odometer::{AnyRank, FixedRank, Wheels},
+    odometer::{AnyRank, FixedRank, Sweeper, Wheels},
 };
 
 /// Consecutive iterations of a nest's [innermost loop](LoopNest::inner).
@@ -91,12 +91,17 @@ impl Offsets<1> {
     #[inline(always)]
     pub fn of(layout: &Layout) -> Offsets<1> {
         let (mut inner, mut outer) = (Loop::ONCE, Loop::ONCE);
-        let mut axes = layout.shape().iter().zip(layout.strides()).rev();
+        let mut add = |extent, stride| {
+            let next = Loop { extent, strides: [stride] };
+            (outer.extent == 1 && inner.absorb(next)) || outer.absorb(next)
+        };
         let has_two_loops = !layout.is_empty()
-            && axes.all(|(&extent, &stride)| {
-                let next = Loop { extent, strides: [stride] };
-                (outer.extent == 1 && inner.absorb(next)) || outer.absorb(next)
-            });
+            && match layout.of_rank() {
+                Some(([rows, columns], [down, along])) => add(columns, along) && add(rows, down),
+                None => {
+                    layout.shape().iter().zip(layout.strides()).rev().all(|it| add(*it.0, *it.1))
+                }
+            };
         if !has_two_loops {
             return LoopNest::from(layout).offsets();
         }
@@ -153,18 +158,14 @@ impl<const N: usize, W: Wheels<N>> Offsets<N, W> {
 
     /// Folds over the runs. None is empty.
     #[inline(always)]
-    pub fn fold_runs<B>(mut self, mut state: B, mut step: impl FnMut(B, Run<N>) -> B) -> B {
-        // One call site, so that a large kernel is inlined once.
-        let mut run = self.head;
-        loop {
-            if run.len > 0 {
-                state = step(state, run);
-            }
-            run = self.next_row();
-            if run.len == 0 {
-                return state;
-            }
-        }
+    pub fn fold_runs<B>(self, state: B, step: impl FnMut(B, Run<N>) -> B) -> B {
+        self.into_sweeps(&mut None).fold_runs(state, step)
+    }
+
+    #[inline(always)]
+    fn into_sweeps(self, room: &mut Option<W>) -> Sweeps<'_, N> {
+        let Offsets { head, rows, tail, inner, outer } = self;
+        Sweeps { head, rows: rows.end - rows.start, tail, inner, outer: outer.into_sweeper(room) }
     }
 
     /// The run after `head`; an empty one at the end.
@@ -253,30 +254,8 @@ impl<const N: usize, W: Wheels<N>> Iterator for Offsets<N, W> {
     }
 
     #[inline(always)]
-    fn fold<B, F: FnMut(B, [isize; N]) -> B>(self, state: B, mut step: F) -> B {
-        #[inline(always)]
-        fn fold_by<B, const N: usize>(
-            walk: Offsets<N, impl Wheels<N>>,
-            strides: [isize; N],
-            state: B,
-            step: &mut impl FnMut(B, [isize; N]) -> B,
-        ) -> B {
-            walk.fold_runs(
-                state,
-                #[inline(always)]
-                |mut state, run| {
-                    for index in 0..run.len {
-                        state = step(state, stepped(run.offsets, strides, index));
-                    }
-                    state
-                },
-            )
-        }
-        // Constant unit strides let the compiler vectorise.
-        match self.inner.strides {
-            strides if strides == [1; N] => fold_by(self, [1; N], state, &mut step),
-            strides => fold_by(self, strides, state, &mut step),
-        }
+    fn fold<B, F: FnMut(B, [isize; N]) -> B>(self, state: B, step: F) -> B {
+        self.into_sweeps(&mut None).fold(state, step)
     }
 }
 
@@ -300,3 +279,78 @@ impl<const N: usize, W: Wheels<N>> DoubleEndedIterator for Offsets<N, W> {
 impl<const N: usize, W: Wheels<N>> ExactSizeIterator for Offsets<N, W> {}
 
 impl<const N: usize, W: Wheels<N>> FusedIterator for Offsets<N, W> {}
+
+/// What is left of a walk, in the form that is folded.
+struct Sweeps<'w, const N: usize> {
+    head: Run<N>,
+    rows: usize,
+    tail: Run<N>,
+    inner: Loop<N>,
+    outer: Sweeper<'w, N>,
+}
+
+impl<const N: usize> Sweeps<'_, N> {
+    #[inline(always)]
+    fn fold_runs<B>(self, mut state: B, mut step: impl FnMut(B, Run<N>) -> B) -> B {
+        let Sweeps { head, mut rows, mut tail, inner, mut outer } = self;
+        // The head, each sweep of whole rows and the tail share one call site, so that a large kernel
+        // is inlined once.
+        let (mut first, mut repeats) = (head, Loop::ONCE);
+        loop {
+            if first.len == 0 {
+                if rows > 0 {
+                    let (offsets, sweep) = outer.sweep();
+                    first = Run { offsets, len: inner.extent };
+                    repeats = Loop { extent: sweep.extent.min(rows), ..sweep };
+                    rows -= repeats.extent;
+                } else {
+                    (first, repeats) = (mem::replace(&mut tail, Run::EMPTY), Loop::ONCE);
+                }
+                if first.len == 0 {
+                    return state;
+                }
+                if rows > 0 {
+                    outer.carry();
+                }
+            }
+            for _ in 0..repeats.extent {
+                state = step(state, first);
+                first.offsets = stepped(first.offsets, repeats.strides, 1);
+            }
+            first.len = 0;
+        }
+    }
+
+    #[inline(always)]
+    fn fold<B>(self, state: B, mut step: impl FnMut(B, [isize; N]) -> B) -> B {
+        #[inline(always)]
+        fn fold_run<B, const N: usize>(
+            mut state: B,
+            run: Run<N>,
+            strides: [isize; N],
+            step: &mut impl FnMut(B, [isize; N]) -> B,
+        ) -> B {
+            for index in 0..run.len {
+                state = step(state, stepped(run.offsets, strides, index));
+            }
+            state
+        }
+        // Constant unit strides let the compiler vectorise, and a single run needs no other loop.
+        let Loop { extent: len, strides } = self.inner;
+        if strides != [1; N] {
+            self.fold_runs(
+                state,
+                #[inline(always)]
+                |state, run| fold_run(state, run, strides, &mut step),
+            )
+        } else if (self.head.len, self.rows, self.tail.len) == (0, 1, 0) {
+            fold_run(state, Run { offsets: self.outer.sweep().0, len }, [1; N], &mut step)
+        } else {
+            self.fold_runs(
+                state,
+                #[inline(always)]
+                |state, run| fold_run(state, run, [1; N], &mut step),
+            )
+        }
+    }
+}

@@ -70,18 +70,24 @@ fn a_pattern_may_have_more_factors_than_a_layout_has_axes() {
 #[test]
 fn clamped_slices_are_pythons() {
     let bounds = || (-7..8).chain([i64::MIN, i64::MAX]).map(Some).chain([None]);
-    for (extent, step) in (0..5).flat_map(|n| [i64::MIN, -2, -1, 1, 3, i64::MAX].map(|it| (n, it))) {
+    for (extent, step) in (0..5).flat_map(|n| [i64::MIN, -2, -1, 1, 3, i64::MAX].map(|it| (n, it)))
+    {
         let layout = Layout::row_major([extent as usize]).unwrap();
         for (start, end) in bounds().flat_map(|start| bounds().map(move |end| (start, end))) {
             let (first, last) = if step < 0 { (extent - 1, -1) } else { (0, extent) };
             let place = |bound: i64| {
-                (if bound < 0 { bound + extent } else { bound }).clamp(first.min(last), first.max(last))
+                (if bound < 0 { bound + extent } else { bound })
+                    .clamp(first.min(last), first.max(last))
             };
             let stop = end.map_or(last, place);
-            let walk = std::iter::successors(Some(start.map_or(first, place)), |at| at.checked_add(step));
+            let walk =
+                std::iter::successors(Some(start.map_or(first, place)), |at| at.checked_add(step));
             let expected = walk.take_while(|&at| if step < 0 { at > stop } else { at < stop });
             let found = offsets(&layout.slice_clamped(0, start, end, step).unwrap());
-            assert!(found.iter().map(|&at| at as i64).eq(expected), "{start:?}:{end:?}:{step} of {extent}");
+            assert!(
+                found.iter().map(|&at| at as i64).eq(expected),
+                "{start:?}:{end:?}:{step} of {extent}"
+            );
         }
         assert_eq!(layout.slice_clamped(0, 0, 1, 0), Err(LayoutError::ZeroStep { axis: 0 }));
     }

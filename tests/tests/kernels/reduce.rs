@@ -283,10 +283,10 @@ table! {
     your_own_on_unusual_widths {
         ops::Reduce::new(|x: [u8; 3]| u64::from(x[0] ^ x[2]), xor, i128::from),
             random_bits::<[u8; 3]>, SomeValues,
-            |values, found| found == values.iter().fold(0, |all, x| all ^ x[0] ^ x[2]).into();
+            |values, found| found == i128::from(values.iter().fold(0, |all, x| all ^ x[0] ^ x[2]));
         ops::Reduce::new(|x: Aligned| x, |a, b| Aligned([a.0[15] ^ b.0[15]; 16]), |x| i128::from(x.0[15])),
             random_bits::<Aligned>, SomeValues,
-            |values, found| found == values.iter().map(|x| x.0[15]).fold(0, xor).into(), large;
+            |values, found| found == i128::from(values.iter().map(|x| x.0[15]).fold(0, xor)), large;
     }
 }
 
