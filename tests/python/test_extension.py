@@ -198,7 +198,7 @@ def test_the_protocols_keywords_are_obeyed(arrays):
 @pytest.mark.parametrize(
     "consume",
     [
-        lambda result: np.from_dlpack(result)[1],
+        lambda result: np.from_dlpack(result)[0],
         lambda result: torch.from_dlpack(result)[0],
         lambda result: result.__dlpack__(max_version=(1, 0)),
         lambda result: result.__dlpack__(),

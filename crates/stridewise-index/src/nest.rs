@@ -224,6 +224,28 @@ pub(crate) fn axis_loops<const N: usize>(
     }))
 }
 
+/// The outer and the inner loop of a layout of low rank, if two are enough and it is not empty.
+#[inline(always)]
+pub(crate) fn two_loops(layout: &Layout) -> Option<[Loop<1>; 2]> {
+    const RANK: usize = 4;
+    let (shape, strides) = layout.up_to_rank::<RANK>().filter(|_| !layout.is_empty())?;
+    // Most are contiguous, which shows without a branch.
+    let (mut is_contiguous, mut extent) = (true, 1);
+    for axis in (0..RANK).rev() {
+        is_contiguous &= (shape[axis] == 1) | (strides[axis] == extent as isize);
+        extent *= shape[axis];
+    }
+    if is_contiguous {
+        return Some([Loop::ONCE, Loop { extent, strides: [1] }]);
+    }
+    let (mut inner, mut outer, mut fits) = (Loop::ONCE, Loop::ONCE, true);
+    for axis in (0..RANK).rev() {
+        let next = Loop { extent: shape[axis], strides: [strides[axis]] };
+        fits &= (outer.extent == 1 && inner.absorb(next)) || outer.absorb(next);
+    }
+    fits.then_some([outer, inner])
+}
+
 impl From<&Layout> for LoopNest<1> {
     /// The [`logical`](Self::logical) nest of one layout.
     #[inline]

@@ -115,15 +115,15 @@ impl<const N: usize> Odometer<N> {
     }
 
     #[inline(always)]
+    pub(crate) fn of_loop(axis: Loop<N>, offsets: [isize; N]) -> Self {
+        let fastest = Wheel { axis, index: 0 };
+        Odometer { offsets, fastest, slower: PerAxis::new(), rank: 1, len: axis.extent }
+    }
+
+    #[inline(always)]
     pub(crate) fn from_loops(loops: &[Loop<N>], offsets: [isize; N]) -> Self {
         let (&fastest, slower) = loops.split_last().unwrap_or((&Loop::ONCE, &[]));
-        let mut odometer = Odometer {
-            offsets,
-            fastest: Wheel { axis: fastest, index: 0 },
-            slower: PerAxis::new(),
-            rank: loops.len(),
-            len: fastest.extent,
-        };
+        let mut odometer = Odometer { rank: loops.len(), ..Odometer::of_loop(fastest, offsets) };
         for &axis in slower {
             odometer.slower.push(Wheel { axis, index: 0 });
             odometer.len *= axis.extent;

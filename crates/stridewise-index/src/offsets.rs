@@ -6,7 +6,7 @@ use stridewise_layout::Layout;
 
 use crate::{
     Loop, LoopNest, Odometer,
-    nest::{share, stepped},
+    nest::{share, stepped, two_loops},
     odometer::{AnyRank, FixedRank, Sweeper, Wheels},
 };
 
@@ -51,7 +51,7 @@ pub struct Offsets<const N: usize, W = AnyRank<N>> {
     rows: Range<usize>,
     tail: Run<N>,
     inner: Loop<N>,
-    /// Stands at `rows.start`.
+    /// Stands at `rows.start`, if there are rows.
     outer: Odometer<N, W>,
 }
 
@@ -85,33 +85,22 @@ impl<const N: usize> Offsets<N> {
 }
 
 impl Offsets<1> {
-    /// The walk of `LoopNest::from(layout)`. Two loops, all that most small views have, are found
-    /// without building the nest.
+    /// The walk of `LoopNest::from(layout)`. Most small views have a low rank and at most two loops,
+    /// which are found in registers.
     #[doc(hidden)]
     #[inline(always)]
     pub fn of(layout: &Layout) -> Offsets<1> {
-        let (mut inner, mut outer) = (Loop::ONCE, Loop::ONCE);
-        let mut add = |extent, stride| {
-            let next = Loop { extent, strides: [stride] };
-            (outer.extent == 1 && inner.absorb(next)) || outer.absorb(next)
+        /// It takes a copy, or the caller's layout would have to be in memory.
+        #[inline(never)]
+        fn by_nest(layout: Layout) -> Offsets<1> {
+            LoopNest::from(&layout).offsets()
+        }
+        let (head, tail) = (Run::EMPTY, Run::EMPTY);
+        let Some([outer, inner]) = two_loops(layout) else {
+            return Offsets { head, tail, ..by_nest(layout.clone()) };
         };
-        let has_two_loops = !layout.is_empty()
-            && match layout.of_rank() {
-                Some(([rows, columns], [down, along])) => add(columns, along) && add(rows, down),
-                None => {
-                    layout.shape().iter().zip(layout.strides()).rev().all(|it| add(*it.0, *it.1))
-                }
-            };
-        if !has_two_loops {
-            return LoopNest::from(layout).offsets();
-        }
-        Offsets {
-            head: Run::EMPTY,
-            rows: 0..outer.extent,
-            tail: Run::EMPTY,
-            inner,
-            outer: Odometer::from_loops(&[outer], [layout.offset()]),
-        }
+        let (rows, outer) = (0..outer.extent, Odometer::of_loop(outer, [layout.offset()]));
+        Offsets { head, rows, tail, inner, outer }
     }
 }
 
@@ -175,7 +164,10 @@ impl<const N: usize, W: Wheels<N>> Offsets<N, W> {
             return mem::replace(&mut self.tail, Run::EMPTY);
         }
         let row = Run { offsets: self.outer.offsets(), len: self.inner.extent };
-        self.outer.advance();
+        // From the last row it would turn every wheel, for nothing.
+        if !self.rows.is_empty() {
+            self.outer.advance();
+        }
         row
     }
 

@@ -141,14 +141,12 @@ impl Dims {
         }
     }
 
-    /// The extents and strides, if there are `RANK` of each.
+    /// The extents and strides. The rank is `RANK`, or both are at most [`INLINE_RANK`] and padding
+    /// fills the rest.
     #[inline(always)]
-    pub fn fixed<const RANK: usize>(&self) -> Option<([usize; RANK], [isize; RANK])> {
-        if self.rank != RANK {
-            return None;
-        }
+    pub fn first<const RANK: usize>(&self) -> ([usize; RANK], [isize; RANK]) {
         let dim = |axis| if RANK <= INLINE_RANK { self.inline(axis) } else { self.get(axis) };
-        Some((array::from_fn(|axis| dim(axis).0), array::from_fn(|axis| dim(axis).1)))
+        (array::from_fn(|axis| dim(axis).0), array::from_fn(|axis| dim(axis).1))
     }
 
     /// `axis` is below the rank.

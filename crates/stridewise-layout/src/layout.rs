@@ -186,7 +186,14 @@ impl Layout {
     #[doc(hidden)]
     #[inline(always)]
     pub fn of_rank<const RANK: usize>(&self) -> Option<([usize; RANK], [isize; RANK])> {
-        self.dims.fixed()
+        (self.rank() == RANK).then(|| self.dims.first())
+    }
+
+    /// The same for any rank up to `RANK`, which is at most 8. Axes of extent 1 fill the rest.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn up_to_rank<const RANK: usize>(&self) -> Option<([usize; RANK], [isize; RANK])> {
+        (self.rank() <= RANK).then(|| self.dims.first())
     }
 
     /// The offset of the element whose coordinates are all 0.

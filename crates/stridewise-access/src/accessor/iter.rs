@@ -7,28 +7,8 @@ use stridewise_layout::{Axes, Axis};
 
 use crate::{
     Accessor, AccessorMut, AccessorOf, ElementRef, Result,
-    iter::{AccessorIter, Elements, Items, Iter, Lanes},
+    iter::{AccessorIter, Elements, Iter, Lanes, SubAccessors},
 };
-
-/// Makes [`Iter`] yield TADs, as accessors of rank `M`.
-#[derive(Debug)]
-pub struct SubAccessors<R, const M: usize>(AccessorOf<R, M>);
-
-// SAFETY: a duplicate has the same fields. An item is its position's TAD, and is `Clone` only if it
-// is shared.
-unsafe impl<R: ElementRef, const M: usize> Items<1> for SubAccessors<R, M> {
-    type Item = AccessorOf<R, M>;
-
-    fn duplicate(&self) -> Self {
-        SubAccessors(AccessorOf { ..self.0 })
-    }
-
-    #[inline(always)]
-    unsafe fn item(&mut self, [start]: [isize; 1]) -> AccessorOf<R, M> {
-        // SAFETY: `start` is a TAD's first element, or 0 if there is no element.
-        AccessorOf { first: unsafe { self.0.first.shifted(start) }, ..self.0 }
-    }
-}
 
 impl<R: ElementRef, const RANK: usize> AccessorOf<R, RANK> {
     /// The offset of each index of the axes other than `inner`; all 0 if there is no element.

@@ -9,7 +9,6 @@ use core::{
     ptr::NonNull,
 };
 
-pub use iter::SubAccessors;
 use stridewise_layout::{Layout, MAX_RANK};
 
 use crate::{AccessError, ElementRef, Result, bounds::outside, origin::Origin};

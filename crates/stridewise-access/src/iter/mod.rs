@@ -24,13 +24,13 @@ pub use elements::{Elements, Indexed};
 pub use lockstep::{Lockstep, Operands};
 #[cfg(feature = "rayon")]
 pub use parallel::ParIter;
-pub use pieces::{Chunks, Lanes, Runs};
+pub use pieces::{Chunks, Lanes, Runs, SubAccessors};
 use stridewise_index::{
     Offsets,
     plumbing::{AnyRank, FixedRank, Wheels},
 };
 
-pub use crate::{accessor::SubAccessors, lane::LaneIter};
+pub use crate::lane::LaneIter;
 
 /// Turns the offsets of one position into an item.
 ///

@@ -4,7 +4,7 @@ use stridewise_index::{LoopNest, Offsets};
 use stridewise_layout::{Axes, Axis, Layout, Shape, plumbing::PerAxis};
 
 use super::{Items, Iter};
-use crate::{AccessError, ElementRef, LaneOf, Result, ViewOf, origin::Origin};
+use crate::{AccessError, AccessorOf, ElementRef, LaneOf, Result, ViewOf, origin::Origin};
 
 /// Makes [`Iter`] yield contiguous slices.
 #[derive(Debug)]
@@ -131,5 +131,25 @@ unsafe impl<R: ElementRef> Items<1> for Chunks<R> {
         }
         let layout = self.whole.slice_box(ranges).expect("a chunk lies inside its view");
         ViewOf { origin: self.origin, layout }
+    }
+}
+
+/// Makes [`Iter`] yield TADs, as accessors of rank `M`.
+#[derive(Debug)]
+pub struct SubAccessors<R, const M: usize>(pub(crate) AccessorOf<R, M>);
+
+// SAFETY: a duplicate has the same fields. An item is its position's TAD, and is `Clone` only if it
+// is shared.
+unsafe impl<R: ElementRef, const M: usize> Items<1> for SubAccessors<R, M> {
+    type Item = AccessorOf<R, M>;
+
+    fn duplicate(&self) -> Self {
+        SubAccessors(AccessorOf { ..self.0 })
+    }
+
+    #[inline(always)]
+    unsafe fn item(&mut self, [start]: [isize; 1]) -> AccessorOf<R, M> {
+        // SAFETY: `start` is a TAD's first element, or 0 if there is no element.
+        AccessorOf { first: unsafe { self.0.first.shifted(start) }, ..self.0 }
     }
 }

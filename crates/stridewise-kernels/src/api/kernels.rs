@@ -344,7 +344,7 @@ pub trait Kernels: Input {
     /// ```
     /// use stridewise_kernels::{Kernels, View, ops};
     ///
-    /// let table = View::row_major(&[1, 7, 3, 4], [2, 2])?;
+    /// let table = View::row_major(&[1_u8, 7, 3, 4], [2, 2])?;
     /// assert_eq!((table.reduce_all(ops::Max)?, table.sum_all()?), (7, 15));
     /// # Ok::<(), stridewise_kernels::KernelError>(())
     /// ```

@@ -106,7 +106,7 @@ pub trait ReductionInto<T, V>: Run<T, V> {}
 /// use stridewise_kernels::{Kernels, ReduceOp, View, ops};
 ///
 /// fn spread() -> impl ReduceOp<f32, Result = f32> {
-///     ops::StdDev { ddof: 0 }
+///     ops::StdDev::new(0)
 /// }
 /// assert_eq!(View::from(&[1.0_f32, 5.0]).reduce(spread(), 0)?[[]], 2.0);
 /// # Ok::<(), stridewise_kernels::KernelError>(())

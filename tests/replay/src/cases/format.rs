@@ -200,7 +200,7 @@ pub enum MoveOp {
 }
 
 impl MoveOp {
-    pub const NAMES: [&str; 15] = [
+    pub const NAMES: [&str; 16] = [
         "take",
         "take_along_axis",
         "take_points",
@@ -212,6 +212,7 @@ impl MoveOp {
         "roll",
         "repeat",
         "tile",
+        "rearrange",
         "permute_in_place",
         "concatenate",
         "stack",
