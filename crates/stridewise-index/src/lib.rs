@@ -13,6 +13,7 @@ mod nest;
 mod odometer;
 mod offsets;
 mod ravel;
+mod runs;
 
 pub use calculator::OffsetCalculator;
 pub use coords::Coords;
@@ -20,8 +21,9 @@ pub use error::IndexError;
 pub use index::Index;
 pub use nest::{Loop, LoopNest};
 pub use odometer::Odometer;
-pub use offsets::{Offsets, Run};
+pub use offsets::Offsets;
 pub use ravel::{Unraveller, ravel, unravel};
+pub use runs::Run;
 #[doc(no_inline)]
 pub use stridewise_layout::{Layout, LayoutError};
 

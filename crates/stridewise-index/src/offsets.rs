@@ -7,38 +7,9 @@ use stridewise_layout::Layout;
 use crate::{
     Loop, LoopNest, Odometer,
     nest::{share, stepped, two_loops},
-    odometer::{AnyRank, FixedRank, Sweeper, Wheels},
+    odometer::{AnyRank, FixedRank, Wheels},
+    runs::{Run, Sweeps},
 };
-
-/// Consecutive iterations of a nest's [innermost loop](LoopNest::inner).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Run<const N: usize> {
-    /// Each operand's offset at the first iteration.
-    pub offsets: [isize; N],
-    /// The number of iterations.
-    pub len: usize,
-}
-
-impl<const N: usize> Run<N> {
-    const EMPTY: Self = Run { offsets: [0; N], len: 0 };
-
-    /// Drops up to `count` iterations from the front, and returns the shortfall.
-    #[inline(always)]
-    fn skip(&mut self, count: usize, strides: [isize; N]) -> usize {
-        let skipped = count.min(self.len);
-        *self = Run { offsets: stepped(self.offsets, strides, skipped), len: self.len - skipped };
-        count - skipped
-    }
-
-    /// Drops up to `count` iterations from the back, and returns the shortfall.
-    #[inline]
-    fn skip_back(&mut self, count: usize) -> usize {
-        let skipped = count.min(self.len);
-        self.len -= skipped;
-        count - skipped
-    }
-}
 
 /// Each operand's offset at every position of a [`LoopNest`].
 ///
@@ -149,6 +120,14 @@ impl<const N: usize, W: Wheels<N>> Offsets<N, W> {
     #[inline(always)]
     pub fn fold_runs<B>(self, state: B, step: impl FnMut(B, Run<N>) -> B) -> B {
         self.into_sweeps(&mut None).fold_runs(state, step)
+    }
+
+    /// [`fold`](Iterator::fold) with one call of `step`, which the compiler then inlines.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn fold_in_one_loop<B>(self, state: B, step: impl FnMut(B, [isize; N]) -> B) -> B {
+        let strides = self.inner.strides;
+        self.into_sweeps(&mut None).fold_by(strides, state, step)
     }
 
     #[inline(always)]
@@ -271,78 +250,3 @@ impl<const N: usize, W: Wheels<N>> DoubleEndedIterator for Offsets<N, W> {
 impl<const N: usize, W: Wheels<N>> ExactSizeIterator for Offsets<N, W> {}
 
 impl<const N: usize, W: Wheels<N>> FusedIterator for Offsets<N, W> {}
-
-/// What is left of a walk, in the form that is folded.
-struct Sweeps<'w, const N: usize> {
-    head: Run<N>,
-    rows: usize,
-    tail: Run<N>,
-    inner: Loop<N>,
-    outer: Sweeper<'w, N>,
-}
-
-impl<const N: usize> Sweeps<'_, N> {
-    #[inline(always)]
-    fn fold_runs<B>(self, mut state: B, mut step: impl FnMut(B, Run<N>) -> B) -> B {
-        let Sweeps { head, mut rows, mut tail, inner, mut outer } = self;
-        // The head, each sweep of whole rows and the tail share one call site, so that a large kernel
-        // is inlined once.
-        let (mut first, mut repeats) = (head, Loop::ONCE);
-        loop {
-            if first.len == 0 {
-                if rows > 0 {
-                    let (offsets, sweep) = outer.sweep();
-                    first = Run { offsets, len: inner.extent };
-                    repeats = Loop { extent: sweep.extent.min(rows), ..sweep };
-                    rows -= repeats.extent;
-                } else {
-                    (first, repeats) = (mem::replace(&mut tail, Run::EMPTY), Loop::ONCE);
-                }
-                if first.len == 0 {
-                    return state;
-                }
-                if rows > 0 {
-                    outer.carry();
-                }
-            }
-            for _ in 0..repeats.extent {
-                state = step(state, first);
-                first.offsets = stepped(first.offsets, repeats.strides, 1);
-            }
-            first.len = 0;
-        }
-    }
-
-    #[inline(always)]
-    fn fold<B>(self, state: B, mut step: impl FnMut(B, [isize; N]) -> B) -> B {
-        #[inline(always)]
-        fn fold_run<B, const N: usize>(
-            mut state: B,
-            run: Run<N>,
-            strides: [isize; N],
-            step: &mut impl FnMut(B, [isize; N]) -> B,
-        ) -> B {
-            for index in 0..run.len {
-                state = step(state, stepped(run.offsets, strides, index));
-            }
-            state
-        }
-        // Constant unit strides let the compiler vectorise, and a single run needs no other loop.
-        let Loop { extent: len, strides } = self.inner;
-        if strides != [1; N] {
-            self.fold_runs(
-                state,
-                #[inline(always)]
-                |state, run| fold_run(state, run, strides, &mut step),
-            )
-        } else if (self.head.len, self.rows, self.tail.len) == (0, 1, 0) {
-            fold_run(state, Run { offsets: self.outer.sweep().0, len }, [1; N], &mut step)
-        } else {
-            self.fold_runs(
-                state,
-                #[inline(always)]
-                |state, run| fold_run(state, run, [1; N], &mut step),
-            )
-        }
-    }
-}

@@ -24,6 +24,7 @@ impl<R: ElementRef> Elements<R> {
 // if it is shared.
 unsafe impl<R: ElementRef> Items<1> for Elements<R> {
     type Item = R;
+    const VECTORISES: bool = true;
 
     fn duplicate(&self) -> Self {
         Elements(self.0)

@@ -65,6 +65,7 @@ macro_rules! lockstep_of {
         // `Clone` only if all of them are shared.
         unsafe impl<$($View: ElementRef),*> Items<$count> for Lockstep<($($View,)*), $count> {
             type Item = ($($View,)*);
+            const VECTORISES: bool = true;
 
             fn duplicate(&self) -> Self {
                 Lockstep { origins: self.origins }

@@ -42,6 +42,9 @@ pub use crate::lane::LaneIter;
 pub unsafe trait Items<const N: usize>: Sized {
     type Item;
 
+    /// Whether a loop over the items may be vectorised, and so is worth a copy for unit strides.
+    const VECTORISES: bool = false;
+
     /// Another value that makes the same items.
     fn duplicate(&self) -> Self;
 
@@ -125,7 +128,12 @@ impl<K: Items<N>, const N: usize, W: Wheels<N>> Iterator for Iter<K, N, W> {
     fn fold<B, F: FnMut(B, K::Item) -> B>(self, state: B, mut step: F) -> B {
         let mut items = self.items;
         // SAFETY: the walk yields each position once.
-        self.walk.fold(state, move |state, offsets| step(state, unsafe { items.item(offsets) }))
+        let step = move |state, offsets| step(state, unsafe { items.item(offsets) });
+        if K::VECTORISES {
+            self.walk.fold(state, step)
+        } else {
+            self.walk.fold_in_one_loop(state, step)
+        }
     }
 }
 

@@ -71,11 +71,23 @@ pub(super) const MOST_SEGMENTS: usize = 256;
 /// A window is read whole, for each result, while it has at most this many values for each step.
 pub(super) const DIRECT_WINDOW: usize = 8;
 
+/// Elements this wide gain from sliding even the shortest window, if it moves by one.
+pub(super) const ALWAYS_SLID_BYTES: usize = 4;
+
+/// A short window goes down lines of this many lanes. With fewer, a step for each line costs too much.
+pub(super) const LONG_LINE_LANES: usize = 256;
+
+/// Contiguous lanes are not cut, and so need no gathering, while a line of them has at most so many.
+pub(super) const WHOLE_LINE_LEN: usize = 6 << 10;
+
 /// With this many lanes nearer in memory than any window, vectors lie across those.
 pub(super) const WINDOW_LANES: usize = 32;
 
 /// The input of one line of moving windows: a stream to memory, and its totals stay in L1.
 pub(super) const LINE_BYTES: usize = 4096;
+
+/// Pieces of a line overlap by a window, so each has at least this many.
+pub(super) const LINE_WINDOWS: usize = 6;
 
 /// The totals of all the lines of a window, so that they stay in L2.
 pub(super) const RING_LEN: usize = 32 << 10;

@@ -18,8 +18,8 @@ use crate::{
     plan::{
         batches::{AxisOrder, Batches, is_nearer},
         order::{
-            DIRECT_WINDOW, DOUBLED_BYTES, LINE_BYTES, MOST_DOUBLINGS, RING_LEN, TILE_ROWS,
-            WINDOW_LANES,
+            ALWAYS_SLID_BYTES, DIRECT_WINDOW, DOUBLED_BYTES, LINE_BYTES, LINE_WINDOWS,
+            LONG_LINE_LANES, MOST_DOUBLINGS, RING_LEN, TILE_ROWS, WHOLE_LINE_LEN, WINDOW_LANES,
         },
     },
 };
@@ -138,7 +138,7 @@ impl Sliding {
         machine: Machine,
     ) -> Option<Sliding> {
         let count = axes.iter().map(|axis| input.shape()[axis]).product();
-        let [along, down] = choose(input, axes, count)?;
+        let [along, down] = choose(input, axes, count, width)?;
         let slid =
             || [along, down].into_iter().filter(|window| window.len > 1).flat_map(|it| it.axes);
         let [kept, folded] = [axes.complement(input.rank()), axes]
@@ -151,9 +151,16 @@ impl Sliding {
         let [outside, inside] = kept.split(input.shape(), lanes.extent);
 
         let line = (LINE_BYTES / width.max(1)).min(RING_LEN / down.len).max(WINDOW_LANES);
-        // Pieces of a line overlap by a window, so each has several.
-        let least = along.positions(along.results).min(along.len.saturating_mul(6) - 5);
-        let breadth = evenly(lanes.extent, (line / least).max(WINDOW_LANES), WINDOW_LANES / 2);
+        let least = along
+            .positions(along.results)
+            .min((along.len - 1).saturating_mul(LINE_WINDOWS).saturating_add(1));
+        let stays_whole = along.len > 1
+            && (lanes.strides, along.stride) == ([1], lanes.extent as isize)
+            && lanes.extent <= WHOLE_LINE_LEN.min(RING_LEN / down.len) / least;
+        let breadth = match stays_whole {
+            true => lanes.extent,
+            false => evenly(lanes.extent, (line / least).max(WINDOW_LANES), WINDOW_LANES / 2),
+        };
         let results =
             evenly(along.results, ((line / breadth).max(least) - along.len) / along.step + 1, 1);
         let is_whole = results == along.results && breadth == lanes.extent;
@@ -253,14 +260,25 @@ impl Sliding {
 }
 
 /// The window along a line and the one down, unless neither is worth it.
-fn choose(input: &Layout, axes: Axes, count: usize) -> Option<[Window; 2]> {
+fn choose(input: &Layout, axes: Axes, count: usize, width: usize) -> Option<[Window; 2]> {
     let mut windows = Window::all(input, axes);
     let nearest = *windows.first()?;
     let kept = without(axes.complement(input.rank()), windows.iter().map(|it| it.axes[0]), input);
     let lanes = AxisOrder::of(input, kept).nest(input, Axes::NONE).inner();
     let has_lanes = lanes.extent >= WINDOW_LANES && is_nearer(lanes.strides[0], nearest.stride);
-    // With a step, reading each window whole would need its values gathered first.
-    let is_along = !has_lanes && (nearest.step > 1 || count > DIRECT_WINDOW);
+    let always_slides = width >= ALWAYS_SLID_BYTES && nearest.step == 1;
+    let is_along = if has_lanes {
+        let is_alone = count == nearest.len;
+        if always_slides && is_alone && lanes.extent >= LONG_LINE_LANES {
+            return Some([Window::NONE, nearest]);
+        }
+        always_slides
+            && !nearest.is_long()
+            && lanes.extent <= WHOLE_LINE_LEN / LINE_WINDOWS / nearest.len
+    } else {
+        // With a step, reading each window whole would need its values gathered first.
+        always_slides || nearest.step > 1 || count > DIRECT_WINDOW
+    };
     if is_along {
         windows.remove(0);
     }
