@@ -4,7 +4,7 @@ use core::mem;
 
 use crate::{Loop, nest::stepped, odometer::Sweeper};
 
-/// Consecutive iterations of a nest's [innermost loop](LoopNest::inner).
+/// Consecutive iterations of a nest's [innermost loop](crate::LoopNest::inner).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Run<const N: usize> {

@@ -167,7 +167,8 @@ fn the_output_and_a_plan_change_no_bit() -> Result<()> {
 #[test]
 #[cfg(not(miri))]
 fn long_windows_cost_no_more() -> Result<()> {
-    const LEN: usize = 150_001;
+    // The view has the square of this many elements.
+    const LEN: usize = if usize::BITS > 32 { 150_001 } else { 40_001 };
     let signal = Tensor::from_fn([2 * LEN], |at| at[0] as u32)?;
     let sums = signal.view().windows(0, LEN, 1)?.sum(1)?;
     let first = LEN as u64 * (LEN as u64 - 1) / 2;

@@ -21,7 +21,7 @@ use crate::root;
 pub struct Options {
     /// Run only the cases whose name contains this, or whose family is this
     filter: Option<String>,
-    /// A case list [default: suite.json, layers.json and small.json of benches/cases]
+    /// A case list [default: suite.json, layers.json, views.json and small.json of benches/cases]
     #[arg(long, value_name = "FILE")]
     suite: Vec<PathBuf>,
     /// The number of threads [default: 1, then all]
@@ -173,7 +173,7 @@ fn own_list(name: &str) -> PathBuf {
 
 fn selected_cases(options: &Options) -> Result<Vec<Value>> {
     let lists = if options.suite.is_empty() {
-        ["suite", "layers", "small"].map(own_list).into()
+        ["suite", "layers", "views", "small"].map(own_list).into()
     } else {
         options.suite.clone()
     };

@@ -60,7 +60,7 @@ impl CopyPlan {
         let from = Expected::new(from, width, machine)?;
         check_plannable(to, width)?;
         check_shape(to, from.layout.shape())?;
-        let mut routes = CopyRoutes::NONE;
+        let mut routes = CopyRoutes::default();
         routes.plan([to, &from.layout].map(|it| Strided::new(it, width)), None, machine);
         Ok(CopyPlan { from, to: to.clone(), routes })
     }

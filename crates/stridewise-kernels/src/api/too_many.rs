@@ -12,36 +12,36 @@ mod sealed {
         label = "this has more",
         note = "map some of them first, and pass that result as one input"
     )]
-    pub trait TakesAtMostSix {
-        fn impossible(self) -> !;
+    pub trait AtMostSix {
+        fn impossible(&self) -> !;
     }
 }
+
+use sealed::AtMostSix;
 
 /// Has the compiler explain a map of too many inputs. Otherwise it would ask for an `Iterator`.
 pub trait TooManyInputs {
     /// This cannot be called.
     fn map<F>(&self, _: F) -> Result<Tensor<()>>
     where
-        F: sealed::TakesAtMostSix;
+        Self: AtMostSix,
+    {
+        self.impossible()
+    }
 
     /// This cannot be called.
     fn map_into<O, F>(&self, _: O, _: F) -> Result<()>
     where
-        F: sealed::TakesAtMostSix;
+        Self: AtMostSix,
+    {
+        self.impossible()
+    }
 }
 
 macro_rules! too_many {
     (A B C D E G) => {};
     ($First:ident $($Input:ident)*) => {
-        impl<$First: Input, $($Input: Input),*> TooManyInputs for ($First, $($Input),*) {
-            fn map<F: sealed::TakesAtMostSix>(&self, closure: F) -> Result<Tensor<()>> {
-                closure.impossible()
-            }
-
-            fn map_into<O, F: sealed::TakesAtMostSix>(&self, _: O, closure: F) -> Result<()> {
-                closure.impossible()
-            }
-        }
+        impl<$First: Input, $($Input: Input),*> TooManyInputs for ($First, $($Input),*) {}
 
         too_many!($($Input)*);
     };

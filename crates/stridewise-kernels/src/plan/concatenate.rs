@@ -174,12 +174,12 @@ pub(crate) fn is_alike(a: &Layout, b: &Layout) -> bool {
 }
 
 #[derive(Clone, Debug)]
-#[allow(clippy::large_enum_variant, reason = "planning must not allocate")]
+#[allow(clippy::large_enum_variant, reason = "small joins go by rows, and a box would slow them")]
 pub(crate) enum JoinRoute {
     Rows(JoinedRows),
     /// Each input is copied to its block. The copy is planned ahead for the first that is not
     /// empty, and those like it. A plan for each would take kilobytes.
-    Blocks(Option<(usize, CopyRoutes)>),
+    Blocks(Option<(usize, Box<CopyRoutes>)>),
 }
 
 impl JoinRoute {
@@ -192,24 +192,17 @@ impl JoinRoute {
         copies: Option<bool>,
         machine: Machine,
     ) -> Result<Self> {
-        // Closures make the routes: with no optimiser, each move of one here would take kilobytes
-        // of stack for as long as the copy is being planned.
-        let by_rows = |rows| Ok(JoinRoute::Rows(rows));
-        let by_nothing = || Ok(JoinRoute::Blocks(None));
-        let by_blocks = |first, routes| Ok(JoinRoute::Blocks(Some((first, routes))));
         if let Some(rows) = JoinedRows::new(join, inputs, output)? {
-            return by_rows(rows);
+            return Ok(JoinRoute::Rows(rows));
         }
         let Some(first) = (0..inputs.count()).find(|&input| !inputs.layout(input).is_empty())
         else {
-            return by_nothing();
+            return Ok(JoinRoute::Blocks(None));
         };
         let (input, strides) =
             (Strided::new(inputs.layout(first), width), join.block_strides(output));
         let operands = [Strided { strides: &strides, ..input }, input];
-        let mut routes = CopyRoutes::NONE;
-        routes.plan(operands, copies, machine);
-        by_blocks(first, routes)
+        Ok(JoinRoute::Blocks(Some((first, CopyRoutes::boxed(operands, copies, machine)))))
     }
 }
 

@@ -142,7 +142,7 @@ pub(crate) struct PadRoute {
     /// The output's offset at the input's first element.
     pub inside: isize,
     /// The copy of the input itself, if it needs tiles. Rows then write only the padding.
-    pub tiled: CopyRoutes,
+    pub tiled: Option<Box<CopyRoutes>>,
 }
 
 impl PadRoute {
@@ -159,7 +159,8 @@ impl PadRoute {
             Self::by_rows(input, &|axis| widths[axis].0, output, width, machine);
         if needs_tiles {
             let middle = Strided { shape: input.shape(), strides: output.strides(), width };
-            route.tiled.plan([middle, Strided::new(input, width)], copies, machine);
+            route.tiled =
+                Some(CopyRoutes::boxed([middle, Strided::new(input, width)], copies, machine));
         }
         route
     }
@@ -218,10 +219,7 @@ impl PadRoute {
             (block, along) = (along.extent, next);
             outer.pop();
         }
-        (
-            PadRoute { width, machine, outer, along, block, inside, tiled: CopyRoutes::NONE },
-            needs_tiles,
-        )
+        (PadRoute { width, machine, outer, along, block, inside, tiled: None }, needs_tiles)
     }
 
     /// The rows from `row` on that are evenly spaced in both operands.
@@ -260,6 +258,6 @@ impl fmt::Display for PadRoute {
         if self.machine.streams([len, block, width].into_iter().fold(rows, usize::saturating_mul)) {
             f.write_str(", streamed")?;
         }
-        if self.tiled.is_planned() { write!(f, ", around {}", self.tiled) } else { Ok(()) }
+        self.tiled.as_ref().map_or(Ok(()), |tiled| write!(f, ", around {tiled}"))
     }
 }

@@ -114,12 +114,10 @@ impl Traversal {
 }
 
 /// A copy's traversal for memory, and for an output with adaptors.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct CopyRoutes([Option<Traversal>; 2]);
 
 impl CopyRoutes {
-    pub const NONE: CopyRoutes = CopyRoutes([None, None]);
-
     /// Plans both, unless it is known whether the copy goes to plain memory. It works in place, since
     /// each move of the routes would take kilobytes of stack.
     #[inline(never)]
@@ -131,8 +129,11 @@ impl CopyRoutes {
         }
     }
 
-    pub fn is_planned(&self) -> bool {
-        self.0.iter().any(Option::is_some)
+    /// [`plan`](Self::plan) on the heap, for routes that are part of another and would move with it.
+    pub fn boxed(operands: [Strided<'_>; 2], copies: Option<bool>, machine: Machine) -> Box<Self> {
+        let mut routes = Box::<CopyRoutes>::default();
+        routes.plan(operands, copies, machine);
+        routes
     }
 
     pub fn get(&self, copies: bool) -> Option<&Traversal> {

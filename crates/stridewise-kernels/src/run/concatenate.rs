@@ -90,7 +90,7 @@ unsafe fn by_route(
 unsafe fn by_blocks(
     join: Join,
     parts: &dyn Parts,
-    planned: Option<&(usize, CopyRoutes)>,
+    planned: Option<&(usize, Box<CopyRoutes>)>,
     to: &Destination<'_>,
 ) -> Result<()> {
     let (outlet, mut start) = (to.outlet, 0);

@@ -29,7 +29,7 @@ pub(crate) unsafe fn pad(
     let (&PadRoute { along, block, machine, .. }, kind) = (route, mode.map(|_| ()));
     check_mode(source.layout.shape(), outlet.layout.shape(), kind)?;
     let fill = |to: &Destination<'_>| {
-        if route.tiled.is_planned() {
+        if let Some(tiled) = &route.tiled {
             let strided = [
                 Strided { strides: to.outlet.layout.strides(), ..source.strided() },
                 source.strided(),
@@ -44,7 +44,7 @@ pub(crate) unsafe fn pad(
             unsafe {
                 elementwise::run(
                     &operands,
-                    route.tiled.get(to.outlet.memory().is_some()),
+                    tiled.get(to.outlet.memory().is_some()),
                     Some(machine),
                     to.threads,
                 )
@@ -55,7 +55,7 @@ pub(crate) unsafe fn pad(
             for_each_band(entries, along.total, |row, most, columns| {
                 let rows = route.rows(row, kind);
                 let rows = PaddedRows { count: rows.count.min(most), ..rows };
-                let parts = if route.tiled.is_planned() && !rows.is_padding {
+                let parts = if route.tiled.is_some() && !rows.is_padding {
                     let after = along.before + along.extent;
                     [
                         columns.start..columns.end.min(along.before),
