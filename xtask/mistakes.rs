@@ -9,7 +9,8 @@ fn main() -> stridewise::Result<()> {
     a.softmax(ndarray::Axis(0))?; // for ndarray's `Axis(n)`, write `n`
     a.broadcast_to(dims)?; // write `Shape::from_signed(extents)?`
     Tensor::full(dims, 0)?; // write `Shape::from_signed(extents)?`
-    a.slice_box([1..])?; // write a tuple, as in `(1..3, ..)`
+    a.slice_box([1..])?; // as in `slice_each((1..3, ..))`
+    a.slice_box((1..3, ..))?; // as in `slice_each((1..3, ..))`
     (&a, &a, &a, &a, &a, &a, &a).map(|(x, ..)| x)?; // a map takes at most six inputs
     Tensor::full([1], 0.0)?.update_from(&a, |_, _| ())?; // a single input is written `(&a,)`
     Ok(())

@@ -26,7 +26,7 @@ pub use diophantine::Overlap;
 pub use error::LayoutError;
 pub(crate) use error::Result;
 pub use layout::Layout;
-pub use ranges::Ranges;
+pub use ranges::{RangeList, RangeTuple};
 pub use shape::{Extent, Extents, Shape, Strides};
 
 /// The largest rank of a layout.

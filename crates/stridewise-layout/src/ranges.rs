@@ -37,58 +37,41 @@ pub fn resolve_step(range: Range<usize>, step: isize, axis: usize) -> Result<(us
     Ok((first, (range.end - range.start).div_ceil(step.unsigned_abs())))
 }
 
+/// A list with a `start..end` for each axis.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a list of `start..end` ranges",
+    note = "for ranges of other kinds, write a tuple to `slice_each`, as in `slice_each((1..3, ..))`"
+)]
+pub trait RangeList: AsRef<[Range<usize>]> {}
+
+#[diagnostic::do_not_recommend]
+impl<L: AsRef<[Range<usize>]>> RangeList for L {}
+
 mod sealed {
     use super::*;
 
-    pub trait Listed<Form> {
-        /// Calls `work` with the ranges, whose open ends are those of `shape`.
-        fn with_list<R>(
-            self,
-            shape: &[usize],
-            work: impl FnOnce(&[Range<usize>]) -> Result<R>,
-        ) -> Result<R>;
+    pub trait Resolve {
+        /// The ranges, whose open ends are those of `shape`.
+        fn resolve(self, shape: &[usize]) -> Result<impl RangeList>;
     }
-
-    #[derive(Debug)]
-    pub struct AsList;
-
-    #[derive(Debug)]
-    pub struct AsTuple;
 }
 
-/// A range for each axis: a list of `start..end`, or a tuple of up to eight ranges of any kinds.
-///
-/// `Form` only tells the two apart, and is always inferred.
+/// A tuple of up to eight ranges of any kinds, one for each axis.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a range for each axis",
-    note = "write a tuple, as in `(1..3, ..)`, or a list with both ends of each range"
+    message = "`{Self}` is not a tuple of ranges",
+    note = "write one for each axis, as in `(1..3, ..)`; a list goes to `slice_box`"
 )]
-pub trait Ranges<Form>: sealed::Listed<Form> {}
-
-#[diagnostic::do_not_recommend]
-impl<Form, L: sealed::Listed<Form>> Ranges<Form> for L {}
-
-impl<L: AsRef<[Range<usize>]>> sealed::Listed<sealed::AsList> for L {
-    fn with_list<R>(
-        self,
-        _: &[usize],
-        work: impl FnOnce(&[Range<usize>]) -> Result<R>,
-    ) -> Result<R> {
-        work(self.as_ref())
-    }
-}
+pub trait RangeTuple: sealed::Resolve {}
 
 macro_rules! tuples {
     ($(($($Range:ident $axis:tt),*))*) => {$(
-        impl<$($Range: RangeBounds<usize>),*> sealed::Listed<sealed::AsTuple> for ($($Range,)*) {
-            fn with_list<R>(
-                self,
-                shape: &[usize],
-                work: impl FnOnce(&[Range<usize>]) -> Result<R>,
-            ) -> Result<R> {
-                // A range too many is for `work` to refuse.
+        impl<$($Range: RangeBounds<usize>),*> RangeTuple for ($($Range,)*) {}
+
+        impl<$($Range: RangeBounds<usize>),*> sealed::Resolve for ($($Range,)*) {
+            fn resolve(self, shape: &[usize]) -> Result<impl RangeList> {
+                // A range too many is for the caller to refuse.
                 let extent = |axis: usize| shape.get(axis).copied().unwrap_or(usize::MAX);
-                work(&[$(resolve_range(self.$axis, $axis, extent($axis))?),*])
+                Ok([$(resolve_range(self.$axis, $axis, extent($axis))?),*])
             }
         }
     )*};

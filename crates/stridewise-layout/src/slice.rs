@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use core::ops::{Range, RangeBounds};
 
 use crate::{
-    Axis, Layout, LayoutError, Ranges, Result,
+    Axis, Layout, LayoutError, RangeList, RangeTuple, Result,
     layout::{check_rank, narrow_stride},
     ranges::{resolve_range, resolve_step},
 };
@@ -72,16 +72,21 @@ impl Layout {
         self.slice_step(axis, low..high.max(low), step.clamp(isize::MIN as _, isize::MAX as _) as _)
     }
 
-    /// Keeps one range of each axis: `[1..3, 0..2]`, or a tuple to mix kinds, as in `(1..3, ..)`.
-    pub fn slice_box<Form>(&self, ranges: impl Ranges<Form>) -> Result<Layout> {
-        ranges.with_list(self.shape(), |ranges| {
-            check_rank("ranges", ranges.len(), self.rank())?;
-            let mut sliced = self.clone();
-            for (axis, range) in ranges.iter().enumerate() {
-                sliced = sliced.slice(axis, range.clone())?;
-            }
-            Ok(sliced)
-        })
+    /// Keeps one range of each axis. To mix kinds of range, as in `[1..3, ..]`, which Rust's lists
+    /// cannot, see [`slice_each`](Self::slice_each).
+    pub fn slice_box(&self, ranges: impl RangeList) -> Result<Layout> {
+        let ranges = ranges.as_ref();
+        check_rank("ranges", ranges.len(), self.rank())?;
+        let mut sliced = self.clone();
+        for (axis, range) in ranges.iter().enumerate() {
+            sliced = sliced.slice(axis, range.clone())?;
+        }
+        Ok(sliced)
+    }
+
+    /// [`slice_box`](Self::slice_box) for a tuple of any ranges: `slice_each((1..3, ..))`.
+    pub fn slice_each(&self, ranges: impl RangeTuple) -> Result<Layout> {
+        self.slice_box(ranges.resolve(self.shape())?)
     }
 
     /// Reverses an axis: `result[i] = self[extent - 1 - i]`.

@@ -96,8 +96,8 @@ fn clamped_slices_are_pythons() {
 #[test]
 fn ranges_and_extents_have_several_spellings() -> Result<(), LayoutError> {
     let layout = Layout::row_major([4, 6, 2])?;
-    assert_eq!(layout.slice_box((1..3, .., ..=0))?, layout.slice_box([1..3, 0..6, 0..1])?);
-    assert!(layout.slice_box((5.., .., ..)).is_err() && layout.slice_box((.., ..)).is_err());
+    assert_eq!(layout.slice_each((1..3, .., ..=0))?, layout.slice_box([1..3, 0..6, 0..1])?);
+    assert!(layout.slice_each((5.., .., ..)).is_err() && layout.slice_each((.., ..)).is_err());
     let height = layout.extent(0)?;
     assert_eq!(layout.reshape([height / 2, 2, Shape::INFER])?, layout.reshape([2, 2, -1])?);
     assert!(layout.reshape([Shape::INFER; 2]).is_err());

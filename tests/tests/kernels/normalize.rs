@@ -110,7 +110,9 @@ fn check<T: Float>(kind: Kind, mut input: Strided<T>, axes: &[usize], rng: &mut 
         let mut target = input.view_mut();
         with_operation!(kind, affine, |operation| target.normalize_in_place(operation, axes))
             .unwrap();
-        assert_same_bits(&input.take(), &found, format!("in place: {context}"));
+        // An empty broadcast leaves its stored values in the gaps.
+        let changed = if found.is_empty() { input.values() } else { input.take() };
+        assert_same_bits(&changed, &found, format!("in place: {context}"));
     }
 }
 

@@ -6,7 +6,7 @@
 use alloc::vec::Vec;
 use core::ops::RangeBounds;
 
-use stridewise_layout::{Axis, Extent, Extents, Layout, Ranges};
+use stridewise_layout::{Axis, Extent, Extents, Layout, RangeList, RangeTuple};
 
 use crate::{AccessError, ElementRef, Result, Tensor, View, ViewMut, ViewOf};
 
@@ -93,10 +93,16 @@ macro_rules! algebra {
             Ok(unsafe { self.derived(self.layout.slice_clamped(axis, start, end, step)?) })
         }
 
-        /// Keeps one range of each axis: `[1..3, 0..2]`, or a tuple to mix kinds, as in `(1..3, ..)`.
-        pub fn slice_box<Form>(self: $receiver, ranges: impl Ranges<Form>) -> Result<$view> {
+        /// Keeps one range of each axis. For open ranges, see [`slice_each`](Self::slice_each).
+        pub fn slice_box(self: $receiver, ranges: impl RangeList) -> Result<$view> {
             // SAFETY: it keeps some of the indices, and a mutable view is consumed.
             Ok(unsafe { self.derived(self.layout.slice_box(ranges)?) })
+        }
+
+        /// [`slice_box`](Self::slice_box) for a tuple of any ranges: `slice_each((1..3, ..))`.
+        pub fn slice_each(self: $receiver, ranges: impl RangeTuple) -> Result<$view> {
+            // SAFETY: it keeps some of the indices, and a mutable view is consumed.
+            Ok(unsafe { self.derived(self.layout.slice_each(ranges)?) })
         }
 
         /// Reverses an axis.

@@ -36,7 +36,7 @@ fn of_layouts_and_indices() -> Result<()> {
         grid.transpose().reshape([6]),
         "(2,3):(3;1)".parse::<Layout>(),
         Shape::from_signed([2, -1]),
-        grid.slice_box((.., .., 1..)),
+        grid.slice_each((.., .., 1..)),
         Index::from_position(&grid, 6),
         Index::from_offset(&grid, 6),
         Index::from_offset(&layout("(4,4):(3,4)"), 7),
