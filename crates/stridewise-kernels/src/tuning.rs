@@ -165,7 +165,7 @@ pub(crate) const LOOKUP_LEN: usize = 256;
 /// The longest lane that is fetched whole before indices pick from it.
 pub(crate) const PICKED_LANE_BYTES: usize = 128 << 10;
 
-/// The rows of a few values that are folded, or joined, at a time.
+/// The rows of a few values that are folded at a time.
 pub(crate) const SHORT_ROWS_PIECE: usize = 64;
 
 /// Parts for each thread: enough to even out a slow core, few enough to keep runs long.

@@ -96,7 +96,7 @@ fn views(rows: &[Row]) -> String {
         format!("| `{}` | {time} | {} |\n", row.text("name"), ratio(row.over("ndarray")))
     };
     let lines: String = rows.iter().map(line).collect();
-    format!("| Case | Time | / ndarray |\n|---|--:|--:|\n{lines}\n{}", means(rows))
+    format!("| Case | Time | / ndarray |\n|---|--:|--:|\n{lines}")
 }
 
 fn means(rows: &[Row]) -> String {

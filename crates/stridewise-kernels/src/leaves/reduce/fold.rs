@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable, cast_slice_mut};
 
-use crate::{arch::Isa, mover::Tile, tuning::SHORT_ROWS_PIECE};
+use crate::{arch::Isa, mover::Tile};
 
 /// How values become a total.
 pub(super) trait Fold: Copy + Sync {
@@ -112,7 +112,8 @@ pub(super) fn along<F: Fold>(fold: &F, tile: &Tile<'_>, pass: Pass<'_>) {
 /// Joins the first groups of `COUNT` neighbours, and says how many. With that as a constant, the
 /// compiler parts them with shuffles.
 fn join_short<F: Fold, const COUNT: usize>(fold: &F, totals: &mut [F::Total], lag: usize) -> usize {
-    const PIECE: usize = SHORT_ROWS_PIECE;
+    // Each fold has a copy for each count, and a longer piece would be unrolled into kilobytes.
+    const PIECE: usize = 4;
     let (pieces, mut joined) = (totals.len() / (COUNT * PIECE), [Zeroable::zeroed(); PIECE]);
     for first in (0..pieces).map(|piece| piece * PIECE) {
         let groups = totals[first * COUNT..][..PIECE * COUNT].as_chunks::<COUNT>().0;
