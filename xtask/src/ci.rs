@@ -40,10 +40,10 @@ enum Step {
     Dlpack,
     /// `cargo xtask cross`
     Cross,
-    /// `cargo xtask sanitize`
-    Sanitize,
     /// `cargo xtask package`
     Package,
+    /// `cargo xtask sanitize`
+    Sanitize,
 }
 
 pub fn run(shell: &Shell, options: &Options) -> Result<()> {

@@ -49,7 +49,10 @@ pub fn run(shell: &Shell) -> Result<()> {
     features.retain(|name| !name.starts_with("pyo3"));
     from_package("stridewise", &features, &program)?;
     let facade = format!("stridewise = {{ version = \"={VERSION}\", features = {features:?} }}");
-    check_small_stacks(&outside, &format!("{facade}\nhalf = \"2\"\n{patches}"))?;
+    // With the same features, this reuses the build of the consumer.
+    check_small_stacks(&outside, &facade, &patches, "dev")?;
+    let kernels_only = format!("stridewise = {{ version = \"={VERSION}\", features = [\"half\"] }}");
+    check_small_stacks(&outside, &kernels_only, &patches, "release")?;
     check_hints(&outside, &format!("{facade}\nndarray = \"0.17\"\n{patches}"))?;
     check_own_targets(&outside, &patches, &target)?;
 
@@ -70,12 +73,11 @@ fn run_consumer(outside: &Shell, name: &str, program: &Path, dependency: &str) -
 }
 
 /// The tests are built with a little optimisation, and frames are largest with none or with all.
-/// With the facade's `features`, the first of these builds reuses that of its consumer.
-fn check_small_stacks(outside: &Shell, dependencies: &str) -> Result<()> {
+fn check_small_stacks(outside: &Shell, facade: &str, patches: &str, profile: &str) -> Result<()> {
     let program = outside.read_file(root().join("tests/examples/small_stack.rs"))?;
-    let inside = create_user_crate(outside, "small-stack", dependencies, &program)?;
-    cmd!(inside, "cargo run --quiet").run()?;
-    Ok(cmd!(inside, "cargo run --quiet --release").run()?)
+    let dependencies = format!("{facade}\nhalf = \"2\"\n{patches}");
+    let inside = create_user_crate(outside, "small-stack", &dependencies, &program)?;
+    Ok(cmd!(inside, "cargo run --quiet --profile {profile}").run()?)
 }
 
 /// Each line of a program of mistakes ends with what the compiler is to say of it.

@@ -1,7 +1,6 @@
 //! Random layouts, and the slowest, plainest way to list their elements.
 
 use fastrand::Rng;
-use proptest::{collection::vec, prelude::*};
 use stridewise_layout::Layout;
 
 /// Every index of `shape`, in logical order.
@@ -32,7 +31,7 @@ pub fn buffer_len(layout: &Layout) -> usize {
     layout.span().map_or(0, |span| *span.end() as usize + 1)
 }
 
-fn from_zero(shape: &[usize], strides: &[isize]) -> Layout {
+pub(crate) fn from_zero(shape: &[usize], strides: &[isize]) -> Layout {
     let layout = Layout::new(shape, strides, 0).unwrap();
     layout.with_offset(layout.span().map_or(0, |span| -span.start())).unwrap()
 }
@@ -57,23 +56,4 @@ pub fn arrange(shape: &[usize], rng: &mut Rng) -> Layout {
             stride * shape[axis] as isize + if gaps && rng.bool() { rng.isize(1..4) } else { 0 };
     }
     from_zero(shape, &strides)
-}
-
-fn small_shape() -> impl Strategy<Value = Vec<usize>> {
-    let extent = prop_oneof![1 => Just(0), 5 => Just(1), 20 => 2..5_usize];
-    prop_oneof![9 => vec(extent, 0..5), 1 => vec(1..3_usize, 8..11)]
-}
-
-/// Small layouts that a mutable view accepts.
-pub fn unique_layout() -> impl Strategy<Value = Layout> {
-    (small_shape(), any::<u64>())
-        .prop_map(|(shape, seed)| arrange(&shape, &mut Rng::with_seed(seed)))
-}
-
-/// Small layouts of every kind, overlapping ones too, whose lowest offset is 0.
-pub fn any_layout() -> impl Strategy<Value = Layout> {
-    let arbitrary = (small_shape(), vec(-12..13_isize, 10));
-    let arbitrary =
-        arbitrary.prop_map(|(shape, strides)| from_zero(&shape, &strides[..shape.len()]));
-    prop_oneof![unique_layout(), arbitrary]
 }

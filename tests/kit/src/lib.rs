@@ -3,12 +3,15 @@
 mod allocations;
 mod iterators;
 mod layouts;
+#[cfg(feature = "proptest")]
+mod strategies;
 
 pub use allocations::{CountingAllocator, allocated_by, retained_by};
 pub use fastrand::Rng;
 pub use iterators::check_iterator;
-pub use layouts::{any_layout, arrange, buffer_len, coordinates, offsets, unique_layout};
-use proptest::test_runner::{Config, RngSeed};
+pub use layouts::{arrange, buffer_len, coordinates, offsets};
+#[cfg(feature = "proptest")]
+pub use strategies::{any_layout, config, unique_layout};
 
 fn variable(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().expect("the variable is a number"))
@@ -47,10 +50,4 @@ pub fn is_drawn(rng: &mut Rng) -> bool {
 /// How many of a list of cases to run: `all`, except that Miri is some thousand times slower.
 pub fn affordable(all: usize) -> usize {
     if cfg!(miri) { all.div_ceil(200) } else { all }
-}
-
-/// A seeded configuration for `proptest!`.
-pub fn config(cases: usize) -> Config {
-    let (cases, rng_seed) = (rounds(cases) as u32, RngSeed::Fixed(seed()));
-    Config { cases, rng_seed, failure_persistence: None, ..Config::default() }
 }

@@ -159,11 +159,7 @@ fn check<T: Pod, U: Pod + Debug + Send>(
     reach: Reach,
 ) {
     let kernel = |setting: Setting, view: &View<T>, axes, keep, output: ViewMut<U>| {
-        match keep {
-            true => setting.on(view).reduce_into(operation, KeepDims(axes), output),
-            false => setting.on(view).reduce_into(operation, axes, output),
-        }
-        .map(drop)
+        setting.on(view).reduce_into(operation, KeepDims::when(keep, axes), output).map(drop)
     };
     Row { name: type_name_of_val(&kernel), kernel: &kernel, over, value, judge }.check_all(reach);
 }
