@@ -51,7 +51,8 @@ pub fn run(shell: &Shell) -> Result<()> {
     let facade = format!("stridewise = {{ version = \"={VERSION}\", features = {features:?} }}");
     // With the same features, this reuses the build of the consumer.
     check_small_stacks(&outside, &facade, &patches, "dev")?;
-    let kernels_only = format!("stridewise = {{ version = \"={VERSION}\", features = [\"half\"] }}");
+    let kernels_only =
+        format!("stridewise = {{ version = \"={VERSION}\", features = [\"half\"] }}");
     check_small_stacks(&outside, &kernels_only, &patches, "release")?;
     check_hints(&outside, &format!("{facade}\nndarray = \"0.17\"\n{patches}"))?;
     check_own_targets(&outside, &patches, &target)?;

@@ -93,6 +93,9 @@ pub(crate) const CARRY_BYTES: usize = 16 << 10;
 /// The elements of a contiguous lane that are scanned before they are written.
 pub(crate) const SCAN_TILE_LEN: usize = 1024;
 
+/// A smaller block does not pay for a call of a scan's vector loop.
+pub(crate) const VECTOR_BLOCK_LEN: usize = 128;
+
 /// The rows that one sweep of a reduction reads side by side. More would spare loads and stores of
 /// the parts, but each is a stream for memory to serve.
 pub(crate) const SWEEP_ROWS: usize = 8;
@@ -119,8 +122,9 @@ pub(crate) const LANE_TILE_BYTES: usize = 128 << 10;
 pub(crate) const SHEET_BYTES: usize = 8 << 10;
 
 /// The same where lanes are columns, and the bytes of a row that are worth a visit to its page.
-pub(crate) const TALL_SHEET_BYTES: usize = 512 << 10;
-pub(crate) const SHEET_ROW_BYTES: usize = 512;
+/// Shorter rows cost more than it does to outgrow L2.
+pub(crate) const TALL_SHEET_BYTES: usize = 2 << 20;
+pub(crate) const SHEET_ROW_BYTES: usize = 1024;
 
 /// The scratch that each thread of a permutation in place may have, beside a share of the buffer.
 pub(crate) const IN_PLACE_BYTES: usize = 768 << 10;

@@ -38,12 +38,10 @@ fn scratch_is_within_the_table() -> Result<()> {
                 assert_takes_under(1024 * KIB, || {
                     on.variance_into(axis, 0, &mut all[..LEN / extent]).map(drop)
                 });
-                if extent <= 512 {
-                    assert_takes_under(1024 * KIB, || {
+                if extent <= 4096 {
+                    assert_takes_under(4096 * KIB, || {
                         on.normalize_into(ops::Softmax, axis, &mut *all).map(drop)
                     });
-                }
-                if extent <= 4096 {
                     let order = SortOrder::Ascending;
                     assert_takes_under(2048 * KIB, || {
                         on.sort_into(axis, order, &mut *all).map(drop)

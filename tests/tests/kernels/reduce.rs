@@ -104,7 +104,14 @@ impl<T: Pod, U: Pod + Debug> Row<'_, T, U> {
         cases.extend(woven.iter().map(|shape| (&shape[..], &[0, 2][..])));
         let pooled = [2, rng.usize(2..4), rng.usize(130..200), rng.usize(2..5)];
         cases.push((&pooled, &[1, 3]));
-        for (shape, axes) in cases.into_iter().take(affordable(13)) {
+        // Small blocks in stacks: narrower than a vector, wider, deep, pooled, and many times over.
+        let (narrow, wide) = ([rng.usize(520..600), 2, period / 2 + 1], [5, 7, rng.usize(65..140)]);
+        let deep = [rng.usize(8..12), rng.usize(130..257), period];
+        let (pooled, twice) = ([40, 2 + period % 2 * 7, 9, period], [2, 45, 5, 11]);
+        cases.extend([&narrow, &wide, &deep].map(|shape| (&shape[..], &[1][..])));
+        cases.extend([(&pooled[..], &[1, 3][..]), (&twice, &[0, 2])]);
+        let count = affordable(cases.len());
+        for (shape, axes) in cases.into_iter().take(count) {
             self.check_shape(shape, axes, true, rng);
         }
         if reach == Reach::Large && !cfg!(miri) {
@@ -114,6 +121,9 @@ impl<T: Pod, U: Pod + Debug> Row<'_, T, U> {
             self.check_gapped([3, 70, 20], 2, &[0, 1], rng);
             // A few results side by side, with a gap after each lot.
             self.check_gapped([2, 900, 3], 1, &[0, 1], rng);
+            // A block too large for a loader's room, and a last stack of one block.
+            self.check_shape(&[3, 50, 41], &[1], true, rng);
+            self.check_shape(&[2 * 170 + 1, 4, 3], &[1], true, rng);
             // Bytes make four times as many values for the oracle, and take the same paths.
             if size_of::<T>() > 1 || !is_hurried() {
                 self.check_segments(rng);

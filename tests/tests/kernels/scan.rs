@@ -183,6 +183,42 @@ fn your_own_that_does_not_commute() {
     check(operation, |rng| Aligned([rng.u64(..); 16]), &judge, false);
 }
 
+/// Only row-major outputs are written this way, and any other must get the same bits.
+#[test]
+fn small_blocks_in_pieces() -> Result<()> {
+    let rng = &mut Rng::with_seed(seed());
+    for shape in [[700, 3, 2], [300, 2, 19], [90, 11, 7], [40, 9, 17], [5, 300, 6], [3, 4, 5]] {
+        let len = shape.iter().product();
+        // In some blocks a sum overflows on the way, so that their piece is redone.
+        let huge = |at: usize| if at % 5000 < 40 { f64::MAX } else { 1.0 };
+        let floats: Vec<f64> = (0..len).map(|at| (2.0 * rng.f64() - 1.0) * huge(at)).collect();
+        let small: Vec<i16> = (0..len).map(|_| rng.i16(..)).collect();
+        let (floats, small) = (View::row_major(&floats, shape)?, View::row_major(&small, shape)?);
+        let mut by_columns = vec![0.0; len];
+        let expected = floats.cumsum_into(1, ViewMut::column_major(&mut by_columns, shape)?)?;
+        for setting in settings() {
+            assert_eq!(setting.on(&floats).cumsum(1)?, expected.to_tensor()?, "{shape:?}");
+            let sums = setting.on(&small).cumsum(1)?;
+            let latest = ops::Accumulate::new(0, |a: i16, b| a.wrapping_mul(3).wrapping_add(b));
+            let hashes = setting.on(&small).scan(latest, 1, ScanMode::Inclusive)?;
+            for lane in groups(&shape, &[1]) {
+                let (mut sum, mut hash) = (0, 0_i16);
+                for at in lane {
+                    let value = small.as_slice().expect("it is row-major")[at];
+                    (sum, hash) =
+                        (sum + i64::from(value), hash.wrapping_mul(3).wrapping_add(value));
+                    assert_eq!(
+                        (sums.as_slice()[at], hashes.as_slice()[at]),
+                        (sum, hash),
+                        "{shape:?}"
+                    );
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
 #[test]
 fn the_identity_is_only_written() -> Result<()> {
     let (view, adding) = (View::from(&[1_u8, 2, 4]), ops::Accumulate::new(99, u8::wrapping_add));

@@ -25,8 +25,9 @@ pub(crate) struct IndexLeaf {
     pub offsets: fn(Isa, &Tile<'_>, Entries, &mut [isize]),
 }
 
-/// The indices that are checked between prefetches.
+/// The indices that are read between prefetches, and the bytes that those run ahead.
 const PIECE: usize = 64;
+const AHEAD: isize = 2 * STREAM_AHEAD_BYTES as isize;
 
 /// Floats are never asked for.
 pub(crate) const INDEX_LEAVES: PerKind<IndexLeaf> = per_kind!(IndexLeaf, |I| leaf::<I>());
@@ -51,7 +52,7 @@ fn first_outside<I: Number>(isa: Isa, tile: &Tile<'_>, extent: usize) -> Option<
             let (pieces, rest) = row.as_chunks::<PIECE>();
             let mut any = rest.iter().any(|&index| is_outside(index));
             for piece in pieces {
-                prefetch_ahead(piece, 2 * STREAM_AHEAD_BYTES as isize);
+                prefetch_ahead(piece, AHEAD);
                 any |= piece.iter().fold(false, |any, &index| any | is_outside(index));
             }
             any
@@ -83,13 +84,15 @@ fn offsets<I: Number>(
         }
         return;
     }
-    with_simd!(isa, |_simd| for (offset, &index) in offsets.iter_mut().zip(rows.row(0)) {
-        // Vectors are slow to multiply 64-bit integers.
-        *offset = start.wrapping_add(if stride == 1 {
-            place(index)
-        } else {
-            place(index).wrapping_mul(stride)
-        });
-        start = start.wrapping_add(step);
+    let pieces = offsets.chunks_mut(PIECE).zip(rows.row(0).chunks(PIECE));
+    with_simd!(isa, |_simd| for (offsets, indices) in pieces {
+        prefetch_ahead(indices, AHEAD);
+        for (offset, &index) in offsets.iter_mut().zip(indices) {
+            // Vectors are slow to multiply 64-bit integers.
+            let distance =
+                if stride == 1 { place(index) } else { place(index).wrapping_mul(stride) };
+            *offset = start.wrapping_add(distance);
+            start = start.wrapping_add(step);
+        }
     });
 }

@@ -114,6 +114,16 @@ impl<'t> Tile<'t> {
         Tile { first, starts, skipped: 0, rows: self.len / len, len, ..*self }
     }
 
+    /// A single row as `rows` that overlap, each starting `step` elements after the last.
+    #[inline]
+    pub fn staggered(&self, rows: usize, step: usize) -> Self {
+        let lag = rows.saturating_sub(1).saturating_mul(step);
+        assert!(self.rows == 1 && lag <= self.len);
+        let first = self.first.wrapping_offset(self.starts.at(self.skipped));
+        let starts = Steps::even(step.wrapping_mul(self.width) as isize);
+        Tile { first, starts, skipped: 0, rows, len: self.len - lag, ..*self }
+    }
+
     /// Panics unless `T` has the elements' width.
     #[inline(always)]
     pub fn of<T: Pod>(&self) -> Rows<'t, T> {

@@ -35,6 +35,14 @@ pub(super) const WOVEN_ROWS: usize = 8;
 /// Unless they have this many results, which are joined in vectors.
 pub(super) const WOVEN_RESULTS: usize = 64;
 
+/// Blocks are stacked if each has fewer results than this, and at most that many rows. Beyond
+/// either, one block pays for a batch of its own.
+pub(super) const STACKED_RESULTS: usize = 256;
+pub(super) const STACKED_ROWS: usize = 256;
+
+/// The input of a stack: enough to pay for a batch, and no more than L1 holds.
+pub(super) const STACKED_BYTES: usize = 32 << 10;
+
 /// A batch's share of a row: long enough to be a stream to the hardware's prefetcher, and short
 /// enough that its parts stay in L1.
 pub(super) const ROW_BYTES: usize = 8 << 10;
@@ -107,6 +115,9 @@ pub(super) const NORMALIZED_ACROSS_LANES: usize = 6;
 
 /// A strided lane under this length is scanned across its neighbours.
 pub(super) const SCAN_ALONG_LEN: usize = 32;
+
+/// The least of a lane that is scanned apart.
+pub(super) const SCAN_SEGMENT_LEN: usize = 256;
 
 /// A scan's tiles are a multiple of this long, so that their size cannot move the blocks in which
 /// floats are added.

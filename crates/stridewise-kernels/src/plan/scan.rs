@@ -8,7 +8,7 @@ use stridewise_layout::{Axes, Layout, plumbing::Tuple};
 use super::{
     batches::{AxisOrder, Batches, is_nearer},
     footprint::Footprint,
-    order::{MOST_SEGMENTS, SCAN_ALONG_LEN, SCAN_BLOCK, SEGMENT_BYTES},
+    order::{MOST_SEGMENTS, SCAN_ALONG_LEN, SCAN_BLOCK, SCAN_SEGMENT_LEN, SEGMENT_BYTES},
     placement::{Packing, Placement},
 };
 use crate::{
@@ -55,13 +55,40 @@ pub(crate) struct ScanRoute {
     pub segments: usize,
 }
 
-/// Whether a scan is a few tiles where it lies, so that it needs no route. The arithmetic is the same.
-#[inline]
-pub(crate) fn is_small(input: &Layout, mode: ScanMode, output: &Layout, width: usize) -> bool {
-    mode == ScanMode::Inclusive
-        && input.len().saturating_mul(width.max(size_of::<f64>())) <= 2 * BATCH_BYTES
-        && input.is_row_major()
-        && output.is_row_major()
+/// A scan of row-major operands that needs no route: it is small, or each position of the axes before
+/// the scanned one has a small block. The arithmetic is the same as a route's.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Blocks {
+    pub count: usize,
+    /// The extent of the axis, and the lanes in a block.
+    pub size: [usize; 2],
+    /// The blocks that are scanned before they are written.
+    pub per_piece: usize,
+}
+
+impl Blocks {
+    /// The input is not empty.
+    #[inline]
+    pub fn of(
+        input: &Layout,
+        axis: usize,
+        mode: ScanMode,
+        output: &Layout,
+        width: usize,
+    ) -> Option<Blocks> {
+        let (shape, carry) = (input.shape(), width.max(size_of::<f64>()));
+        let [count, lanes] = [&shape[..axis], &shape[axis + 1..]].map(|part| part.iter().product());
+        let (size, block_bytes) = ([shape[axis], lanes], carry.saturating_mul(shape[axis] * lanes));
+        if mode != ScanMode::Inclusive || !input.is_row_major() || !output.is_row_major() {
+            None
+        } else if block_bytes.saturating_mul(count) <= 2 * BATCH_BYTES {
+            Some(Blocks { count, size, per_piece: count })
+        } else {
+            // A longer axis might be cut into segments, and a contiguous one is in large tiles anyway.
+            (block_bytes <= BATCH_BYTES && lanes > 1 && size[0] < 2 * SCAN_SEGMENT_LEN)
+                .then(|| Blocks { count, size, per_piece: BATCH_BYTES / block_bytes })
+        }
+    }
 }
 
 impl ScanRoute {
@@ -98,7 +125,7 @@ impl ScanRoute {
                 && is_nearer(strides[0], neighbours.strides[0]));
         let has_few_lanes = if along { lanes.len() < 16 } else { lanes.len() <= 1024 };
         let segments = (input.len().saturating_mul(width) / SEGMENT_BYTES)
-            .min(extent / 256)
+            .min(extent / SCAN_SEGMENT_LEN)
             .min((16 << 10) / lanes.len().max(1));
         let segments = if has_few_lanes { segments.clamp(1, MOST_SEGMENTS) } else { 1 };
 

@@ -5,7 +5,7 @@ use std::{
     sync::atomic::{AtomicBool, Ordering},
 };
 
-use stridewise_index::{Loop, LoopNest};
+use stridewise_index::{Loop, LoopNest, plumbing::stepped};
 
 use super::{address::Source, axis::for_each_run, threads::Threads};
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
     machine::Machine,
     mover::{Steps, Tile},
     plan::lookup::{Lookup, Picked},
-    tuning::{LOOKUP_LEN, PREFETCH_DISTANCE, STREAM_AHEAD_BYTES, TABLE_LEN},
+    tuning::{LOOKUP_LEN, STREAM_AHEAD_BYTES, TABLE_LEN},
 };
 
 /// A view of integers, with their type erased.
@@ -187,32 +187,29 @@ impl Indices<'_> {
         });
         let (share, mut column) =
             (lane_bytes.div_ceil(run_len.max(1)), entries.start % run_len.max(1));
-        for start in entries.clone().step_by(LOOKUP_LEN) {
-            let batch = start..entries.end.min(start + LOOKUP_LEN);
-            let mut rest = &mut table[..batch.len()];
-            lookup.indexed.offsets().within(batch.clone()).for_each_run(|run| {
+        let (mut start, mut filled) = (entries.start, 0);
+        lookup.indexed.offsets().within(entries.clone()).for_each_run(|run| {
+            let (mut firsts, mut left) = (run.offsets, run.len);
+            while left > 0 {
+                let len = left.min(LOOKUP_LEN - filled);
                 if pitch.is_some() && column * share < lane_bytes {
-                    let later = indexed.at(run.offsets[0].wrapping_add(lead));
-                    let bytes = (run.len * share).min(lane_bytes - column * share);
+                    let later = indexed.at(firsts[0].wrapping_add(lead));
+                    let bytes = (len * share).min(lane_bytes - column * share);
                     prefetch_bytes(later.wrapping_add(column * share), bytes);
                 }
-                column = if column + run.len < run_len { column + run.len } else { 0 };
-                if is_far && steps[1] == 1 {
-                    let here = self.of.source.at(run.offsets[1]);
-                    prefetch_bytes(
-                        here.wrapping_add(PREFETCH_DISTANCE),
-                        run.len * self.of.source.width,
-                    );
-                }
-                let offsets = rest.split_off_mut(..run.len).expect("there is room for each entry");
+                column = if column + len < run_len { column + len } else { 0 };
                 // SAFETY: the lookup's second operand stays within the indices.
-                unsafe { self.offsets(run.offsets, steps, offsets) };
-            });
-            let mut rest = &table[..batch.len()];
-            for_each_run(&lookup.plain, batch, &mut |first, len| {
-                visit(first, rest, len);
-                rest = &rest[len..];
-            });
-        }
+                unsafe { self.offsets(firsts, steps, &mut table[filled..filled + len]) };
+                (firsts, left, filled) = (stepped(firsts, steps, len), left - len, filled + len);
+                if filled == LOOKUP_LEN || start + filled == entries.end {
+                    let mut rest = &table[..filled];
+                    for_each_run(&lookup.plain, start..start + filled, &mut |first, len| {
+                        visit(first, rest, len);
+                        rest = &rest[len..];
+                    });
+                    (start, filled) = (start + filled, 0);
+                }
+            }
+        });
     }
 }

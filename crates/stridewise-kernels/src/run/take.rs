@@ -1,6 +1,6 @@
 //! Gathering slices or elements by index.
 
-use std::sync::atomic::AtomicBool;
+use std::{mem, sync::atomic::AtomicBool};
 
 use stridewise_layout::Layout;
 
@@ -158,9 +158,12 @@ pub(super) unsafe fn by_route(
                         let later = offsets.iter().skip((number + 1) * batch).take(now.len());
                         later.for_each(|offset| arch::prefetch_bytes(entry(offset), size));
                     }
-                    let room = writer.room(now.len() * size);
-                    let places = (0..now.len()).map(|number| room.add(number * size));
-                    copy_each(size, now.iter().map(entry).zip(places));
+                    let mut place = writer.room(now.len() * size);
+                    let pair = move |offset| {
+                        let next = place.add(size);
+                        (entry(offset), mem::replace(&mut place, next))
+                    };
+                    copy_each(size, now.iter().map(pair));
                 }
             };
             // SAFETY: the route is for these indices.

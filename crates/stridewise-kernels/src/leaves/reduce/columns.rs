@@ -3,8 +3,9 @@
 //! A sweep takes a few rows from left to right, a line of cells at a time. Between sweeps the parts wait
 //! in the spare room, as one row of cells for each of a part's vectors. Only the two innermost loops
 //! are compiled for each fold.
-
-use std::{cell::Cell, ops::Range};
+//!
+//! A block's last line may run on into other values, and the next block's parts then overwrite
+//! theirs. At the end of the tile a line starts early instead, and its parts are moved afterwards.
 
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use fearless_simd::SimdBase;
@@ -24,15 +25,28 @@ use crate::{
 /// The most bytes that a part has for each lane.
 pub(super) const PART_BYTES: usize = 32;
 
+/// The most rows in a part of several blocks. Their lines overlap, so they take only one sweep.
+const STACKED_DEPTH: usize = 32;
+
 // A part starts from its first sweep's rows, so the height of a sweep must not limit its samples.
 const _: () = assert!(STREAMS <= SWEEP_ROWS && SWEEP_ROWS <= SHORT_SWEEP_ROWS);
+const _: () = assert!(STACKED_DEPTH <= SHORT_SWEEP_ROWS);
 
 /// The sizes of a fold's types, and its depth.
 pub(super) struct Sizes {
     value: usize,
     cell: usize,
     total: usize,
+    vectors: usize,
     depth: usize,
+}
+
+/// The columns to sweep: `count` blocks of `period`, which start `apart`. Their parts are neighbours.
+#[derive(Clone, Copy)]
+pub(super) struct Blocks {
+    count: usize,
+    period: usize,
+    apart: usize,
 }
 
 /// The parts of some columns: rows of cells, which are `pitch` bytes apart.
@@ -53,59 +67,63 @@ pub(super) enum Share {
 pub(super) trait Sweeper {
     fn sizes(&self) -> Sizes;
 
-    /// Folds a [listed](Tile::listed) tile into its parts, which are whole lines and have had `done`
-    /// steps.
-    fn sweep(&self, isa: Isa, tile: &Tile<'_>, done: usize, parts: Parts<'_>);
+    /// Folds a [listed](Tile::listed) tile into its parts, which have had `done` steps. Several blocks
+    /// have had none.
+    fn sweep(&self, isa: Isa, tile: &Tile<'_>, blocks: Blocks, done: usize, parts: Parts<'_>);
 
     /// Brings one part into each total.
     fn widen(&self, isa: Isa, parts: Parts<'_>, totals: &mut [u8], share: Share, span: Span);
 }
 
-/// Folds each column into its total. Their cells fill at least a line.
-pub(super) fn across(fold: &dyn Sweeper, tile: &Tile<'_>, pass: Pass<'_>) {
+/// [`TileFold::across`](super::fold::TileFold::across), for a tile whose rows fill a line of cells.
+pub(super) fn across(fold: &dyn Sweeper, tile: &Tile<'_>, period: usize, pass: Pass<'_>) {
     let (sizes, len, isa) = (fold.sizes(), tile.len(), pass.isa);
-    let breadth = LINE >> sizes.cell.ilog2();
-    // A last line that overlaps its neighbour has its parts after the others.
-    let (body, room) = (len & !(breadth - 1), (len + breadth - 1) & !(breadth - 1));
-    let (pitch, row_bytes) = (room * sizes.cell, len * sizes.value);
-    let height = if row_bytes <= SHORT_ROW_BYTES { SHORT_SWEEP_ROWS } else { SWEEP_ROWS };
-    // Prefetches run this many columns ahead, and from the end of a row into a later one.
-    let lead = match tile.prefetch {
-        Prefetch::Onwards(_) => (SWEEP_AHEAD_BYTES >> sizes.value.ilog2()).min(body),
-        _ => 0,
-    };
-    let leap =
-        if lead > 0 { STREAM_AHEAD_BYTES.div_ceil(row_bytes).next_multiple_of(height) } else { 0 };
+    let (breadth, apart) = (LINE >> sizes.cell.ilog2(), period * tile.rows());
+    let count = if period == len { 1 } else { (len - period) / apart + 1 };
+    let (blocks, lanes) = (Blocks { count, period, apart }, count * period);
+    let (pitch, row_bytes) = ((lanes * sizes.cell / LINE + 2) * LINE, period * sizes.value);
+    let is_short = row_bytes <= SHORT_ROW_BYTES || blocks.count > 1;
+    let height = if is_short { SHORT_SWEEP_ROWS } else { SWEEP_ROWS };
+    let depth = if blocks.count > 1 { sizes.depth.min(STACKED_DEPTH) } else { sizes.depth };
     let (mut top, mut starts) = (0, [0; SHORT_SWEEP_ROWS]);
     while top < tile.rows() {
-        let (count, mut done) = (sizes.depth.min(tile.rows() - top), 0);
+        let (count, mut done) = (depth.min(tile.rows() - top), 0);
         while done < count {
             let rows = top + done..top + count.min(done + height);
             let band = tile.listed(rows.clone(), &mut starts);
-            let mut sweep = |columns: Range<usize>, place: usize, prefetch| {
-                let mut strip = band.part(0..band.rows(), columns);
+            let mut sweep = |first: usize, period: usize, prefetch| {
+                let mut strip = band.part(0..band.rows(), first..len);
                 strip.prefetch = prefetch;
-                let parts = Parts { cells: &mut pass.spare[place * sizes.cell..], pitch };
-                fold.sweep(isa, &strip, done, parts);
+                let parts = Parts { cells: &mut pass.spare[first * sizes.cell..], pitch };
+                fold.sweep(isa, &strip, Blocks { period, ..blocks }, done, parts);
             };
-            if let Prefetch::Onwards(next) = tile.prefetch {
-                let turn = body - lead;
-                if turn > 0 {
-                    sweep(0..turn, 0, Prefetch::Ahead(SWEEP_AHEAD_BYTES as isize));
+            match tile.prefetch {
+                // Prefetches run some columns ahead, and from the end of a row into a later one.
+                Prefetch::Onwards(next) if blocks.count == 1 => {
+                    let lead = SWEEP_AHEAD_BYTES >> sizes.value.ilog2();
+                    let turn = len.saturating_sub(lead) & !(breadth - 1);
+                    if turn > 0 {
+                        sweep(0, turn, Prefetch::Ahead(SWEEP_AHEAD_BYTES as isize));
+                    }
+                    let leap = STREAM_AHEAD_BYTES.div_ceil(row_bytes).next_multiple_of(height);
+                    let later = match (rows.start + leap).checked_sub(tile.rows()) {
+                        None => tile.address(rows.start + leap, 0),
+                        Some(beyond) => {
+                            tile.address(beyond.min(rows.start), 0).wrapping_offset(next)
+                        }
+                    };
+                    let here = tile.address(rows.start, turn);
+                    let ahead = later.addr().wrapping_sub(here.addr()) as isize;
+                    sweep(turn, len - turn, Prefetch::Ahead(ahead));
                 }
-                let later = match (rows.start + leap).checked_sub(tile.rows()) {
-                    None => tile.address(rows.start + leap, 0),
-                    Some(beyond) => tile.address(beyond.min(rows.start), 0).wrapping_offset(next),
-                };
-                let ahead = later.addr().wrapping_sub(tile.address(rows.start, turn).addr());
-                sweep(turn..body, turn, Prefetch::Ahead(ahead as isize));
-            } else {
-                sweep(0..body, 0, tile.prefetch);
-            }
-            if body < len {
-                sweep(len - breadth..len, body, Prefetch::Nothing);
+                prefetch => sweep(0, period, prefetch),
             }
             done += rows.len();
+        }
+        if period & (breadth - 1) > 0 {
+            for vector in 0..sizes.vectors {
+                move_early(&mut pass.spare[vector * pitch..], blocks, len, sizes.cell);
+            }
         }
         let span = Span { count, first: pass.first + top * pass.step, step: pass.step };
         let share = match pass.fresh && top == 0 {
@@ -113,13 +131,24 @@ pub(super) fn across(fold: &dyn Sweeper, tile: &Tile<'_>, pass: Pass<'_>) {
             true => Share::First,
             false => Share::Later,
         };
-        let (totals, rest) = pass.totals[..len * sizes.total].split_at_mut(body * sizes.total);
+        let totals = &mut pass.totals[..lanes * sizes.total];
         fold.widen(isa, Parts { cells: pass.spare, pitch }, totals, share, span);
-        if body < len {
-            let cells = &mut pass.spare[(body + room - len) * sizes.cell..];
-            fold.widen(isa, Parts { cells, pitch }, rest, share, span);
-        }
         top += count;
+    }
+}
+
+/// Gives their own cells to the lines that started early in a tile of `len` columns. All of those read
+/// the same values, so the last to be stored has the cells of each.
+fn move_early(cells: &mut [u8], blocks: Blocks, len: usize, cell: usize) {
+    let (period, apart, latest) = (blocks.period * cell, blocks.apart * cell, len * cell - LINE);
+    // A block of several lines is far enough from the end, but for the last line of the last.
+    let (ragged, mut block) = (period & !(LINE - 1), blocks.count - 1);
+    let line: [u8; LINE] = *cells[block * period + ragged..].first_chunk().expect("there is room");
+    while let Some(early) = (block * apart + ragged).checked_sub(latest) {
+        let wanted = &line[early..][..period - ragged];
+        cells[block * period + ragged..][..wanted.len()].copy_from_slice(wanted);
+        let Some(earlier) = block.checked_sub(1) else { break };
+        block = earlier;
     }
 }
 
@@ -128,18 +157,13 @@ pub(super) struct Sweeping<F, const K: usize>(pub F);
 impl<F: VectorFold<K>, const K: usize> Sweeper for Sweeping<F, K> {
     fn sizes(&self) -> Sizes {
         let (value, cell) = (size_of::<F::Value>(), size_of::<F::Cell>());
-        Sizes { value, cell, total: size_of::<F::Total>(), depth: F::DEPTH }
+        const { assert!(K * size_of::<F::Cell>() <= PART_BYTES) };
+        Sizes { value, cell, total: size_of::<F::Total>(), vectors: K, depth: F::DEPTH }
     }
 
-    fn sweep(&self, isa: Isa, tile: &Tile<'_>, done: usize, parts: Parts<'_>) {
-        let fold = self.0;
-        let (cells, pitch) = (
-            cast_slice_mut(
-                &mut parts.cells[..(K - 1) * parts.pitch + tile.len() * size_of::<F::Cell>()],
-            ),
-            parts.pitch / LINE,
-        );
-        with_simd!(isa, widest, |simd| sweep(simd, &fold, tile.of(), done, cells, pitch));
+    fn sweep(&self, isa: Isa, tile: &Tile<'_>, blocks: Blocks, done: usize, parts: Parts<'_>) {
+        let (fold, cells, pitch) = (self.0, parts.cells, parts.pitch);
+        with_simd!(isa, widest, |simd| sweep(simd, &fold, tile.of(), blocks, done, cells, pitch));
     }
 
     fn widen(&self, isa: Isa, parts: Parts<'_>, totals: &mut [u8], share: Share, span: Span) {
@@ -173,62 +197,67 @@ impl<F: VectorFold<K>, const K: usize> Sweeper for Sweeping<F, K> {
     }
 }
 
-/// A line of cells: one vector or two.
-type Line = [u64; 8];
-
 #[inline(always)]
 fn sweep<S: Vectors, F: VectorFold<K>, const K: usize>(
     simd: S,
     fold: &F,
     rows: Rows<'_, F::Value>,
+    blocks: Blocks,
     done: usize,
-    cells: &mut [Line],
+    cells: &mut [u8],
     pitch: usize,
 ) {
     if const { F::IS_EXACT && S::IS_OLDEST } {
         unreachable!("the plain loops do this");
     }
     let (slots, breadth) = (F::Vector::<S>::LEN, LINE / size_of::<F::Cell>());
-    let (lines, cells) = (rows.len() / breadth, Cell::from_mut(cells).as_slice_of_cells());
-    let mut kept = [cells; K];
-    for (number, row) in kept.iter_mut().enumerate() {
-        *row = &cells[number * pitch..][..lines];
+    let (room, mut rest) = (blocks.count * blocks.period + breadth, cast_slice_mut(cells));
+    let mut kept: [&mut [F::Cell]; K] = [(); K].map(|()| Default::default());
+    for row in &mut kept {
+        let (front, back) = rest.split_at_mut((pitch / size_of::<F::Cell>()).min(rest.len()));
+        (*row, rest) = (&mut front[..room], back);
     }
-    for at in 0..lines {
-        let first = at.wrapping_mul(breadth);
-        let mut parts = [[SimdBase::splat(simd, Zeroable::zeroed()); K]; 2];
-        let parts = &mut parts[..breadth / slots];
-        for (half, part) in parts.iter_mut().enumerate() {
-            if done == 0 {
-                *part = fold.start(
-                    simd,
-                    #[inline(always)]
-                    |row| {
-                        let values =
-                            rows.down(first + half * slots, slots).nth(row.min(rows.count() - 1));
-                        fold.load(simd, values.expect("there is a row"))
-                    },
-                    false,
-                );
-            } else {
-                for (vector, kept) in part.iter_mut().zip(kept) {
-                    *vector = simd.load(&cast_slice(&kept[at].get())[half * slots..][..slots]);
+    let latest = rows.len().checked_sub(breadth).expect("the rows fill a line");
+    for block in 0..blocks.count {
+        let (mut column, mut place) = (block * blocks.apart, block * blocks.period);
+        // Never the room's end, but saying so spares a check for each line.
+        let end = (place + blocks.period).min(room - breadth);
+        while place < end {
+            let first = column.min(latest);
+            let mut parts = [[SimdBase::splat(simd, Zeroable::zeroed()); K]; 2];
+            let parts = &mut parts[..breadth / slots];
+            for (half, part) in parts.iter_mut().enumerate() {
+                if done == 0 {
+                    *part = fold.start(
+                        simd,
+                        #[inline(always)]
+                        |row| {
+                            let mut values = rows.down(first + half * slots, slots);
+                            let values = values.nth(row.min(rows.count() - 1));
+                            fold.load(simd, values.expect("there is a row"))
+                        },
+                        false,
+                    );
+                } else {
+                    for (vector, kept) in part.iter_mut().zip(&kept) {
+                        *vector = simd.load(&kept[place..][..breadth][half * slots..][..slots]);
+                    }
                 }
             }
-        }
-        for (row, values) in rows.down(first, breadth).enumerate() {
-            prefetch_near(values.as_ptr().cast::<u8>().wrapping_offset(rows.ahead()));
-            for (half, part) in parts.iter_mut().enumerate() {
-                let values = fold.load(simd, &values[half * slots..][..slots]);
-                *part = fold.step(*part, values, done.wrapping_add(row));
+            for (row, values) in rows.down(first, breadth).enumerate() {
+                prefetch_near(values.as_ptr().cast::<u8>().wrapping_offset(rows.ahead()));
+                for (half, part) in parts.iter_mut().enumerate() {
+                    let values = fold.load(simd, &values[half * slots..][..slots]);
+                    *part = fold.step(*part, values, done.wrapping_add(row));
+                }
             }
-        }
-        for (number, kept) in kept.iter().enumerate() {
-            let mut line = Line::zeroed();
-            for (half, part) in parts.iter().enumerate() {
-                part[number].store_slice(&mut cast_slice_mut(&mut line)[half * slots..][..slots]);
+            for (number, kept) in kept.iter_mut().enumerate() {
+                let line = &mut kept[place..][..breadth];
+                for (half, part) in parts.iter().enumerate() {
+                    part[number].store_slice(&mut line[half * slots..][..slots]);
+                }
             }
-            kept[at].set(line);
+            (column, place) = (column + breadth, place + breadth);
         }
     }
 }

@@ -52,8 +52,9 @@ pub(crate) struct Groups {
 
 /// A [`Fold`] with its types erased.
 pub(super) trait TileFold: Sync {
-    /// Folds each column of the tile into its total.
-    fn across(&self, tile: &Tile<'_>, pass: Pass<'_>);
+    /// Folds the first `period` columns of the tile into their totals. While there are more totals,
+    /// the tile is [staggered](Tile::staggered), and their columns come every `period × rows`.
+    fn across(&self, tile: &Tile<'_>, period: usize, pass: Pass<'_>);
 
     /// Folds each row of the tile into its total.
     fn along(&self, tile: &Tile<'_>, pass: Pass<'_>);
@@ -66,8 +67,8 @@ pub(super) trait TileFold: Sync {
 pub(super) struct Plain<F>(pub F);
 
 impl<F: Fold> TileFold for Plain<F> {
-    fn across(&self, tile: &Tile<'_>, pass: Pass<'_>) {
-        across(&self.0, tile, pass);
+    fn across(&self, tile: &Tile<'_>, period: usize, pass: Pass<'_>) {
+        across(&self.0, tile, period, pass);
     }
 
     fn along(&self, tile: &Tile<'_>, pass: Pass<'_>) {
@@ -86,12 +87,15 @@ pub(super) fn absorb<F: Fold>(fold: &F, total: &mut F::Total, fresh: bool, more:
 }
 
 #[inline(never)]
-pub(super) fn across<F: Fold>(fold: &F, tile: &Tile<'_>, pass: Pass<'_>) {
+pub(super) fn across<F: Fold>(fold: &F, tile: &Tile<'_>, period: usize, pass: Pass<'_>) {
     let (rows, totals) = (tile.of::<F::Value>(), cast_slice_mut::<u8, F::Total>(pass.totals));
-    for row in 0..rows.count() {
-        let (index, fresh) = (pass.first + row * pass.step, pass.fresh && row == 0);
-        for (total, &value) in totals.iter_mut().zip(rows.row(row)) {
-            absorb(fold, total, fresh, fold.lift(value, index));
+    for (block, totals) in totals.chunks_mut(period).enumerate() {
+        for row in 0..rows.count() {
+            let (index, fresh) = (pass.first + row * pass.step, pass.fresh && row == 0);
+            let values = &rows.row(row)[block * period * rows.count()..];
+            for (total, &value) in totals.iter_mut().zip(values) {
+                absorb(fold, total, fresh, fold.lift(value, index));
+            }
         }
     }
 }

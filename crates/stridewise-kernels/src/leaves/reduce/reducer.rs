@@ -191,8 +191,30 @@ impl Reducer {
     pub(crate) fn absorb(&self, tile: &Tile<'_>, across: bool, pass: Pass<'_>) {
         match &self.loader {
             Some(loader) => self.absorb_loaded(loader, tile, across, pass),
-            None if across => self.fold.across(tile, pass),
+            None if across => self.fold.across(tile, tile.len(), pass),
             None => self.fold.along(tile, pass),
+        }
+    }
+
+    /// Folds the columns of blocks that follow each other in a `run`, which is a single row.
+    pub(crate) fn absorb_blocks(&self, run: &Tile<'_>, [rows, period]: [usize; 2], pass: Pass<'_>) {
+        let Some(loader) = &self.loader else {
+            return self.fold.across(&run.staggered(rows, period), period, pass);
+        };
+        let (block, fitting) = (rows * period, LOADED_BYTES / loader.width / (rows * period));
+        let (lot, spare) = (fitting.max(1), pass.spare);
+        for (number, totals) in pass.totals.chunks_mut(lot * period * self.total_bytes).enumerate()
+        {
+            let part =
+                run.part(0..1, number * lot * block..run.len().min((number + 1) * lot * block));
+            if fitting == 0 {
+                let pass = Pass { totals, spare: &mut *spare, ..pass };
+                self.absorb_loaded(loader, &part.folded(period), true, pass);
+            } else {
+                let (room, spare) = spare.split_at_mut(LOADED_BYTES);
+                let loaded = loader.load(pass.isa, &part, room).staggered(rows, period);
+                self.fold.across(&loaded, period, Pass { totals, spare, ..pass });
+            }
         }
     }
 
@@ -245,7 +267,7 @@ impl Reducer {
                     ..pass
                 };
                 if across {
-                    self.fold.across(&loaded, piece)
+                    self.fold.across(&loaded, loaded.len(), piece)
                 } else {
                     self.fold.along(&loaded, piece)
                 }

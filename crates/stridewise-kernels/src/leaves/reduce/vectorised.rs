@@ -11,11 +11,11 @@ use crate::{arch::with_simd, mover::Tile};
 pub(super) struct Vectorised<F, const K: usize>(pub F);
 
 impl<F: VectorFold<K>, const K: usize> TileFold for Vectorised<F, K> {
-    fn across(&self, tile: &Tile<'_>, pass: Pass<'_>) {
+    fn across(&self, tile: &Tile<'_>, period: usize, pass: Pass<'_>) {
         if tile.len() < 2 * slots::<F::Cell>() || (F::IS_EXACT && pass.isa.is_oldest()) {
-            return fold::across(&self.0, tile, pass);
+            return fold::across(&self.0, tile, period, pass);
         }
-        columns::across(&Sweeping::<F, K>(self.0), tile, pass);
+        columns::across(&Sweeping::<F, K>(self.0), tile, period, pass);
     }
 
     fn along(&self, tile: &Tile<'_>, pass: Pass<'_>) {

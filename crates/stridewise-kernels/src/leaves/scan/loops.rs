@@ -51,6 +51,9 @@ pub(crate) struct Sweep<'s, C, R> {
     pub isa: Isa,
     /// Whether the tile's lanes are its columns, or else its rows.
     pub across: bool,
+    /// If they are columns, they start again after this many rows. Unless that is all of them, the
+    /// tile is `fresh`, and its rows and their results follow each other.
+    pub height: usize,
     /// Each lane's last result, less its base. If `fresh`, there is none yet.
     pub carries: &'s mut [C],
     pub fresh: bool,
@@ -103,7 +106,7 @@ pub(crate) fn scan_tile<S: Scanner>(
 ) {
     if !sweep.across {
         scanner.along(rows, &mut sweep);
-    } else if rows.len() >= VECTOR_LANES {
+    } else if rows.len() >= VECTOR_LANES && rows.count() <= sweep.height {
         scanner.across(rows, &mut sweep);
     } else if const { !S::INTERLEAVES } {
         (0..rows.len()).for_each(|lane| _ = across_few::<S, 1>(scanner, rows, &mut sweep, lane));
@@ -173,23 +176,39 @@ fn across_few<S: Scanner, const LANES: usize>(
     let kept = sweep.carries[first..].first_chunk_mut::<LANES>().expect("the lanes exist");
     let bases = sweep.bases.and_then(|bases| bases[first..].first_chunk::<LANES>().copied());
     let (mut carries, ahead) = (*kept, rows.ahead());
-    let mut places = sweep.results.chunks_exact_mut(sweep.pitch);
-    // The arithmetic is only a few instructions, so the usual tile gets a loop with little else.
-    let flat = rows.flat().map(|all| &all[rows.len()..]);
-    for (row, results) in (0..if flat.is_some() { 1 } else { rows.count() }).zip(&mut places) {
-        let starts = sweep.fresh && row == 0;
-        advance_few(
-            scanner,
-            starts,
-            bases,
-            &mut carries,
-            &rows.row(row)[first..],
-            &mut results[first..],
-        );
-    }
-    for (values, results) in flat.unwrap_or_default().chunks_exact(rows.len()).zip(places) {
-        prefetch_near(values.as_ptr().cast::<u8>().wrapping_offset(ahead));
-        advance_few(scanner, false, bases, &mut carries, &values[first..], &mut results[first..]);
+    let (len, block) = (rows.len(), rows.len() * sweep.height);
+    // The arithmetic is only a few instructions, so rows that follow each other are one slice.
+    let flat = rows.flat().filter(|_| sweep.pitch == len);
+    for lot in 0..if flat.is_some() { 1 } else { rows.count() } {
+        let values = &flat.unwrap_or_else(|| rows.row(lot))[first..];
+        let results = &mut sweep.results[lot * sweep.pitch + first..][..values.len()];
+        let mut at = 0;
+        while at < values.len() {
+            let end = values.len().min(at + block);
+            let starts = sweep.fresh && lot == 0;
+            advance_few(
+                scanner,
+                starts,
+                bases,
+                &mut carries,
+                &values[at..],
+                &mut results[at..],
+                ahead,
+            );
+            at += len;
+            while at < end {
+                advance_few(
+                    scanner,
+                    false,
+                    bases,
+                    &mut carries,
+                    &values[at..],
+                    &mut results[at..],
+                    ahead,
+                );
+                at += len;
+            }
+        }
     }
     *kept = carries;
     LANES
@@ -204,7 +223,9 @@ fn advance_few<S: Scanner, const LANES: usize>(
     carries: &mut [S::Carry; LANES],
     values: &[S::Value],
     results: &mut [S::Result],
+    ahead: isize,
 ) {
+    prefetch_near(values.as_ptr().cast::<u8>().wrapping_offset(ahead));
     for (carry, &value) in carries.iter_mut().zip(&values[..LANES]) {
         *carry = advance(scanner, starts, *carry, value);
     }

@@ -31,10 +31,18 @@ pub(crate) trait TileScan: Sync {
 
 impl<S: PlainScanner> TileScan for S {
     fn scan(&self, tile: &Tile<'_>, sweep: Sweep<'_, u8, u8>) {
-        let Sweep { isa, across, carries, fresh, bases, results, pitch } = sweep;
+        let Sweep { isa, across, height, carries, fresh, bases, results, pitch } = sweep;
         let (carries, results) = (cast_slice_mut(carries), cast_slice_mut(results));
-        let sweep =
-            Sweep { isa, across, carries, fresh, bases: bases.map(cast_slice), results, pitch };
+        let sweep = Sweep {
+            isa,
+            across,
+            height,
+            carries,
+            fresh,
+            bases: bases.map(cast_slice),
+            results,
+            pitch,
+        };
         scan_tile(self, tile.of(), sweep);
     }
 
@@ -60,7 +68,7 @@ pub struct ScanLeaf {
     pub(crate) scan: &'static dyn TileScan,
     pub(crate) carry_bytes: usize,
     pub(crate) result_bytes: usize,
-    /// Redoes the whole scan if a result cannot be trusted. It never has doubts itself.
+    /// Redoes the scan if a result cannot be trusted. It never has doubts itself.
     pub(crate) careful: Option<&'static ScanLeaf>,
     /// Whether a lane may be scanned in segments.
     pub(crate) splits: bool,

@@ -95,10 +95,11 @@ impl Tiled {
         let (size, count) = (width.max(1), reduced.len());
         let most = (BATCH_TOTALS_BYTES / demands.total_bytes).max(1);
         let mut way = Way::choose(&reduced, &kept, size);
-        // A row of a few results, or a woven block, cannot be cut to make room for large totals.
+        // A row of a few results, or a block, cannot be cut to make room for large totals.
         way = match way {
             Way::Interleaved { .. } if kept.inner().extent > most => Way::Across,
             Way::Woven { count, period } if 2 * count * period > most => Way::Across,
+            Way::Stacked { results, count, .. } if 2 * results * count > most => Way::Across,
             way => way,
         };
         let sizes = match &mut way {
@@ -106,6 +107,10 @@ impl Tiled {
             Way::Along => along(&reduced, &kept, size, most),
             Way::Interleaved { copies } => {
                 interleaved(&reduced, kept.inner().extent, size, most, copies)
+            }
+            &mut Way::Stacked { rows, results, count } => {
+                let most = most.min(STACKED_BYTES / (rows * size)) / count;
+                Sizes { results: [results + 1, most], rows: [1, rows], piece: count, staged: false }
             }
             &mut Way::Woven { count, period } => {
                 let results = (most.min(ROW_BYTES / size) / count).max(2 * period);
@@ -123,7 +128,7 @@ impl Tiled {
             && reduced.inner() == (Loop { extent: count, strides: [1] })
             && kept.loops().len() == 1
             && kept.inner().strides == [count as isize];
-        let (run, rows) = if way == Way::Across {
+        let (run, rows) = if matches!(way, Way::Across | Way::Stacked { count: 1, .. }) {
             (Loop::ONCE, reduced)
         } else {
             (reduced.inner(), reduced.outer())
@@ -195,6 +200,7 @@ impl Tiled {
     pub fn groups(&self) -> Groups {
         match self.way {
             Way::Along | Way::Across => Groups { count: 1, period: 1, lag: 0 },
+            Way::Stacked { count, .. } => Groups { count, period: 1, lag: 1 },
             Way::Interleaved { copies } => {
                 Groups { count: copies, period: self.batches.lanes, lag: 1 }
             }
@@ -314,6 +320,9 @@ impl fmt::Display for Tiled {
             Way::Across => write!(f, "across {kept}, over {rows}")?,
             Way::Interleaved { copies } => {
                 write!(f, "across {copies} copies of {kept}, over {} of {rows}", self.run)?
+            }
+            Way::Stacked { .. } => {
+                write!(f, "across stacks of {kept} and {}, over {rows}", self.run)?
             }
             Way::Woven { .. } => write!(f, "across {kept} and {}, over {rows}", self.run)?,
         }

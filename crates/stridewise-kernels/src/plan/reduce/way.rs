@@ -19,16 +19,20 @@ pub(crate) enum Way {
     /// Across results and a short reduced axis of `count` among them, which has `period` results
     /// inside it. That axis is joined at the end.
     Woven { count: usize, period: usize },
+    /// Across many small blocks that follow each other. Each is `rows` rows, which have `count`
+    /// neighbouring values of each of its `results`. Those are joined at the end.
+    Stacked { rows: usize, results: usize, count: usize },
 }
 
 impl Way {
     /// The first of these that applies:
     ///
     /// 1. Nothing is reduced, so there is only one way.
-    /// 2. Results and a short reduced axis fill rows of memory together, and there are many rows.
-    /// 3. A few results alternate along a long run. `copies` is chosen later.
-    /// 4. There is one result, or the reduced axis is the nearer and is worth a vector.
-    /// 5. Results are the nearer, or the tile is worth turning.
+    /// 2. Results and one or two reduced axes make small dense blocks.
+    /// 3. Results and a short reduced axis fill rows of memory together, and there are many rows.
+    /// 4. A few results alternate along a long run. `copies` is chosen later.
+    /// 5. There is one result, or the reduced axis is the nearer and is worth a vector.
+    /// 6. Results are the nearer, or the tile is worth turning.
     pub(super) fn choose(reduced: &LoopNest<1>, kept: &LoopNest<1>, width: usize) -> Way {
         let (run, neighbours) = (reduced.inner(), kept.inner());
         let (run_bytes, row_bytes) =
@@ -42,8 +46,8 @@ impl Way {
             if row_bytes < VECTOR_ROW_BYTES { INTERLEAVED_BYTES } else { WIDE_INTERLEAVED_BYTES };
         if reduced.len() == 1 {
             Way::Across
-        } else if let Some(woven) = woven(reduced, kept, width) {
-            woven
+        } else if let Some(way) = stacked(reduced, kept, width).or(woven(reduced, kept, width)) {
+            way
         } else if alternate
             && kept.len() > 1
             && row_bytes <= ALONG_BYTES
@@ -59,6 +63,28 @@ impl Way {
             Way::Across
         }
     }
+}
+
+fn stacked(reduced: &LoopNest<1>, kept: &LoopNest<1>, width: usize) -> Option<Way> {
+    let [.., blocks, row] = kept.loops() else { return None };
+    let (down, count) = match reduced.loops() {
+        [.., down, run] if run.strides == [1] => (down, run.extent),
+        // More rows of the same results are better woven.
+        [_, .., _] if woven(reduced, kept, width).is_some() => return None,
+        [.., down] => (down, 1),
+        [] => return None,
+    };
+    let (rows, results) = (down.extent, row.extent);
+    let (breadth, block) = (count * results, count * results * rows);
+    let is_stacked = [row.strides, down.strides, blocks.strides]
+        == [count, breadth, block].map(|stride| [stride as isize])
+        && (count == 1 || count.saturating_mul(width) < DENSE_ALONG_BYTES)
+        && (count <= *SHORT_ROWS.end() || rows >= WOVEN_ROWS)
+        && results < STACKED_RESULTS
+        && rows <= STACKED_ROWS
+        && block.saturating_mul(width) <= STACKED_BYTES / 2
+        && (block * width).saturating_mul(blocks.extent) >= UNSTAGED_TILE_BYTES;
+    is_stacked.then_some(Way::Stacked { rows, results, count })
 }
 
 fn woven(reduced: &LoopNest<1>, kept: &LoopNest<1>, width: usize) -> Option<Way> {

@@ -95,6 +95,37 @@ impl<'l> Leaf<'l> {
         }
     }
 
+    /// Folds the columns of blocks of `rows × period` that follow each other in a `run`.
+    ///
+    /// # Safety
+    /// As for [`absorb`](Self::absorb).
+    pub(super) unsafe fn absorb_blocks(
+        self,
+        run: &Tile<'_>,
+        size @ [rows, period]: [usize; 2],
+        step: Step,
+    ) {
+        let Step { isa, fresh, whole, first, .. } = step;
+        let totals = step.totals.front(self.total_bytes() * (run.len() / rows));
+        // SAFETY: as in `absorb`, and each block has totals of its own.
+        unsafe {
+            match self {
+                Leaf::BuiltIn(reducer, _) => {
+                    let (totals, spare) = (totals.bytes(), step.spare.bytes());
+                    let pass = Pass { isa, totals, fresh, whole, first, step: step.step, spare };
+                    reducer.absorb_blocks(run, size, pass);
+                }
+                Leaf::Closures(fold) => {
+                    let (tile, bytes) = (run.staggered(rows, period), self.total_bytes());
+                    for lane in (0..run.len() / rows).step_by(period) {
+                        let block = tile.part(0..rows, lane * rows..lane * rows + period);
+                        fold.across(isa, &block, totals.after(lane * bytes).start(), fresh);
+                    }
+                }
+            }
+        }
+    }
+
     /// Leaves one total for each result, at the front.
     ///
     /// # Safety

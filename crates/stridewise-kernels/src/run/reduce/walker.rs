@@ -69,21 +69,27 @@ impl<'w> Walker<'w> {
                 across,
                 totals,
                 fresh: live == 0,
-                whole: plan.way == Way::Across && stretch.rows == plan.count,
+                whole: matches!(plan.way, Way::Across | Way::Stacked { .. })
+                    && stretch.rows == plan.count,
                 first: stretch.index,
-                step: if let Way::Woven { count, .. } = plan.way { count } else { 1 },
+                step: plan.groups().count,
                 spare,
             };
             // SAFETY: the stretch is part of the batch's lanes, and `live` counts their totals.
             unsafe {
                 let mut tile = self.read(source, lanes, &stretch);
                 tile.prefetch = self.prefetch(source, later);
-                if let Way::Interleaved { copies } = plan.way {
-                    live = absorb_alternating(leaf, &tile, [copies, lanes], live, step);
-                } else {
-                    leaf.absorb(&tile, step);
-                    live = lanes * plan.groups().count;
+                match plan.way {
+                    Way::Interleaved { copies } => {
+                        live = absorb_alternating(leaf, &tile, [copies, lanes], live, step);
+                        continue;
+                    }
+                    Way::Stacked { rows, results, count } => {
+                        leaf.absorb_blocks(&tile, [rows, results * count], step)
+                    }
+                    _ => leaf.absorb(&tile, step),
                 }
+                live = lanes * plan.groups().count;
             }
         }
         let mut groups = plan.groups();
@@ -100,6 +106,9 @@ impl<'w> Walker<'w> {
             (self.plan, |start: *const u8| later.addr().wrapping_sub(start.addr()) as isize);
         match &plan.footprint {
             None if plan.ahead != 0 => Prefetch::Ahead(plan.ahead),
+            None if plan.is_far && matches!(plan.way, Way::Stacked { .. }) => {
+                Prefetch::Ahead(from(source))
+            }
             None if plan.is_far && plan.mover.is_none() => {
                 // Small batches are over too soon to look ahead within one.
                 match (plan.batches.lanes * plan.width).saturating_mul(plan.count) {
@@ -158,7 +167,7 @@ impl<'w> Walker<'w> {
                     }
                     Tile::new(room, Steps::even((len * width) as isize), [lanes, len], width)
                 }
-                (Way::Interleaved { .. }, mover) => {
+                (Way::Interleaved { .. } | Way::Stacked { .. }, mover) => {
                     mover.iter().for_each(|mover| {
                         mover.run(self.isa, source, room, 0..stretch.rows, stretch.len)
                     });
@@ -195,7 +204,7 @@ unsafe fn absorb_alternating(
         for (columns, fresh) in [(0..old, false), (old..tile.len(), true)] {
             if !columns.is_empty() {
                 let totals = step.totals.after(columns.start * leaf.total_bytes());
-                let step = Step { totals, fresh, first, step: copies, ..step };
+                let step = Step { totals, fresh, first, ..step };
                 // SAFETY: exactly the columns that have no total yet are fresh.
                 unsafe { leaf.absorb(&tile.part(0..tile.rows(), columns), step) };
             }

@@ -8,15 +8,18 @@ use std::{
 
 use stridewise_index::plumbing::{share, stepped};
 
-use super::leaf::{Leaf, Step};
+use super::{
+    blocks::scan_blocks,
+    leaf::{Leaf, Step},
+};
 use crate::{
     error::Result,
     leaves::scan::VECTOR_LANES,
-    mover::{Prefetch, Steps, Tile},
+    mover::{Prefetch, Steps},
     plan::{
         batches::Batch,
         placement::{Exit, Packing},
-        scan::{ScanMode, ScanRoute, is_small},
+        scan::{Blocks, ScanMode, ScanRoute},
     },
     run::{
         address::Source,
@@ -47,13 +50,16 @@ impl Task<'_> {
     /// results. A route is for both.
     pub(crate) unsafe fn run(&self, leaf: Leaf<'_>, outlet: &Outlet<'_>) -> Result<()> {
         let &Task { source, axis, mode, route } = self;
+        if source.layout.is_empty() {
+            return Ok(());
+        }
         // SAFETY: each way is the one that was checked or planned for these operands.
         unsafe {
+            if let Some(blocks) = Blocks::of(source.layout, axis, mode, outlet.layout, source.width)
+            {
+                return scan_blocks(source, blocks, leaf, outlet);
+            }
             match route {
-                _ if source.layout.is_empty() => Ok(()),
-                _ if is_small(source.layout, mode, outlet.layout, source.width) => {
-                    scan_small(source, axis, leaf, outlet)
-                }
                 Some(route) => scan(source, route, leaf, outlet),
                 None => {
                     let route = ScanRoute::new(
@@ -71,58 +77,8 @@ impl Task<'_> {
     }
 }
 
-/// The inclusive scan of operands that are [small](is_small).
-///
 /// # Safety
 /// As for [`Task::run`], and the source is not empty.
-unsafe fn scan_small(
-    source: &Source<'_>,
-    axis: usize,
-    leaf: Leaf<'_>,
-    outlet: &Outlet<'_>,
-) -> Result<()> {
-    let (shape, len, isa) = (source.layout.shape(), source.layout.len(), source.machine().isa());
-    let (extent, inner) = (shape[axis], shape[axis + 1..].iter().product::<usize>());
-    // Contiguous lanes are one tile. Otherwise each position of the outer axes has its own.
-    let outer: usize = shape[..axis].iter().product();
-    let (across, tiles) = (inner > 1, if inner > 1 { outer } else { 1 });
-    let (size, lanes) = if across { ([extent, inner], inner) } else { ([outer, extent], outer) };
-    let (tile_len, result) = (size[0] * size[1], leaf.result_bytes());
-    let regions = [lanes * leaf.carry_bytes(), len * result, tile_len * leaf.loaded_bytes()];
-    let scratch = Scratch::take(Needs::of(&regions).aligned_for(source.width), 1)?;
-    let [carries, results, loaded] = scratch.seat(0).take();
-    // SAFETY: both operands are row-major, so the tiles cover the source and the results are one run.
-    unsafe {
-        leaf.prepare([carries, results]);
-        for start in (0..tiles).map(|number| number * tile_len) {
-            let starts = Steps::even((size[1] * source.width) as isize);
-            let tile = Tile::new(source.at(start as isize), starts, size, source.width);
-            let results = results.after(start * result);
-            leaf.scan(
-                &tile,
-                Step {
-                    isa,
-                    across,
-                    carries,
-                    fresh: true,
-                    bases: None,
-                    results,
-                    pitch: size[1],
-                    loaded,
-                },
-            );
-        }
-        if !leaf.finish(isa, results, len) {
-            drop(scratch);
-            return scan_small(source, axis, leaf.careful().expect("it had doubts"), outlet);
-        }
-        outlet.put(&mut Stores::plain(isa), 0, 1, len, &[results.start(); _]);
-    }
-    Ok(())
-}
-
-/// # Safety
-/// As for [`scan_small`].
 #[inline(never)]
 unsafe fn scan(
     source: &Source<'_>,
@@ -250,6 +206,7 @@ impl Job<'_> {
                     step: Step {
                         isa,
                         across,
+                        height: route.tile_len,
                         carries,
                         fresh: true,
                         bases: None,

@@ -23,6 +23,7 @@ pub(crate) enum Leaf<'l> {
 pub(crate) struct Step {
     pub(super) isa: Isa,
     pub(super) across: bool,
+    pub(super) height: usize,
     pub(super) carries: Region,
     pub(super) fresh: bool,
     pub(super) bases: Option<Region>,
@@ -35,7 +36,7 @@ impl Step {
     /// # Safety
     /// The regions are apart, are this thread's but for the bases, and are full of valid `C`s.
     unsafe fn sweep<'s, C>(self, lanes: usize, results: usize) -> Sweep<'s, C, C> {
-        let Step { isa, across, fresh, pitch, .. } = self;
+        let Step { isa, across, height, fresh, pitch, .. } = self;
         let start =
             |region: Region, len: usize| place_for::<C>(region.front(len * size_of::<C>()).start());
         // SAFETY: each slice is checked to lie in its region.
@@ -43,7 +44,7 @@ impl Step {
             let carries = slice::from_raw_parts_mut(start(self.carries, lanes), lanes);
             let bases = self.bases.map(|bases| slice::from_raw_parts(start(bases, lanes), lanes));
             let results = slice::from_raw_parts_mut(start(self.results, results), results);
-            Sweep { isa, across, carries, fresh, bases, results, pitch }
+            Sweep { isa, across, height, carries, fresh, bases, results, pitch }
         }
     }
 }

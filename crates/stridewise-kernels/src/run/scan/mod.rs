@@ -1,5 +1,6 @@
 //! Feeding a scan's input to its leaf.
 
+mod blocks;
 mod driver;
 mod leaf;
 

@@ -1,0 +1,124 @@
+//! Scanning [`Blocks`]. Several make a piece, whose results leave as one run.
+
+use std::ops::Range;
+
+use super::leaf::{Leaf, Step};
+use crate::{
+    arch::Isa,
+    error::Result,
+    leaves::scan::VECTOR_LANES,
+    mover::{Prefetch, Steps, Tile},
+    plan::scan::Blocks,
+    run::{
+        address::Source,
+        outlet::Outlet,
+        scratch::{Needs, Region, Scratch},
+        stores::Stores,
+        workers::{Work, Worker},
+    },
+    tuning::{PREFETCH_DISTANCE, VECTOR_BLOCK_LEN},
+};
+
+/// Writes every result.
+///
+/// # Safety
+/// The source holds the leaf's values, and the outlet takes its results. Both are these blocks.
+#[inline]
+pub(super) unsafe fn scan_blocks(
+    source: &Source<'_>,
+    blocks: Blocks,
+    leaf: Leaf<'_>,
+    outlet: &Outlet<'_>,
+) -> Result<()> {
+    let Blocks { count, size: [height, lanes], per_piece } = blocks;
+    let (machine, block, careful) =
+        (source.machine(), height * lanes, leaf.careful().unwrap_or(leaf));
+    let regions = [
+        if lanes > 1 { lanes } else { per_piece } * leaf.carry_bytes().max(careful.carry_bytes()),
+        per_piece * block * leaf.result_bytes(),
+        per_piece * block * leaf.loaded_bytes().max(careful.loaded_bytes()),
+    ];
+    let (needs, isa) = (Needs::of(&regions).aligned_for(source.width), machine.isa());
+    if per_piece == count {
+        let scratch = Scratch::take(needs, 1)?;
+        let rooms @ [carries, results, _] = scratch.seat(0).take();
+        // SAFETY: the rooms are this thread's, and the one piece is all of both operands.
+        unsafe {
+            leaf.prepare([carries, results]);
+            scan_piece(source, blocks, 0..count, leaf, rooms, isa);
+            outlet.put(&mut Stores::plain(isa), 0, 1, count * block, &[results.start(); _]);
+        }
+        return Ok(());
+    }
+    let bytes = (count * block).saturating_mul(source.width).saturating_add(outlet.bytes());
+    let mut write = |outlet: &Outlet<'_>| {
+        let work = Work {
+            items: count.div_ceil(per_piece),
+            threads: source.threads.at_most(machine.useful_threads(bytes)),
+            isa,
+            streams: machine.streams(outlet.bytes()),
+            needs,
+            footprints: &[],
+        };
+        // SAFETY: the rooms are this worker's, and so are the positions of its pieces.
+        work.run(&|Worker { stores, regions }, pieces| unsafe {
+            let rooms @ [carries, results, _] = regions.take();
+            leaf.prepare([carries, results]);
+            for first in pieces.map(|piece| piece * per_piece) {
+                let piece = first..count.min(first + per_piece);
+                let len = piece.len() * block;
+                scan_piece(source, blocks, piece, leaf, rooms, isa);
+                outlet.put_staged(stores, (first * block) as isize, 1, len, results.start());
+            }
+        })
+    };
+    // SAFETY: the pieces cover the output once.
+    unsafe { outlet.in_any_order(isa, &mut write) }
+}
+
+/// Leaves the results of some blocks in their room.
+///
+/// # Safety
+/// As for [`scan_blocks`], and the rooms are the ones that it [prepares](Leaf::prepare).
+unsafe fn scan_piece(
+    source: &Source<'_>,
+    blocks: Blocks,
+    piece: Range<usize>,
+    leaf: Leaf<'_>,
+    rooms @ [carries, results, loaded]: [Region; 3],
+    isa: Isa,
+) {
+    let ([height, lanes], width) = (blocks.size, source.width);
+    let (block, across) = (height * lanes, lanes > 1);
+    // A tile is one block if that is worth vectors, and otherwise all of them.
+    let stacked = if lanes >= VECTOR_LANES && block >= VECTOR_BLOCK_LEN { 1 } else { piece.len() };
+    let size @ [_, pitch] = if across { [stacked * height, lanes] } else { [stacked, height] };
+    let mut done = 0;
+    // SAFETY: the source is row-major, so the tiles cover the piece.
+    unsafe {
+        while done < piece.len() {
+            let first = source.at(((piece.start + done) * block) as isize);
+            let mut tile = Tile::new(first, Steps::even((pitch * width) as isize), size, width);
+            if blocks.per_piece < blocks.count {
+                tile.prefetch = Prefetch::Ahead(PREFETCH_DISTANCE as isize);
+            }
+            let results = results.after(done * block * leaf.result_bytes());
+            let step = Step {
+                isa,
+                across,
+                height,
+                carries,
+                fresh: true,
+                bases: None,
+                results,
+                pitch,
+                loaded,
+            };
+            leaf.scan(&tile, step);
+            done += stacked;
+        }
+        if !leaf.finish(isa, results, done * block) {
+            scan_piece(source, blocks, piece, leaf.careful().expect("it had doubts"), rooms, isa);
+        }
+    }
+}
