@@ -38,7 +38,7 @@ pub(super) const WOVEN_RESULTS: usize = 64;
 /// Blocks are stacked if each has fewer results than this, and at most that many rows. Beyond
 /// either, one block pays for a batch of its own.
 pub(super) const STACKED_RESULTS: usize = 256;
-pub(super) const STACKED_ROWS: usize = 256;
+pub(super) const STACKED_ROWS: usize = 512;
 
 /// The input of a stack: enough to pay for a batch, and no more than L1 holds.
 pub(super) const STACKED_BYTES: usize = 32 << 10;

@@ -8,7 +8,7 @@ use crate::layout;
 const LEVELS: [SimdLevel; 3] = [SimdLevel::Neon, SimdLevel::Avx2, SimdLevel::Avx512];
 
 /// Inputs and their element widths, all within a 32-bit address space.
-const INPUTS: [(&str, &str, usize); 12] = [
+const INPUTS: [(&str, &str, usize); 13] = [
     ("dense", "(2048,2048):(2048,1)", 4),
     ("transposed", "(4096,4096):(1,4096)", 4),
     ("transposed bytes", "(4096,4096):(1,4096)", 1),
@@ -19,6 +19,7 @@ const INPUTS: [(&str, &str, usize); 12] = [
     ("heads of a batch", "(8,12,512,64):(393216,64,768,1)", 2),
     ("every other column", "(1000,500):(1000,2)", 4),
     ("every other row, transposed", "(500,1000):(2,1000)", 1),
+    ("small blocks", "(20,3000,40):(40,800,1)", 4),
     ("broadcast row", "(1000,1000):(0,1)", 4),
     ("empty", "(0,5):(5,1)", 4),
 ];

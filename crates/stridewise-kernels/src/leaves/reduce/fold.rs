@@ -140,13 +140,19 @@ pub(super) fn join<F: Fold>(fold: &F, totals: &mut [u8], Groups { count, period,
         _ => 0,
     };
     for block in done..totals.len() / (count * period) {
-        for lane in 0..period {
-            let first = block * count * period + lane;
-            let mut sum = totals[first];
-            for group in 1..count {
-                sum = fold.combine(sum, fold.later(totals[first + group * period], group * lag));
-            }
-            totals[block * period + lane] = sum;
+        let first = block * count * period;
+        let (sums, rest) = totals[first..][..count * period].split_at_mut(period);
+        let add = |sum, more, group: usize| fold.combine(sum, fold.later(more, group * lag));
+        if let [sum] = sums {
+            totals[block] = rest.iter().zip(1..).fold(*sum, |sum, (&more, group)| add(sum, more, group));
+            continue;
         }
+        // A group at a time, so that the results' chains of arithmetic overlap.
+        for group in 1..count {
+            for (sum, &more) in sums.iter_mut().zip(&rest[(group - 1) * period..]) {
+                *sum = add(*sum, more, group);
+            }
+        }
+        totals.copy_within(first..first + period, block * period);
     }
 }

@@ -1,6 +1,6 @@
 //! Variances and standard deviations.
 
-use std::marker::PhantomData;
+use std::{hint::select_unpredictable, marker::PhantomData};
 
 use super::{
     cells::FloatCell,
@@ -182,12 +182,11 @@ impl<const N: usize, const ROOT: bool> Finish for Spread<N, ROOT> {
         let blurred =
             (squares < self.least_ratio * count * mean * mean) & (mean.abs() > two_to(40));
         let mut results = [if count == 0.0 { NO_VALUES } else { mean * self.scale }; N];
-        results[N - 1] = match ROOT {
-            _ if (count == 0.0) | ((freedom <= 0.0) & (N == 1)) => NO_VALUES,
-            _ if underflowed | blurred => TOO_SMALL,
-            true => variance.sqrt() * self.scale,
-            false => variance * self.scale * self.scale,
-        };
+        let spread = if ROOT { variance.sqrt() } else { variance * self.scale } * self.scale;
+        // With branches, the compiler would not vectorise this.
+        let spread = select_unpredictable(underflowed | blurred, TOO_SMALL, spread);
+        let is_void = (count == 0.0) | ((freedom <= 0.0) & (N == 1));
+        results[N - 1] = select_unpredictable(is_void, NO_VALUES, spread);
         results
     }
 }
