@@ -10,6 +10,10 @@ use crate::{
 
 const WITHOUT_UNSAFE: [&str; 2] = ["stridewise-layout", "stridewise-index"];
 
+/// Overruns of the stack are caught, and uses after a scope. Catching those after a return would move
+/// every frame to the heap, which is slow both to compile and to run.
+const FLAGS: &str = "-Zsanitizer=address -Cllvm-args=-asan-use-after-return=never";
+
 #[derive(clap::Args, Default)]
 pub struct Options {
     /// Arguments for `cargo test` that choose the tests [default: those of each crate with `unsafe`]
@@ -23,7 +27,9 @@ pub fn run(shell: &Shell, options: &Options) -> Result<()> {
     lower_effort(shell);
     let selection = match &options.tests[..] {
         [] => {
-            let more = ["--tests"].iter().chain(SKIP_SLOW).map(ToString::to_string);
+            // The pinned bits take the other tests' paths too.
+            let more = [&["--tests"], SKIP_SLOW, &["--skip=keep_their_bits"]].concat();
+            let more = more.into_iter().map(String::from);
             product(shell, &WITHOUT_UNSAFE)?.into_iter().chain(more).collect()
         }
         chosen => chosen.to_vec(),
@@ -35,9 +41,10 @@ pub fn run(shell: &Shell, options: &Options) -> Result<()> {
     let test = cmd!(shell, "cargo test {quick} --target {host} {selection...}")
         .env("CARGO_TARGET_DIR", target_dir(shell)?.join("sanitize"))
         .env("RUSTC_BOOTSTRAP", "1")
-        .env("RUSTFLAGS", "-Zsanitizer=address")
-        .env("RUSTDOCFLAGS", "-Zsanitizer=address")
-        // Some tests ask for more memory than there is, and expect an error.
-        .env("ASAN_OPTIONS", "allocator_may_return_null=1");
+        .env("RUSTFLAGS", FLAGS)
+        .env("RUSTDOCFLAGS", FLAGS)
+        // Some tests ask for more memory than there is, and expect an error. Short traces of where
+        // memory was allocated save time.
+        .env("ASAN_OPTIONS", "allocator_may_return_null=1:malloc_context_size=5");
     Ok(test.run()?)
 }
