@@ -93,6 +93,30 @@ fn short_extents() {
     thin_tiles::<u64>();
 }
 
+/// Pixels to planes and back, in a batch of small images or in patches of each.
+fn thin_tiles_in_batches<T: Pod + Debug + Send + Sync>() {
+    let mut rng = Rng::with_seed(seed());
+    for round in 0..rounds(35) {
+        let (channels, side) = (2 + round % 7, [4, 8, 16, 19, 33][round % 5]);
+        let shape = [rng.usize(2..40), rng.usize(1..9), rng.usize(1..4), side, channels];
+        let pixels = Layout::row_major(shape).unwrap().permute([0, 2, 4, 1, 3]).unwrap();
+        let planes = Layout::row_major(pixels.shape()).unwrap();
+        let pixels = if rng.bool() { pixels.flip(rng.usize(..5)).unwrap() } else { pixels };
+        for (from, to) in [(&pixels, &planes), (&planes, &pixels)] {
+            let mut input = Strided::<T>::with_layout(from, &mut rng);
+            input.fill(|| random_bits(&mut rng));
+            check(&input, &mut Strided::with_layout(to, &mut rng));
+        }
+    }
+}
+
+#[test]
+fn short_extents_in_batches() {
+    thin_tiles_in_batches::<u8>();
+    thin_tiles_in_batches::<u16>();
+    thin_tiles_in_batches::<u32>();
+}
+
 /// Transposes of a matrix whose rows are `pitch` apart, as it is and flipped each way.
 fn transposes<T: Pod + Debug + Send + Sync>(pitch: usize) {
     let mut rng = Rng::with_seed(seed());

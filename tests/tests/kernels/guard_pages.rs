@@ -165,6 +165,24 @@ fn lanes_reductions_and_scans() {
     }
 }
 
+/// A vector over a block's row runs on into the next, but never past the last.
+#[test]
+fn stacks_of_blocks() -> Result<(), KernelError> {
+    let rng = &mut Rng::with_seed(seed());
+    for shape in [[600, 2, 2], [171, 4, 3], [70, 3, 17], [9, 40, 70]] {
+        let plain = Tensor::from_fn(shape, |_| rng.u8(..))?;
+        let mut memory = Guarded::<u8>::new(plain.layout(), true);
+        let guarded = plain.copy_into(memory.view_mut())?;
+        for setting in settings() {
+            let view = guarded.view();
+            assert_eq!(setting.on(&view).sum(1)?, plain.sum(1)?);
+            assert_eq!(setting.on(&view).argmax(1)?, plain.argmax(1)?);
+            assert_eq!(setting.on(&view).cumsum(1)?, plain.cumsum(1)?);
+        }
+    }
+    Ok(())
+}
+
 #[test]
 fn sorts_and_selections() {
     use SortOrder::{Ascending, Descending};

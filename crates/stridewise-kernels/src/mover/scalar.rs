@@ -54,10 +54,7 @@ pub(super) unsafe fn runs(isa: Isa, piece: &Piece<'_>) {
 
 /// How many entries at a time are dense on both sides, if that is several.
 pub(super) fn shared_stretch(from: &Steps<'_>, to: &Steps<'_>, width: usize) -> Option<usize> {
-    let (short, long) = (from.stretch.min(to.stretch), from.stretch.max(to.stretch));
-    let is_dense = [from.step, to.step] == [width as isize; 2];
-    (is_dense && (2..usize::MAX).contains(&short) && (long == usize::MAX || long % short == 0))
-        .then_some(short)
+    from.common_stretch(to).filter(|_| [from.step, to.step] == [width as isize; 2])
 }
 
 /// Moves each stretch of `unit` columns as one element.

@@ -2,7 +2,10 @@
 //!
 //! A few columns of a thin tile fill `K` blocks exactly, on both sides. Each target block is then
 //! the OR of one shuffle of each source block, with the same indices for every such group. One
-//! loop serves all widths and directions, where unpack sequences would need one each.
+//! loop serves all widths and directions, where unpack sequences would need one each. A taller tile
+//! may be several thin ones, as in a batch of small images.
+
+use std::ops::Range;
 
 use super::{piece::Piece, scalar, steps::Grid};
 use crate::arch::{Blocks, Isa, Job, PORTABLE_SHUFFLES, SimdLevel, Vectors};
@@ -59,6 +62,7 @@ impl Side {
 pub(super) struct Shuffle {
     from: Side,
     to: Side,
+    /// The rows of the pattern. If the tile has more, it repeats.
     rows: usize,
     /// The columns in a group.
     group: usize,
@@ -69,6 +73,19 @@ pub(super) struct Shuffle {
 
 impl Shuffle {
     pub fn new(
+        from: &Grid<'_>,
+        to: &Grid<'_>,
+        size @ [rows, columns]: [usize; 2],
+        width: usize,
+        level: SimdLevel,
+    ) -> Option<Shuffle> {
+        Shuffle::of_rows(from, to, size, width, level).or_else(|| {
+            let stretch = from.rows.common_stretch(&to.rows).filter(|&stretch| stretch < rows)?;
+            Shuffle::of_rows(from, to, [stretch, columns], width, level)
+        })
+    }
+
+    fn of_rows(
         from: &Grid<'_>,
         to: &Grid<'_>,
         [rows, columns]: [usize; 2],
@@ -90,7 +107,9 @@ impl Shuffle {
         let group = 16 >> unit.trailing_zeros().min(4);
         let blocks = rows * group * width / 16;
         let stretch = columns.min(from.columns.stretch).min(to.columns.stretch);
-        if blocks > MOST_BLOCKS || stretch < 4 * group {
+        // A single group fills only half of a vector, which a large pattern cannot afford.
+        let least = if blocks <= MOST_BLOCKS / 2 { group } else { 2 * group };
+        if blocks > MOST_BLOCKS || stretch < least || columns < 4 * group {
             return None;
         }
         let (source, target) =
@@ -112,27 +131,24 @@ impl Shuffle {
     /// # Safety
     /// The duties of [`Mover::run`](super::Mover::run), with the grids given to `new`.
     pub unsafe fn run(&self, isa: Isa, piece: &Piece<'_>) {
-        let (from, to, mut start) = (piece.from.columns, piece.to.columns, piece.columns.start);
-        while start < piece.columns.end {
-            let end = piece.columns.end.min(from.stretch_end(start)).min(to.stretch_end(start));
-            let stretch = Piece { columns: start..end, ..piece.clone() };
-            // SAFETY: the caller's duty; the pattern is used only for all rows and two whole groups.
-            unsafe {
-                if piece.rows.len() < self.rows || end - start < 2 * self.group {
-                    scalar::elements(isa, &stretch);
-                } else {
-                    isa.run_narrower((self, &stretch));
-                }
+        let Range { start, end } = piece.rows;
+        let top = start.next_multiple_of(self.rows).min(end);
+        let bottom = end - (end - top) % self.rows;
+        // SAFETY: the caller's duty, for three parts of the piece. The middle one is whole patterns.
+        unsafe {
+            for rows in [start..top, bottom..end].into_iter().filter(|rows| !rows.is_empty()) {
+                scalar::elements(isa, &Piece { rows, ..piece.clone() });
             }
-            start = end;
+            if top < bottom {
+                isa.run_narrower((self, isa, &Piece { rows: top..bottom, ..piece.clone() }));
+            }
         }
     }
 
     /// # Safety
-    /// As for [`run`](Self::run). The piece has every row, and a vector's worth of groups that are
-    /// evenly spaced on both sides.
+    /// As for [`run`](Self::run), and the piece's rows are whole patterns.
     #[inline(always)]
-    unsafe fn groups<B: Blocks, const K: usize>(&self, blocks: B, piece: &Piece<'_>) {
+    unsafe fn patterns<B: Blocks, const K: usize>(&self, isa: Isa, blocks: B, piece: &Piece<'_>) {
         let zero = blocks.splat([0; 16]);
         let mut indices = [[zero; K]; K];
         for (indices, wanted) in indices.iter_mut().zip(self.indices.as_chunks::<16>().0) {
@@ -144,21 +160,55 @@ impl Shuffle {
                 *indices = blocks.splat(within);
             }
         }
-        let (from, to, group) = (self.from, self.to, self.group);
-        let source = piece.source.wrapping_offset(piece.from.columns.at(piece.columns.start));
-        let target = piece.target.wrapping_offset(piece.to.columns.at(piece.columns.start));
-        let (mut column, last) = (0, piece.columns.len() - group * B::BLOCKS);
+        // A copy stays in registers.
+        let this = self.clone();
+        let (from, to, mut start) = (piece.from.columns, piece.to.columns, piece.columns.start);
+        while start < piece.columns.end {
+            let end = piece.columns.end.min(from.stretch_end(start)).min(to.stretch_end(start));
+            // SAFETY: these columns are evenly spaced on both sides, and each pattern is like the first.
+            unsafe {
+                if end - start < self.group {
+                    scalar::elements(isa, &Piece { columns: start..end, ..piece.clone() });
+                } else {
+                    let mut top = piece.rows.start;
+                    while top < piece.rows.end {
+                        let corners = (piece.source_at(top, start), piece.target_at(top, start));
+                        this.groups(blocks, &indices, corners, end - start);
+                        top += self.rows;
+                    }
+                }
+            }
+            start = end;
+        }
+    }
+
+    /// # Safety
+    /// A pattern's rows have `columns` from both corners, evenly spaced. That is at least a group.
+    #[inline(always)]
+    unsafe fn groups<B: Blocks, const K: usize>(
+        &self,
+        blocks: B,
+        indices: &[[B::Vector; K]; K],
+        (source, target): (*const u8, *mut u8),
+        columns: usize,
+    ) {
+        const { assert!(B::BLOCKS <= 2) };
+        let (from, to, zero) = (&self.from, &self.to, blocks.splat([0; 16]));
+        // The groups of one vector overlap if there is no room for both.
+        let apart = self.group.min(columns - self.group);
+        let span = self.group + apart * (B::BLOCKS - 1);
+        let (mut column, last) = (0, columns - span);
         loop {
             let source = source.wrapping_offset(from.step * column as isize);
             let target = target.wrapping_offset(to.step * column as isize);
             let place = |side: &Side, block: usize, half: usize| {
-                side.blocks[block] + side.step * (half * group) as isize
+                side.blocks[block] + side.step * (half * apart) as isize
             };
             let mut read = [zero; K];
             for (block, vector) in read.iter_mut().enumerate() {
                 // SAFETY: a group's blocks hold its elements and nothing else.
                 *vector = unsafe {
-                    blocks.gather(|half| source.wrapping_offset(place(&from, block, half)))
+                    blocks.gather(|half| source.wrapping_offset(place(from, block, half)))
                 };
             }
             for (block, indices) in indices.iter().enumerate() {
@@ -168,38 +218,38 @@ impl Shuffle {
                 }
                 // SAFETY: as above.
                 unsafe {
-                    blocks.scatter(|half| target.wrapping_offset(place(&to, block, half)), vector)
+                    blocks.scatter(|half| target.wrapping_offset(place(to, block, half)), vector)
                 };
             }
             if column == last {
                 return;
             }
             // The last groups overlap their neighbours, which leaves no edge.
-            column = last.min(column + group * B::BLOCKS);
+            column = last.min(column + span);
         }
     }
 }
 
-impl Job for (&Shuffle, &Piece<'_>) {
+impl Job for (&Shuffle, Isa, &Piece<'_>) {
     type Output = ();
 
     /// # Safety
-    /// As for [`Shuffle::groups`].
+    /// As for [`Shuffle::patterns`].
     #[inline(always)]
     unsafe fn run<S: Vectors>(self, simd: S) {
-        let (shuffle, piece) = self;
+        let (shuffle, isa, piece) = self;
         // SAFETY: the caller's duty.
         unsafe {
             match shuffle.blocks {
                 _ if !S::SHUFFLES => scalar::edge(Isa::new(SimdLevel::Portable), piece),
-                1 => shuffle.groups::<_, 1>(simd.wide(), piece),
-                2 => shuffle.groups::<_, 2>(simd.wide(), piece),
-                3 => shuffle.groups::<_, 3>(simd.wide(), piece),
-                4 => shuffle.groups::<_, 4>(simd.wide(), piece),
-                5 => shuffle.groups::<_, 5>(simd.wide(), piece),
-                6 => shuffle.groups::<_, 6>(simd.wide(), piece),
-                7 => shuffle.groups::<_, 7>(simd.wide(), piece),
-                _ => shuffle.groups::<_, 8>(simd.wide(), piece),
+                1 => shuffle.patterns::<_, 1>(isa, simd.wide(), piece),
+                2 => shuffle.patterns::<_, 2>(isa, simd.wide(), piece),
+                3 => shuffle.patterns::<_, 3>(isa, simd.wide(), piece),
+                4 => shuffle.patterns::<_, 4>(isa, simd.wide(), piece),
+                5 => shuffle.patterns::<_, 5>(isa, simd.wide(), piece),
+                6 => shuffle.patterns::<_, 6>(isa, simd.wide(), piece),
+                7 => shuffle.patterns::<_, 7>(isa, simd.wide(), piece),
+                _ => shuffle.patterns::<_, 8>(isa, simd.wide(), piece),
             }
         }
     }

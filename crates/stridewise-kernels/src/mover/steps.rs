@@ -145,6 +145,13 @@ impl<'s> Steps<'s> {
         }
     }
 
+    /// The length of the shorter stretches, if there are any and those of both sides end together.
+    pub fn common_stretch(&self, other: &Steps<'_>) -> Option<usize> {
+        let (short, long) = (self.stretch.min(other.stretch), self.stretch.max(other.stretch));
+        ((2..usize::MAX).contains(&short) && (long == usize::MAX || long % short == 0))
+            .then_some(short)
+    }
+
     /// Where the stretch that holds `index` ends.
     #[inline(always)]
     pub fn stretch_end(&self, index: usize) -> usize {

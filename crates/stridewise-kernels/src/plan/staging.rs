@@ -32,7 +32,7 @@ impl Direct {
             rows
         } else {
             let most = (sets * BAND_WAYS).max(LINE / entry).max(16);
-            rows.div_ceil(rows.div_ceil(most)).next_multiple_of(16)
+            tiling.rows.whole_pixels(rows.div_ceil(rows.div_ceil(most)).next_multiple_of(16), entry)
         };
         Direct { mover: Mover::new(from, to, tiling.size(), entry, machine.simd()), band }
     }

@@ -82,6 +82,17 @@ impl Side {
         }
     }
 
+    /// Rounds `count` entries of `width` bytes down to whole lots of the first loop, if that is
+    /// narrower than a vector. The mover shuffles each lot as one.
+    pub fn whole_pixels(&self, count: usize, width: usize) -> usize {
+        match self.loops.first() {
+            Some(first) if first.extent <= count && first.extent * width < 16 => {
+                count - count % first.extent
+            }
+            _ => count,
+        }
+    }
+
     /// The length of piece `index`.
     #[inline]
     fn len_of(&self, index: usize) -> usize {
@@ -223,7 +234,8 @@ impl Tiling {
         let row_pieces = rows.cut(row_target.max(filling), usize::MAX);
 
         let (outer, count) = outer_loops(free, [row_pieces, column_pieces]);
-        let batch_rows = batch_rows(rows.len, filling, room / columns.len);
+        let batch_rows =
+            rows.whole_pixels(batch_rows(rows.len, filling, room / columns.len), width);
         Tiling {
             fused,
             widths,

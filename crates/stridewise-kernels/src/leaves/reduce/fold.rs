@@ -144,7 +144,8 @@ pub(super) fn join<F: Fold>(fold: &F, totals: &mut [u8], Groups { count, period,
         let (sums, rest) = totals[first..][..count * period].split_at_mut(period);
         let add = |sum, more, group: usize| fold.combine(sum, fold.later(more, group * lag));
         if let [sum] = sums {
-            totals[block] = rest.iter().zip(1..).fold(*sum, |sum, (&more, group)| add(sum, more, group));
+            totals[block] =
+                rest.iter().zip(1..).fold(*sum, |sum, (&more, group)| add(sum, more, group));
             continue;
         }
         // A group at a time, so that the results' chains of arithmetic overlap.
