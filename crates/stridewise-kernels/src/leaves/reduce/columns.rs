@@ -218,46 +218,48 @@ fn sweep<S: Vectors, F: VectorFold<K>, const K: usize>(
         (*row, rest) = (&mut front[..room], back);
     }
     let latest = rows.len().checked_sub(breadth).expect("the rows fill a line");
-    for block in 0..blocks.count {
-        let (mut column, mut place) = (block * blocks.apart, block * blocks.period);
-        // Never the room's end, but saying so spares a check for each line.
-        let end = (place + blocks.period).min(room - breadth);
-        while place < end {
-            let first = column.min(latest);
-            let mut parts = [[SimdBase::splat(simd, Zeroable::zeroed()); K]; 2];
-            let parts = &mut parts[..breadth / slots];
+    // One loop for the blocks and their lines: with two, the compiler makes several copies of each.
+    let (mut source, mut target, mut column) = (0_usize, 0_usize, 0_usize);
+    while target.wrapping_add(column) < room - breadth {
+        let (first, place) = (source.wrapping_add(column).min(latest), target.wrapping_add(column));
+        let mut parts = [[SimdBase::splat(simd, Zeroable::zeroed()); K]; 2];
+        let parts = &mut parts[..breadth / slots];
+        for (half, part) in parts.iter_mut().enumerate() {
+            if done == 0 {
+                *part = fold.start(
+                    simd,
+                    #[inline(always)]
+                    |row| {
+                        let mut values = rows.down(first + half * slots, slots);
+                        let values = values.nth(row.min(rows.count() - 1));
+                        fold.load(simd, values.expect("there is a row"))
+                    },
+                    false,
+                );
+            } else {
+                for (vector, kept) in part.iter_mut().zip(&kept) {
+                    *vector = simd.load(&kept[place..][..breadth][half * slots..][..slots]);
+                }
+            }
+        }
+        for (row, values) in rows.down(first, breadth).enumerate() {
+            prefetch_near(values.as_ptr().cast::<u8>().wrapping_offset(rows.ahead()));
             for (half, part) in parts.iter_mut().enumerate() {
-                if done == 0 {
-                    *part = fold.start(
-                        simd,
-                        #[inline(always)]
-                        |row| {
-                            let mut values = rows.down(first + half * slots, slots);
-                            let values = values.nth(row.min(rows.count() - 1));
-                            fold.load(simd, values.expect("there is a row"))
-                        },
-                        false,
-                    );
-                } else {
-                    for (vector, kept) in part.iter_mut().zip(&kept) {
-                        *vector = simd.load(&kept[place..][..breadth][half * slots..][..slots]);
-                    }
-                }
+                let values = fold.load(simd, &values[half * slots..][..slots]);
+                *part = fold.step(*part, values, done.wrapping_add(row));
             }
-            for (row, values) in rows.down(first, breadth).enumerate() {
-                prefetch_near(values.as_ptr().cast::<u8>().wrapping_offset(rows.ahead()));
-                for (half, part) in parts.iter_mut().enumerate() {
-                    let values = fold.load(simd, &values[half * slots..][..slots]);
-                    *part = fold.step(*part, values, done.wrapping_add(row));
-                }
+        }
+        for (number, kept) in kept.iter_mut().enumerate() {
+            let line = &mut kept[place..][..breadth];
+            for (half, part) in parts.iter().enumerate() {
+                part[number].store_slice(&mut line[half * slots..][..slots]);
             }
-            for (number, kept) in kept.iter_mut().enumerate() {
-                let line = &mut kept[place..][..breadth];
-                for (half, part) in parts.iter().enumerate() {
-                    part[number].store_slice(&mut line[half * slots..][..slots]);
-                }
-            }
-            (column, place) = (column + breadth, place + breadth);
+        }
+        column = column.wrapping_add(breadth);
+        if column >= blocks.period {
+            (source, target) =
+                (source.wrapping_add(blocks.apart), target.wrapping_add(blocks.period));
+            column = 0;
         }
     }
 }

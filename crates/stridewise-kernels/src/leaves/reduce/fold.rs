@@ -140,20 +140,21 @@ pub(super) fn join<F: Fold>(fold: &F, totals: &mut [u8], Groups { count, period,
         _ => 0,
     };
     for block in done..totals.len() / (count * period) {
-        let first = block * count * period;
-        let (sums, rest) = totals[first..][..count * period].split_at_mut(period);
+        let lanes = block * count * period..(block * count + 1) * period;
         let add = |sum, more, group: usize| fold.combine(sum, fold.later(more, group * lag));
-        if let [sum] = sums {
-            totals[block] =
-                rest.iter().zip(1..).fold(*sum, |sum, (&more, group)| add(sum, more, group));
-            continue;
-        }
-        // A group at a time, so that the results' chains of arithmetic overlap.
-        for group in 1..count {
-            for (sum, &more) in sums.iter_mut().zip(&rest[(group - 1) * period..]) {
-                *sum = add(*sum, more, group);
+        if const { size_of::<F::Total>() > 16 } {
+            // Moments are slow to combine, so the lanes take turns and their steps overlap.
+            for group in 1..count {
+                for at in lanes.clone() {
+                    totals[at] = add(totals[at], totals[at + group * period], group);
+                }
+            }
+            lanes.zip(block * period..).for_each(|(at, place)| totals[place] = totals[at]);
+        } else {
+            for (at, place) in lanes.zip(block * period..) {
+                totals[place] = (1..count)
+                    .fold(totals[at], |sum, group| add(sum, totals[at + group * period], group));
             }
         }
-        totals.copy_within(first..first + period, block * period);
     }
 }
