@@ -100,7 +100,8 @@ pub(crate) const VECTOR_BLOCK_LEN: usize = 128;
 /// the parts, but each is a stream for memory to serve.
 pub(crate) const SWEEP_ROWS: usize = 8;
 
-/// The same for rows of up to [`SHORT_ROW_BYTES`], which are too close to count as streams.
+/// The same for rows of up to [`SHORT_ROW_BYTES`], which are too close to count as streams, and for
+/// somewhat longer ones that are in the cache.
 pub(crate) const SHORT_SWEEP_ROWS: usize = 32;
 
 pub(crate) const SHORT_ROW_BYTES: usize = 512;

@@ -18,7 +18,8 @@ use crate::{
     arch::{Isa, LINE, Vectors, prefetch_near, with_simd},
     mover::{Prefetch, Rows, Tile},
     tuning::{
-        SHORT_ROW_BYTES, SHORT_SWEEP_ROWS, STREAM_AHEAD_BYTES, SWEEP_AHEAD_BYTES, SWEEP_ROWS,
+        CROWDED_PITCH, SHORT_ROW_BYTES, SHORT_SWEEP_ROWS, STREAM_AHEAD_BYTES, SWEEP_AHEAD_BYTES,
+        SWEEP_ROWS,
     },
 };
 
@@ -82,8 +83,9 @@ pub(super) fn across(fold: &dyn Sweeper, tile: &Tile<'_>, period: usize, pass: P
     let count = if period == len { 1 } else { (len - period) / apart + 1 };
     let (blocks, lanes) = (Blocks { count, period, apart }, count * period);
     let (pitch, row_bytes) = ((lanes * sizes.cell / LINE + 2) * LINE, period * sizes.value);
-    let is_short = row_bytes <= SHORT_ROW_BYTES || blocks.count > 1;
-    let height = if is_short { SHORT_SWEEP_ROWS } else { SWEEP_ROWS };
+    let is_cached = tile.prefetch == Prefetch::Nothing && row_bytes < CROWDED_PITCH;
+    let is_tall = row_bytes <= SHORT_ROW_BYTES || is_cached || blocks.count > 1;
+    let height = if is_tall { SHORT_SWEEP_ROWS } else { SWEEP_ROWS };
     let depth = if blocks.count > 1 { sizes.depth.min(STACKED_DEPTH) } else { sizes.depth };
     let (mut top, mut starts) = (0, [0; SHORT_SWEEP_ROWS]);
     while top < tile.rows() {
