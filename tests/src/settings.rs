@@ -40,7 +40,8 @@ fn threads(count: usize) -> Threads<'static> {
 
 /// Every SIMD level of this processor, with 1, 2, 3 and 7 threads. The caches are real, or so
 /// small that a test-sized tensor is prefetched, or also streamed and shared among threads.
-/// A [hurried](is_hurried) run has only the first two settings of each level.
+/// One more asks for a level that the processor lacks, since any plan must run on any processor.
+/// A [hurried](is_hurried) run has only the first two settings of each of its own levels.
 pub fn settings() -> Vec<Setting> {
     let mut all = vec![];
     for level in SimdLevel::available() {
@@ -49,6 +50,12 @@ pub fn settings() -> Vec<Setting> {
         let runs = [(real, 1), (far, 3), (near, 2), (far, 1), (far, 7)];
         let runs = runs.into_iter().take(if is_hurried() { 2 } else { runs.len() });
         all.extend(runs.map(|(machine, count)| Setting { machine, threads: threads(count) }));
+    }
+    if !is_hurried() {
+        let has_widest = SimdLevel::available().any(|level| level == SimdLevel::Avx512);
+        let lacking = if has_widest { SimdLevel::Neon } else { SimdLevel::Avx512 };
+        let machine = Machine::host().with_simd(lacking).with_caches(0, 0);
+        all.push(Setting { machine, threads: threads(1) });
     }
     all
 }

@@ -190,6 +190,18 @@ fn the_kernels_plans_and_leaves_are_safe() {
     assert!(files.is_empty(), "{files:?} have unsafe code");
 }
 
+/// An `Isa` is what this processor has. A plan that asked for it would differ between processors.
+#[test]
+fn the_kernels_plans_do_not_ask_the_processor() {
+    let (sources, _) = kernel_sources();
+    for word in ["isa", "Isa"] {
+        let mut files = sources.files_with(word);
+        assert!(!files.is_empty(), "the search misses the drivers' `{word}`");
+        files.retain(|file| top_module(file) == "plan");
+        assert!(files.is_empty(), "{files:?} use `{word}`");
+    }
+}
+
 /// A file outside the levels, such as the errors', may be imported from any. So that it is no way
 /// round the rule, what it imports counts as its importer's.
 #[test]

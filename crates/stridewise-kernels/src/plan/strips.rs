@@ -7,7 +7,7 @@ use stridewise_index::LoopNest;
 
 use super::{plane::OPERANDS, tiling::Tiling};
 use crate::{
-    arch::LINE,
+    arch::{LINE, SimdLevel},
     machine::Machine,
     mover::Spacing,
     tuning::{BATCH_BYTES, JOINED_ROW_BYTES},
@@ -32,7 +32,7 @@ impl Strips {
         width: usize,
         machine: Machine,
     ) -> Option<(Tiling, Strips)> {
-        if machine.isa().is_oldest() {
+        if machine.simd() == SimdLevel::Portable {
             return None;
         }
         let tiling = Tiling::dense_both_ways(nest, width)?;

@@ -36,11 +36,13 @@ pub(super) unsafe fn copy(
             strips,
             buffer,
         };
+        // The oldest instruction set comes here only with a plan for a newer processor.
+        let is_turned = tile.rows.min(tile.columns) * entry >= LINE && !isa.is_oldest();
         // SAFETY: these are the tile's entries on both sides, which the caller vouches for. Only a
         // tile with a line each way is turned.
         unsafe {
             match entry {
-                _ if tile.rows.min(tile.columns) * entry < LINE => job.sliver(entry),
+                _ if !is_turned => job.entry_by_entry(entry),
                 1 => isa.run_narrower(Turning::<1, 16>(job)),
                 2 => isa.run_narrower(Turning::<2, 8>(job)),
                 4 => isa.run_narrower(Turning::<4, 4>(job)),
@@ -63,11 +65,11 @@ struct StripTile<'t, 'b> {
 }
 
 impl StripTile<'_, '_> {
-    /// Copies a ragged tile that is too thin for a square.
+    /// Copies a tile without vectors, such as a ragged one that is too thin for a square.
     ///
     /// # Safety
     /// Every column is readable and every row is writable, with entries of `entry` bytes.
-    unsafe fn sliver(&self, entry: usize) {
+    unsafe fn entry_by_entry(&self, entry: usize) {
         for (column, &from) in self.columns.iter().enumerate() {
             let top = self.source.wrapping_offset(from);
             let left = self.target.wrapping_add(column * entry);
@@ -110,8 +112,8 @@ impl Cuts {
 }
 
 /// Copies a tile of `WIDTH`-byte entries, of which `SIDE` make 16 bytes. Its duties are those of
-/// [`StripTile::sliver`]; each side is at least a line long; and nothing else touches the rows
-/// while the buffer lives.
+/// [`StripTile::entry_by_entry`]; each side is at least a line long; and nothing else touches the
+/// rows while the buffer lives.
 struct Turning<'t, 'b, const WIDTH: usize, const SIDE: usize>(StripTile<'t, 'b>);
 
 /// A transposed square, with the spare line at each end that [`LineBuffer::write`] may read.
@@ -124,7 +126,7 @@ impl<const WIDTH: usize, const SIDE: usize> Job for Turning<'_, '_, WIDTH, SIDE>
     #[inline(always)]
     unsafe fn run<S: Vectors>(self, simd: S) {
         if const { S::IS_OLDEST } {
-            unreachable!("no strips are planned for it");
+            unreachable!("its tiles are copied entry by entry");
         }
         let StripTile { source, next, target, rows, columns, strips, buffer } = self.0;
         let (side, mut square) = (LINE / WIDTH, Square([[0; LINE]; _]));
