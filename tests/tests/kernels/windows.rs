@@ -163,6 +163,22 @@ fn the_output_and_a_plan_change_no_bit() -> Result<()> {
     Ok(())
 }
 
+/// Sums that overflow on the way are redone with wider totals, whatever room the narrow ones took.
+#[test]
+fn windows_of_odd_and_even_sizes_are_redone() -> Result<()> {
+    for (len, columns) in [(12, 33), (12, 34), (13, 33), (20, 23)] {
+        let value = |row: usize| if row == 14 || row == 15 { f32::MAX } else { 0.0 };
+        let input = Tensor::from_fn([30, columns], |at| value(at[0]))?;
+        let means = input.view().windows(0, len, 1)?.windows(1, 2, 1)?.mean([2, 3])?;
+        let right = Tensor::from_fn([31 - len, columns - 1], |at| {
+            let rows = (at[0]..at[0] + len).map(|row| f64::from(value(row)));
+            mean(&Vec::from_iter(rows)) as f32
+        })?;
+        assert_eq!(means, right, "windows of {len} x 2 on {columns} columns");
+    }
+    Ok(())
+}
+
 /// One window at a time, this would be 2 × 10^10 additions.
 #[test]
 #[cfg(not(miri))]

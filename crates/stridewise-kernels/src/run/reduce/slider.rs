@@ -4,7 +4,7 @@ use std::mem::swap;
 
 use super::leaf::{Leaf, Step};
 use crate::{
-    arch::Isa,
+    arch::{Isa, LINE},
     leaves::reduce::{MOST_LAYERS, Reducer, Slide},
     mover::{Grid, Mover, Prefetch, Steps, Tile},
     plan::reduce::{Band, Sliding},
@@ -64,9 +64,11 @@ impl<'s> Slider<'s> {
         Slider { plan, reducer, slide, isa, input, rooms, ring, progress: None, picker: None }
     }
 
+    /// Whole lines, so that a ring of wider totals can follow this one and be aligned.
     pub fn ring_bytes(plan: &Sliding, reducer: &Reducer) -> usize {
         let slots = if plan.down.len > 1 { plan.down.len + 3 } else { 0 };
-        slots.saturating_mul(plan.line_len()).saturating_mul(reducer.total_bytes)
+        let bytes = slots.saturating_mul(plan.line_len()).saturating_mul(reducer.total_bytes);
+        bytes.div_ceil(LINE).saturating_mul(LINE)
     }
 
     pub fn is_of(&self, reducer: &Reducer) -> bool {
