@@ -41,13 +41,14 @@ class Case:
     def __init__(self, rng: Random, op: str, dtype: str | None) -> None:
         self.rng, self.op, self.dtype = rng, op, dtype or ""
         most = rng.choice([30, 300, 3000]) if dtype else 60
-        self.place = random_place(rng, random_shape(rng, most), unique=op.startswith("scatter"))
+        self.place = random_place(rng, random_shape(rng, most), unique=op in MUTATING)
         self.shape = self.place.shape
+        self.window_axes: list[int] = []
         self.fields: Json = {"op": op, **vars(self.place)}
         if dtype:
             self.fill(self.place.end())
         else:
-            self.array = self.place.offsets()
+            self.array: Array = self.place.offsets()
 
     def fill(self, count: int) -> None:
         self.buffer = random_buffer(self.rng, self.dtype, count, self.op not in SUMMING)
@@ -67,7 +68,7 @@ class Case:
 
     def axes(self) -> tuple[int, ...]:
         rank = len(self.shape)
-        axes = self.rng.sample(range(rank), self.rng.randint(0, rank))
+        axes = self.window_axes.copy() or self.rng.sample(range(rank), self.rng.randint(0, rank))
         if self.rng.random() < 0.03:
             axes.append(self.rng.choice([*axes, 2 * rank + 1]))
         self.argument("axes", [axis - self.rng.choice([0, rank]) for axis in axes])
@@ -193,16 +194,51 @@ def moment(case: Case) -> Json:
     return values(variance(lanes - np.fmin.reduce(lanes, -1, keepdims=True, initial=np.inf), -1))
 
 
+# By whether NaN is skipped, then by whether the least is wanted.
+EXTREMES: list[list[np.ufunc]] = [[np.maximum, np.minimum], [np.fmax, np.fmin]]
+
+
 def extreme(case: Case) -> Json:
     skips, lanes, least = case.skips_nan(), case.lanes(), case.op.endswith("min")
     if lanes.shape[-1] == 0:
         raise ValueError("no value to select")
-    choose = [[np.maximum, np.minimum], [np.fmax, np.fmin]][skips][least]
-    best = choose.reduce(lanes, -1, keepdims=True)
+    best = EXTREMES[skips][least].reduce(lanes, -1, keepdims=True)
     if not case.op.startswith("arg"):
         return values(best[..., 0])
     # `nanargmax` refuses a lane of NaNs, and can mistake a NaN for an infinity.
     return indices(((lanes == best) | (np.isnan(lanes) & np.isnan(best))).argmax(-1))
+
+
+def extreme_from(case: Case) -> Json:
+    initial = case.argument("initial", case.rng.randint(0, 9))
+    skips, least = case.skips_nan(), case.op == "min_from"
+    return values(EXTREMES[skips][least].reduce(case.lanes(), -1, initial=initial))
+
+
+def moving(case: Case) -> Json:
+    """A reduction over sliding windows, which the case spells as an overlapping layout."""
+    case.op = case.argument("op", case.rng.choice(["sum", "mean", "var", "min", "max"]))
+    # The case's fields hold these same lists.
+    shape, strides = case.place.shape, case.place.strides
+    long_axes = [axis for axis, extent in enumerate(shape) if extent > 1]
+    for axis in case.rng.sample(long_axes, min(len(long_axes), case.rng.randint(1, 2))):
+        size = case.rng.randint(2, min(shape[axis], 40))
+        shape[axis] -= size - 1
+        case.window_axes.append(len(shape))
+        shape.append(size)
+        strides.append(strides[axis])
+    case.fill(case.place.end())
+    return ON_NUMBERS[case.op](case)
+
+
+def lane_weights(case: Case, name: str, absent: float, axes: tuple[int, ...]) -> Array:
+    """A gain or a bias, half of the time, shaped to broadcast against the input."""
+    if case.rng.random() < 0.5:
+        return np.array(absent)
+    shape = [extent if axis in axes else 1 for axis, extent in enumerate(case.shape)]
+    # Quarters are exact in every float type.
+    weights = [case.rng.randint(-4, 4) / 4 for _ in range(math.prod(shape))]
+    return np.reshape(case.argument(name, weights), shape)
 
 
 def normalize(case: Case) -> Json:
@@ -214,7 +250,8 @@ def normalize(case: Case) -> Json:
     if case.op.endswith("norm"):
         x = x - x.mean(axes, keepdims=True) if case.op == "layer_norm" else x
         square = np.mean(x * x, axes, keepdims=True)
-        return values(x / np.sqrt(np.where(np.isinf(square), np.nan, square) + 1e-3))
+        x = x / np.sqrt(np.where(np.isinf(square), np.nan, square) + 1e-3)
+        return values(x * lane_weights(case, "gain", 1, axes) + lane_weights(case, "bias", 0, axes))
     if case.op == "logsumexp":
         return values(np.logaddexp.reduce(merged(x, axes), -1, initial=-np.inf))
     x = x - x.max(axes, keepdims=True, initial=-np.inf)
@@ -287,12 +324,14 @@ def take(case: Case) -> Json:
 SCATTERS: dict[str, Callable[[Any, Any], Any]] = {
     "scatter": lambda _, new: new,
     "scatter_add": np.add,
+    "scatter_product": np.multiply,
     "scatter_min": np.minimum,
     "scatter_max": np.maximum,
 }
 
 
-def take_points(case: Case) -> Json:
+def random_points(case: Case) -> tuple[Array, ...]:
+    """An index into `array[None]`, whose first axis keeps the batch when points have no axes."""
     batch, rank = random_shape(case.rng, 12)[:2], case.rng.randint(0, len(case.shape))
     extents = np.array(case.shape[:rank], np.int64)
     picks = [case.rng.randint(-n, max(n - 1, 0)) for n in case.shape[:rank] * math.prod(batch)]
@@ -300,7 +339,38 @@ def take_points(case: Case) -> Json:
     points = np.array(picks, np.int64).reshape(*batch, rank)
     if (points >= extents).any():
         raise IndexError("NumPy does not look when the result is empty")
-    return values(case.array[None][(np.zeros(batch, np.int64), *np.moveaxis(points, -1, 0))])
+    return (np.zeros(batch, np.int64), *np.moveaxis(points, -1, 0))
+
+
+def in_own_type(case: Case, array: Array) -> Array:
+    """A copy whose arithmetic rounds as the case's type does."""
+    return array.astype(np.float32 if case.dtype == "f32" else array.dtype)
+
+
+def scatter_points(case: Case) -> Json:
+    case.argument("updates", [])
+    target, points = in_own_type(case, case.array)[None], random_points(case)
+    shape = np.shape(target[points])
+    updates = random_buffer(case.rng, case.dtype, math.prod(shape)).reshape(shape)
+    case.argument("updates", spell(updates))
+    np.add.at(target, points, in_own_type(case, updates))
+    return values(target[0])
+
+
+def copy_within(case: Case) -> Json:
+    sizes = [case.rng.randint(extent // 2, extent) for extent in case.shape]
+    starts, corner = (
+        [case.rng.randint(0, extent - size) for extent, size in zip(case.shape, sizes, strict=True)]
+        for _ in range(2)
+    )
+    case.fields |= {"starts": starts, "sizes": sizes, "corner": corner}
+    source, target = (
+        tuple(slice(at, at + size) for at, size in zip(first, sizes, strict=True))
+        for first in (starts, corner)
+    )
+    result = case.array.copy()
+    result[target] = case.array[source]
+    return values(result)
 
 
 def compress(case: Case) -> Json:
@@ -345,8 +415,7 @@ def along_axis(case: Case) -> Json:
     where = list(np.indices(shape))
     where[axis] = random_indices(case, shape, case.shape[axis])
     # In the type itself, since each addition rounds, and one by one, since their order counts.
-    native = np.float32 if case.dtype == "f32" else updates.dtype
-    target, updates = case.array.astype(native), updates.astype(native)
+    target, updates = in_own_type(case, case.array), in_own_type(case, updates)
     for index in np.ndindex(*shape):
         at = tuple(coords[index] for coords in where)
         target[at] = SCATTERS[case.op](target[at], updates[index])
@@ -386,6 +455,9 @@ Operations = dict[str, Callable[[Case], Json]]
 
 NORMALIZING = ["softmax", "log_softmax", "logsumexp", "layer_norm", "rms_norm"]
 SUMMING = {"sum", "cumsum", "mean", "var", "median", "quantile", *NORMALIZING}
+MUTATING = {*SCATTERS, "scatter_points", "roll_in_place", "copy_within"}
+# NumPy cannot round these as bf16 does, and here f16 is held as f64.
+WITHOUT_HALVES = {"scatter_add", "scatter_product", "scatter_points"}
 ON_LAYOUTS: Operations = {
     **{op.__name__: op for op in (layout, reshape, slice_clamped, unravel, tads, overlap)},
     "rearrange_view": rearrange,
@@ -399,6 +471,10 @@ ON_NUMBERS: Operations = {
     "mean": moment,
     "var": moment,
     **dict.fromkeys(["min", "max", "argmin", "argmax"], extreme),
+    **dict.fromkeys(["min_from", "max_from"], extreme_from),
+    "moving": moving,
+    "count_nonzero": lambda case: values(np.count_nonzero(case.lanes(), -1)),
+    "sum_as_bool": lambda case: values(np.sum(case.array.astype(bool), case.axes())),
     "count": lambda case: values(np.sum(~np.isnan(case.array), case.axes())),
     "nonzero": lambda case: indices(np.argwhere(case.array)),
     **dict.fromkeys(NORMALIZING, normalize),
@@ -411,10 +487,13 @@ ON_NUMBERS: Operations = {
 MOVES: Operations = {
     "take": take,
     "take_along_axis": along_axis,
-    "take_points": take_points,
+    "take_points": lambda case: values(case.array[None][random_points(case)]),
+    "scatter_points": scatter_points,
     **dict.fromkeys(SCATTERS, along_axis),
     "compress": compress,
     "roll": roll,
+    "roll_in_place": roll,
+    "copy_within": copy_within,
     "repeat": repeat,
     "tile": repeat,
     "rearrange": rearrange,
@@ -429,8 +508,7 @@ OPERATIONS = ON_LAYOUTS | ON_NUMBERS | MOVES
 def make_case(seed: int, number: int) -> Json:
     rng = Random(f"{seed}/{number}")
     op = list(OPERATIONS)[number % len(OPERATIONS)]
-    # NumPy cannot add in bf16, and here f16 is held as f64.
-    dtypes = [*INTEGERS, "f32", "f64"] if op == "scatter_add" else DTYPES
+    dtypes = [*INTEGERS, "f32", "f64"] if op in WITHOUT_HALVES else DTYPES
     dtypes = list(FLOATS) if op in NORMALIZING else dtypes
     dtype = None if op in ON_LAYOUTS else rng.choice(dtypes)
     case = Case(rng, op, dtype)

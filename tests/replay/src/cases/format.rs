@@ -117,9 +117,23 @@ pub enum KernelOp {
     Max {
         axes: Vec<isize>,
     },
+    MinFrom {
+        axes: Vec<isize>,
+        initial: Scalar,
+    },
+    MaxFrom {
+        axes: Vec<isize>,
+        initial: Scalar,
+    },
     Argmin(Over),
     Argmax(Over),
     Count {
+        axes: Vec<isize>,
+    },
+    CountNonzero {
+        axes: Vec<isize>,
+    },
+    SumAsBool {
         axes: Vec<isize>,
     },
     Cumsum {
@@ -169,8 +183,16 @@ pub enum FloatOp {
     Softmax { axes: Vec<isize> },
     LogSoftmax { axes: Vec<isize> },
     Logsumexp { axes: Vec<isize> },
-    LayerNorm { axes: Vec<isize>, epsilon: f64 },
-    RmsNorm { axes: Vec<isize>, epsilon: f64 },
+    LayerNorm(Norm),
+    RmsNorm(Norm),
+}
+
+#[derive(Deserialize)]
+pub struct Norm {
+    pub axes: Vec<isize>,
+    pub epsilon: f64,
+    pub gain: Option<Data>,
+    pub bias: Option<Data>,
 }
 
 impl FloatOp {
@@ -186,10 +208,14 @@ pub enum MoveOp {
     TakePoints { indices: Indices },
     Scatter(Scattering),
     ScatterAdd(Scattering),
+    ScatterProduct(Scattering),
     ScatterMin(Scattering),
     ScatterMax(Scattering),
+    ScatterPoints { indices: Indices, updates: Data },
     Compress { axis: isize, mask: Vec<bool> },
     Roll { axes: Vec<isize>, shifts: Vec<isize> },
+    RollInPlace { axes: Vec<isize>, shifts: Vec<isize> },
+    CopyWithin { starts: Vec<usize>, sizes: Vec<usize>, corner: Vec<usize> },
     Repeat { axis: isize, count: usize },
     Tile { counts: Vec<usize> },
     Rearrange(Rearrangement),
@@ -200,16 +226,20 @@ pub enum MoveOp {
 }
 
 impl MoveOp {
-    pub const NAMES: [&str; 16] = [
+    pub const NAMES: [&str; 20] = [
         "take",
         "take_along_axis",
         "take_points",
         "scatter",
         "scatter_add",
+        "scatter_product",
         "scatter_min",
         "scatter_max",
+        "scatter_points",
         "compress",
         "roll",
+        "roll_in_place",
+        "copy_within",
         "repeat",
         "tile",
         "rearrange",

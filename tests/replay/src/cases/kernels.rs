@@ -8,7 +8,7 @@ use stridewise::{Float, Number, prelude::*};
 
 use super::{
     Outcome,
-    format::{Case, Dtype, FloatOp, KernelOp, MoveOp},
+    format::{Case, Data, Dtype, FloatOp, KernelOp, MoveOp},
     moves,
     scalar::Scalar,
 };
@@ -82,9 +82,17 @@ fn apply<T: Number>(case: &Case, op: &KernelOp, mut buffer: Vec<T>) -> Outcome {
         KernelOp::Norm2 { ref axes } => values(view.norm2(over(axes))?),
         KernelOp::Min { ref axes } => values(view.min(over(axes))?),
         KernelOp::Max { ref axes } => values(view.max(over(axes))?),
+        KernelOp::MinFrom { ref axes, initial } => {
+            values(view.reduce(ops::Min.initial(initial.cast::<T>()), over(axes))?)
+        }
+        KernelOp::MaxFrom { ref axes, initial } => {
+            values(view.reduce(ops::Max.initial(initial.cast::<T>()), over(axes))?)
+        }
         KernelOp::Argmin(ref it) => indices(view.argmin(over(it.axes()))?),
         KernelOp::Argmax(ref it) => indices(view.argmax(over(it.axes()))?),
         KernelOp::Count { ref axes } => values(view.count(axes)?),
+        KernelOp::CountNonzero { ref axes } => values(view.count_nonzero(axes)?),
+        KernelOp::SumAsBool { ref axes } => values(view.cast::<bool>()?.sum(axes)?),
         KernelOp::Cumsum { axis } => values(view.cumsum(axis)?),
         KernelOp::Sort { axis, descending } => values(view.sort(axis, order(descending))?),
         KernelOp::Argsort { axis, descending } => indices(view.argsort(axis, order(descending))?),
@@ -100,15 +108,21 @@ fn apply<T: Number>(case: &Case, op: &KernelOp, mut buffer: Vec<T>) -> Outcome {
 
 fn normalize<T: Float>(case: &Case, op: &FloatOp, buffer: Vec<T>) -> Outcome {
     let view = View::new(&buffer, case.place.layout()?)?;
+    // The two norms have the same methods, but no trait for them.
+    macro_rules! norm {
+        ($name:ident, $how:expr) => {{
+            let [gain, bias] = [&$how.gain, &$how.bias].map(|it| it.as_ref().map(Data::to_vec));
+            let norm = ops::$name::new($how.epsilon);
+            let norm = gain.as_ref().map_or(norm, |gain| norm.with_gain(gain));
+            let norm = bias.as_ref().map_or(norm, |bias| norm.with_bias(bias));
+            values(view.normalize(norm, &$how.axes)?)
+        }};
+    }
     Ok(match op {
         FloatOp::Softmax { axes } => values(view.softmax(axes)?),
         FloatOp::LogSoftmax { axes } => values(view.log_softmax(axes)?),
         FloatOp::Logsumexp { axes } => values(view.logsumexp(SkipNan::when(case.skip_nan, axes))?),
-        FloatOp::LayerNorm { axes, epsilon } => {
-            values(view.normalize(ops::LayerNorm::new(*epsilon), axes)?)
-        }
-        FloatOp::RmsNorm { axes, epsilon } => {
-            values(view.normalize(ops::RmsNorm::new(*epsilon), axes)?)
-        }
+        FloatOp::LayerNorm(how) => norm!(LayerNorm, how),
+        FloatOp::RmsNorm(how) => norm!(RmsNorm, how),
     })
 }

@@ -43,10 +43,31 @@ pub fn apply<T: Number>(case: &Case, op: &MoveOp, mut buffer: Vec<T>) -> Outcome
         MoveOp::TakePoints { indices } => view.take_points(tensor(indices)?)?,
         MoveOp::Scatter(how) => scattered(ViewMut::new(&mut buffer, layout)?, how, ops::Replace)?,
         MoveOp::ScatterAdd(how) => scattered(ViewMut::new(&mut buffer, layout)?, how, ops::Sum)?,
+        MoveOp::ScatterProduct(how) => {
+            scattered(ViewMut::new(&mut buffer, layout)?, how, ops::Product)?
+        }
         MoveOp::ScatterMin(how) => scattered(ViewMut::new(&mut buffer, layout)?, how, ops::Min)?,
         MoveOp::ScatterMax(how) => scattered(ViewMut::new(&mut buffer, layout)?, how, ops::Max)?,
+        MoveOp::ScatterPoints { indices, updates } => {
+            let points = tensor(indices)?;
+            let updates = Tensor::from_vec(updates.to_vec(), view.take_points(&points)?.shape())?;
+            let mut target = ViewMut::new(&mut buffer, layout)?;
+            target.scatter_points(points, updates, ops::Sum)?;
+            target.to_tensor()?
+        }
         MoveOp::Compress { axis, mask } => view.compress(*axis, View::from(mask))?,
         MoveOp::Roll { axes, shifts } => view.roll(axes.iter().zip(shifts.iter().copied()))?,
+        MoveOp::RollInPlace { axes, shifts } => {
+            let mut target = ViewMut::new(&mut buffer, layout)?;
+            target.roll_in_place(axes.iter().zip(shifts.iter().copied()))?;
+            target.to_tensor()?
+        }
+        MoveOp::CopyWithin { starts, sizes, corner } => {
+            let ranges = starts.iter().zip(sizes).map(|(&start, size)| start..start + size);
+            let mut target = ViewMut::new(&mut buffer, layout)?;
+            target.copy_within(Vec::from_iter(ranges), corner)?;
+            target.to_tensor()?
+        }
         MoveOp::Repeat { axis, count } => view.repeat(*axis, *count)?,
         MoveOp::Tile { counts } => view.tile(counts)?,
         MoveOp::Rearrange(how) => view.rearranged(&how.pattern, how.sizes())?,
