@@ -1,7 +1,7 @@
 //! The operations that move elements about.
 
 use stridewise::{
-    kernels::{Combine, Number},
+    kernels::{Combine, KernelError, Number},
     prelude::*,
 };
 
@@ -24,14 +24,23 @@ fn parts<'a, T>(
     places.map(|place| Ok(View::new(buffer, place.layout()?)?)).collect()
 }
 
-fn scattered<T: Number>(
+/// The target after a change in place.
+pub fn changed<T: Number>(
     mut target: ViewMut<'_, T>,
+    change: impl FnOnce(&mut ViewMut<'_, T>) -> Result<(), KernelError>,
+) -> stridewise::Result<Tensor<T>> {
+    change(&mut target)?;
+    Ok(target.to_tensor()?)
+}
+
+fn scattered<T: Number>(
+    target: ViewMut<'_, T>,
     how: &Scattering,
     combine: impl Combine<T>,
 ) -> stridewise::Result<Tensor<T>> {
     let updates = Tensor::from_vec(how.updates.to_vec::<T>(), &how.indices.shape)?;
-    target.scatter_along_axis_with(how.axis, tensor(&how.indices)?, updates, combine)?;
-    Ok(target.to_tensor()?)
+    let indices = tensor(&how.indices)?;
+    changed(target, |it| it.scatter_along_axis_with(how.axis, indices, updates, combine))
 }
 
 pub fn apply<T: Number>(case: &Case, op: &MoveOp, mut buffer: Vec<T>) -> Outcome {
@@ -51,22 +60,22 @@ pub fn apply<T: Number>(case: &Case, op: &MoveOp, mut buffer: Vec<T>) -> Outcome
         MoveOp::ScatterPoints { indices, updates } => {
             let points = tensor(indices)?;
             let updates = Tensor::from_vec(updates.to_vec(), view.take_points(&points)?.shape())?;
-            let mut target = ViewMut::new(&mut buffer, layout)?;
-            target.scatter_points(points, updates, ops::Sum)?;
-            target.to_tensor()?
+            changed(ViewMut::new(&mut buffer, layout)?, |it| {
+                it.scatter_points(points, updates, ops::Sum)
+            })?
         }
         MoveOp::Compress { axis, mask } => view.compress(*axis, View::from(mask))?,
         MoveOp::Roll { axes, shifts } => view.roll(axes.iter().zip(shifts.iter().copied()))?,
         MoveOp::RollInPlace { axes, shifts } => {
-            let mut target = ViewMut::new(&mut buffer, layout)?;
-            target.roll_in_place(axes.iter().zip(shifts.iter().copied()))?;
-            target.to_tensor()?
+            changed(ViewMut::new(&mut buffer, layout)?, |it| {
+                it.roll_in_place(axes.iter().zip(shifts.iter().copied()))
+            })?
         }
         MoveOp::CopyWithin { starts, sizes, corner } => {
             let ranges = starts.iter().zip(sizes).map(|(&start, size)| start..start + size);
-            let mut target = ViewMut::new(&mut buffer, layout)?;
-            target.copy_within(Vec::from_iter(ranges), corner)?;
-            target.to_tensor()?
+            changed(ViewMut::new(&mut buffer, layout)?, |it| {
+                it.copy_within(Vec::from_iter(ranges), corner)
+            })?
         }
         MoveOp::Repeat { axis, count } => view.repeat(*axis, *count)?,
         MoveOp::Tile { counts } => view.tile(counts)?,
