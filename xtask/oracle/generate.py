@@ -16,6 +16,7 @@ from inputs import (
     INTEGERS,
     Array,
     Json,
+    Place,
     random_buffer,
     random_place,
     random_shape,
@@ -41,10 +42,14 @@ class Case:
     def __init__(self, rng: Random, op: str, dtype: str | None) -> None:
         self.rng, self.op, self.dtype = rng, op, dtype or ""
         most = rng.choice([30, 300, 3000]) if dtype else 60
-        self.place = random_place(rng, random_shape(rng, most), unique=op in MUTATING)
+        shape = random_shape(rng, most, 2)[:2] if op == "tril" else random_shape(rng, most)
+        in_place = op in NORMALIZING and op != "logsumexp" and rng.random() < 0.3
+        self.place = random_place(rng, shape, unique=in_place or op in MUTATING)
         self.shape = self.place.shape
         self.window_axes: list[int] = []
         self.fields: Json = {"op": op, **vars(self.place)}
+        if in_place:
+            self.argument("in_place", True)
         if dtype:
             self.fill(self.place.end())
         else:
@@ -54,6 +59,13 @@ class Case:
         self.buffer = random_buffer(self.rng, self.dtype, count, self.op not in SUMMING)
         self.array = self.place.view(self.buffer)
         self.fields |= {"dtype": self.dtype, "data": spell(self.buffer)}
+
+    def beside(self, others: list[Place]) -> list[Array]:
+        """The input and more arrays, all on one buffer."""
+        self.argument("others", [vars(other) for other in others])
+        places = [self.place, *others]
+        self.fill(max(place.end() for place in places))
+        return [place.view(self.buffer) for place in places]
 
     def argument(self, name: str, value: Any) -> Any:  # noqa: ANN401
         self.fields[name] = value
@@ -327,6 +339,7 @@ SCATTERS: dict[str, Callable[[Any, Any], Any]] = {
     "scatter_product": np.multiply,
     "scatter_min": np.minimum,
     "scatter_max": np.maximum,
+    "scatter_unless_positive": lambda old, new: old if old > 0 else new,
 }
 
 
@@ -433,10 +446,13 @@ def join(case: Case) -> Json:
         if shape and case.rng.random() < 0.03:
             shape[case.rng.randrange(len(shape))] += 1
         others.append(random_place(case.rng, shape))
-    case.argument("others", [vars(other) for other in others])
-    case.fill(max(place.end() for place in [case.place, *others]))
-    parts = [case.array, *(other.view(case.buffer) for other in others)]
+    parts = case.beside(others)
     return values(np.stack(parts, axis) if stacks else np.concatenate(parts, axis))
+
+
+def select_of_six(case: Case) -> Json:
+    six = case.beside([random_place(case.rng, list(case.shape)) for _ in range(5)])
+    return values(np.select([part > 0 for part in six[::2]], six[1::2], six[0]))
 
 
 def pad(case: Case) -> Json:
@@ -449,6 +465,25 @@ def pad(case: Case) -> Json:
     if mode == "constant":
         fill["constant_values"] = case.argument("value", case.rng.randint(0, 99))
     return values(np.pad(case.array, widths, mode, **fill) if widths else case.array)
+
+
+def by_width(case: Case) -> Json:
+    """A plan is told its output's shape. A refused case has none, so it gets the input's."""
+    case.argument("to", case.shape)
+    expect = MOVES[case.op.removesuffix("_bytes")](case)
+    case.argument("to", expect["shape"])
+    return expect
+
+
+def kept(case: Case) -> Json:
+    """A reduction whose axes stay, with extent 1."""
+    reductions = ["sum", "mean", "var", "min", "max", "argmin", "argmax", "median", "quantile"]
+    case.op = case.argument("op", case.rng.choice(reductions))
+    case.argument("keep_dims", True)
+    case.fill(case.place.end())
+    expect = ON_NUMBERS[case.op](case)
+    axes = tuple(case.fields["axes"])
+    return expect | {"shape": np.zeros(case.shape).sum(axes, keepdims=True).shape}
 
 
 Operations = dict[str, Callable[[Case], Json]]
@@ -473,6 +508,8 @@ ON_NUMBERS: Operations = {
     **dict.fromkeys(["min", "max", "argmin", "argmax"], extreme),
     **dict.fromkeys(["min_from", "max_from"], extreme_from),
     "moving": moving,
+    "kept": kept,
+    "tril": lambda case: values(np.tril(case.array)),
     "count_nonzero": lambda case: values(np.count_nonzero(case.lanes(), -1)),
     "sum_as_bool": lambda case: values(np.sum(case.array.astype(bool), case.axes())),
     "count": lambda case: values(np.sum(~np.isnan(case.array), case.axes())),
@@ -501,6 +538,8 @@ MOVES: Operations = {
     "concatenate": join,
     "stack": join,
     "pad": pad,
+    "select_of_six": select_of_six,
+    **dict.fromkeys(["take_bytes", "concatenate_bytes", "pad_bytes"], by_width),
 }
 OPERATIONS = ON_LAYOUTS | ON_NUMBERS | MOVES
 

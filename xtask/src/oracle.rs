@@ -17,7 +17,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Options {
-        Options { seed: 1, count: 4320 }
+        Options { seed: 1, count: 4880 }
     }
 }
 

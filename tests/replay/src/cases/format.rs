@@ -18,6 +18,10 @@ pub struct Case {
     pub tolerance: Tolerance,
     #[serde(default)]
     pub skip_nan: bool,
+    #[serde(default)]
+    pub keep_dims: bool,
+    #[serde(default)]
+    pub in_place: bool,
     pub expect: Value,
 }
 
@@ -158,6 +162,7 @@ pub enum KernelOp {
         q: f64,
     },
     Nonzero,
+    Tril,
 }
 
 #[derive(Deserialize)]
@@ -203,30 +208,86 @@ impl FloatOp {
 #[derive(Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum MoveOp {
-    Take { axis: isize, indices: Indices },
-    TakeAlongAxis { axis: isize, indices: Indices },
-    TakePoints { indices: Indices },
+    Take {
+        axis: isize,
+        indices: Indices,
+    },
+    TakeAlongAxis {
+        axis: isize,
+        indices: Indices,
+    },
+    TakePoints {
+        indices: Indices,
+    },
     Scatter(Scattering),
     ScatterAdd(Scattering),
     ScatterProduct(Scattering),
     ScatterMin(Scattering),
     ScatterMax(Scattering),
-    ScatterPoints { indices: Indices, updates: Data },
-    Compress { axis: isize, mask: Vec<bool> },
-    Roll { axes: Vec<isize>, shifts: Vec<isize> },
-    RollInPlace { axes: Vec<isize>, shifts: Vec<isize> },
-    CopyWithin { starts: Vec<usize>, sizes: Vec<usize>, corner: Vec<usize> },
-    Repeat { axis: isize, count: usize },
-    Tile { counts: Vec<usize> },
+    ScatterUnlessPositive(Scattering),
+    ScatterPoints {
+        indices: Indices,
+        updates: Data,
+    },
+    Compress {
+        axis: isize,
+        mask: Vec<bool>,
+    },
+    Roll {
+        axes: Vec<isize>,
+        shifts: Vec<isize>,
+    },
+    RollInPlace {
+        axes: Vec<isize>,
+        shifts: Vec<isize>,
+    },
+    CopyWithin {
+        starts: Vec<usize>,
+        sizes: Vec<usize>,
+        corner: Vec<usize>,
+    },
+    Repeat {
+        axis: isize,
+        count: usize,
+    },
+    Tile {
+        counts: Vec<usize>,
+    },
     Rearrange(Rearrangement),
-    PermuteInPlace { axes: Vec<isize> },
-    Concatenate { axis: isize, others: Vec<Place> },
-    Stack { axis: isize, others: Vec<Place> },
+    PermuteInPlace {
+        axes: Vec<isize>,
+    },
+    Concatenate {
+        axis: isize,
+        others: Vec<Place>,
+    },
+    Stack {
+        axis: isize,
+        others: Vec<Place>,
+    },
     Pad(Padding),
+    SelectOfSix {
+        others: [Place; 5],
+    },
+    TakeBytes {
+        axis: isize,
+        indices: Indices,
+        to: Vec<usize>,
+    },
+    ConcatenateBytes {
+        axis: isize,
+        others: Vec<Place>,
+        to: Vec<usize>,
+    },
+    PadBytes {
+        #[serde(flatten)]
+        padding: Padding,
+        to: Vec<usize>,
+    },
 }
 
 impl MoveOp {
-    pub const NAMES: [&str; 20] = [
+    pub const NAMES: [&str; 25] = [
         "take",
         "take_along_axis",
         "take_points",
@@ -235,6 +296,7 @@ impl MoveOp {
         "scatter_product",
         "scatter_min",
         "scatter_max",
+        "scatter_unless_positive",
         "scatter_points",
         "compress",
         "roll",
@@ -247,6 +309,10 @@ impl MoveOp {
         "concatenate",
         "stack",
         "pad",
+        "select_of_six",
+        "take_bytes",
+        "concatenate_bytes",
+        "pad_bytes",
     ];
 }
 

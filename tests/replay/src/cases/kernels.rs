@@ -69,7 +69,9 @@ pub fn run(case: &Case, json: &Value) -> Result<Outcome> {
 fn apply<T: Number>(case: &Case, op: &KernelOp, mut buffer: Vec<T>) -> Outcome {
     let layout = case.place.layout()?;
     let view = View::new(&buffer, layout.clone())?;
-    let over = |axes: &[isize]| SkipNan::when(case.skip_nan, axes.to_vec());
+    let over = |axes: &[isize]| {
+        SkipNan::when(case.skip_nan, KeepDims::when(case.keep_dims, axes.to_vec()))
+    };
     Ok(match *op {
         KernelOp::ViewMut => ViewMut::new(&mut buffer, layout).map(|_| json!({}))?,
         KernelOp::Copy => values(view.to_tensor()?),
@@ -103,11 +105,25 @@ fn apply<T: Number>(case: &Case, op: &KernelOp, mut buffer: Vec<T>) -> Outcome {
         KernelOp::Median(ref it) => values(view.median(over(it.axes()))?),
         KernelOp::Quantile { over: ref it, q } => values(view.quantile(over(it.axes()), q)?),
         KernelOp::Nonzero => indices(view.nonzero()?),
+        KernelOp::Tril => {
+            values(view.map_indexed(|[i, j], x| if j <= i { x } else { T::zeroed() })?)
+        }
     })
 }
 
-fn normalize<T: Float>(case: &Case, op: &FloatOp, buffer: Vec<T>) -> Outcome {
-    let view = View::new(&buffer, case.place.layout()?)?;
+fn normalize<T: Float>(case: &Case, op: &FloatOp, mut buffer: Vec<T>) -> Outcome {
+    let layout = case.place.layout()?;
+    let view = View::new(&buffer, layout.clone())?;
+    macro_rules! normalized {
+        ($operation:expr, $axes:expr) => {
+            values(if case.in_place {
+                let target = ViewMut::new(&mut buffer, layout)?;
+                moves::changed(target, |it| it.normalize_in_place($operation, $axes))?
+            } else {
+                view.normalize($operation, $axes)?
+            })
+        };
+    }
     // The two norms have the same methods, but no trait for them.
     macro_rules! norm {
         ($name:ident, $how:expr) => {{
@@ -115,10 +131,12 @@ fn normalize<T: Float>(case: &Case, op: &FloatOp, buffer: Vec<T>) -> Outcome {
             let norm = ops::$name::new($how.epsilon);
             let norm = gain.as_ref().map_or(norm, |gain| norm.with_gain(gain));
             let norm = bias.as_ref().map_or(norm, |bias| norm.with_bias(bias));
-            values(view.normalize(norm, &$how.axes)?)
+            normalized!(norm, &$how.axes)
         }};
     }
     Ok(match op {
+        FloatOp::Softmax { axes } if case.in_place => normalized!(ops::Softmax, axes),
+        FloatOp::LogSoftmax { axes } if case.in_place => normalized!(ops::LogSoftmax, axes),
         FloatOp::Softmax { axes } => values(view.softmax(axes)?),
         FloatOp::LogSoftmax { axes } => values(view.log_softmax(axes)?),
         FloatOp::Logsumexp { axes } => values(view.logsumexp(SkipNan::when(case.skip_nan, axes))?),

@@ -1,5 +1,6 @@
 //! Runs case files through the public API. docs/testing.md describes the format.
 
+mod bytes;
 mod compare;
 mod format;
 mod kernels;

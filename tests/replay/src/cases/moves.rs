@@ -6,9 +6,10 @@ use stridewise::{
 };
 
 use super::{
-    Outcome,
+    Outcome, bytes,
     format::{Case, Indices, Mode, MoveOp, Padding, Place, Scattering},
     kernels::values,
+    scalar::Scalar,
 };
 
 fn tensor(indices: &Indices) -> stridewise::Result<Tensor<i64>> {
@@ -22,6 +23,20 @@ fn parts<'a, T>(
 ) -> stridewise::Result<Vec<View<'a, T>>> {
     let places = [&case.place].into_iter().chain(others);
     places.map(|place| Ok(View::new(buffer, place.layout()?)?)).collect()
+}
+
+fn pad_mode<V>(mode: &Mode, constant: impl FnOnce(Scalar) -> V) -> PadMode<V> {
+    match *mode {
+        Mode::Constant { value } => PadMode::Constant(constant(value)),
+        Mode::Edge => PadMode::Edge,
+        Mode::Reflect => PadMode::Reflect,
+        Mode::Wrap => PadMode::Wrap,
+        Mode::Symmetric => PadMode::Symmetric,
+    }
+}
+
+fn is_positive(value: impl Number) -> bool {
+    value.cast::<f64>() > 0.0
 }
 
 /// The target after a change in place.
@@ -57,6 +72,10 @@ pub fn apply<T: Number>(case: &Case, op: &MoveOp, mut buffer: Vec<T>) -> Outcome
         }
         MoveOp::ScatterMin(how) => scattered(ViewMut::new(&mut buffer, layout)?, how, ops::Min)?,
         MoveOp::ScatterMax(how) => scattered(ViewMut::new(&mut buffer, layout)?, how, ops::Max)?,
+        MoveOp::ScatterUnlessPositive(how) => {
+            let combine = |old: T, new: T| if is_positive(old) { old } else { new };
+            scattered(ViewMut::new(&mut buffer, layout)?, how, combine)?
+        }
         MoveOp::ScatterPoints { indices, updates } => {
             let points = tensor(indices)?;
             let updates = Tensor::from_vec(updates.to_vec(), view.take_points(&points)?.shape())?;
@@ -87,15 +106,27 @@ pub fn apply<T: Number>(case: &Case, op: &MoveOp, mut buffer: Vec<T>) -> Outcome
         }
         MoveOp::Concatenate { axis, others } => concatenate(*axis, &parts(&buffer, case, others)?)?,
         MoveOp::Stack { axis, others } => stack(*axis, &parts(&buffer, case, others)?)?,
-        MoveOp::Pad(Padding { widths, mode }) => {
-            let mode = match mode {
-                Mode::Constant { value } => PadMode::Constant(value.cast()),
-                Mode::Edge => PadMode::Edge,
-                Mode::Reflect => PadMode::Reflect,
-                Mode::Wrap => PadMode::Wrap,
-                Mode::Symmetric => PadMode::Symmetric,
-            };
-            view.pad(widths, mode)?
+        MoveOp::Pad(Padding { widths, mode }) => view.pad(widths, pad_mode(mode, Scalar::cast))?,
+        MoveOp::SelectOfSix { others } => {
+            let six = parts(&buffer, case, others)?;
+            (&six[0], &six[1], &six[2], &six[3], &six[4], &six[5]).map(|(a, b, c, d, e, f)| {
+                let pairs = [(a, b), (c, d), (e, f)];
+                pairs.into_iter().find(|pair| is_positive(pair.0)).map_or(a, |pair| pair.1)
+            })?
+        }
+        MoveOp::TakeBytes { axis, indices, to } => {
+            bytes::take(&buffer, &layout, *axis, &tensor(indices)?, to)?
+        }
+        MoveOp::ConcatenateBytes { axis, others, to } => {
+            let parts = parts(&buffer, case, others)?;
+            bytes::concatenate(&buffer, &Vec::from_iter(parts.iter().map(View::layout)), *axis, to)?
+        }
+        MoveOp::PadBytes { padding: Padding { widths, mode }, to } => {
+            let mut constant = None;
+            let mode = pad_mode(mode, |value| {
+                bytemuck::bytes_of::<T>(Option::insert(&mut constant, value.cast()))
+            });
+            bytes::pad(&buffer, &layout, widths, mode, to)?
         }
     }))
 }
