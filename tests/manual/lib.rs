@@ -11,3 +11,7 @@ struct Interop;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/recipes.md")]
 struct Recipes;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../CHANGELOG.md")]
+struct Changelog;

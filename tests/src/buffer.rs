@@ -126,9 +126,41 @@ pub fn moderate<T: Number>(rng: &mut Rng) -> T {
     (rng.f64() * 4.0 - 1.0).cast()
 }
 
-/// An odd integer, so that a product never wraps to zero.
-pub fn odd<T: Number>(rng: &mut Rng) -> T {
-    (rng.i128(..) | 1).cast()
+/// An integer with random bits, but for enough at the top that millions of them add up to an `i128`.
+pub fn summable<T: Number>(rng: &mut Rng) -> T {
+    match size_of::<T>() {
+        16 => (random_bits::<T>(rng).cast::<f64>().signum() as i128 * rng.i128(0..1 << 100)).cast(),
+        _ => random_bits(rng),
+    }
+}
+
+/// A small integer that is mostly 1 or -1, so that products of any size come about.
+pub fn factor<T: Number>(rng: &mut Rng) -> T {
+    let magnitude = match rng.u16(..2000) {
+        0 => 0.0,
+        1..200 => f64::from(rng.u8(2..100)),
+        _ => 1.0,
+    };
+    if rng.bool() && (-1.0).cast::<T>() != T::zeroed() { -magnitude } else { magnitude }.cast()
+}
+
+/// A product of integers: exactly if it fits, and as a float.
+pub type Product = (Option<i128>, f64);
+
+/// One more factor.
+pub fn times<T: Number>((exact, float): Product, factor: T) -> Product {
+    match factor.cast::<i128>() {
+        _ if float == 0.0 => (exact, float),
+        0 => (Some(0), 0.0),
+        factor => (exact.and_then(|it| it.checked_mul(factor)), float * factor as f64),
+    }
+}
+
+/// Whether a float is the nearest to a product that fits, or else is near.
+pub fn is_product((exact, float): Product, found: f64) -> bool {
+    exact.map_or(found == float || (found / float - 1.0).abs() < 1e-12, |it| {
+        is_same_float(found, it as f64)
+    })
 }
 
 /// A float near 1 or -1, so that a long product stays in range.

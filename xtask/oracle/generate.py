@@ -4,7 +4,7 @@ import argparse
 import json
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from random import Random
 from typing import Any
 
@@ -190,9 +190,22 @@ def cast(case: Case) -> Json:
 def total(case: Case) -> Json:
     if case.dtype not in INTEGERS:
         case.tolerate(2e-6, 1e-12)
+    # Python's integers do not wrap.
+    array = case.array.astype(object) if case.dtype in INTEGERS else case.array
     if case.op == "sum":
-        return values((np.nansum if case.skips_nan() else np.sum)(case.array, case.axes()))
-    return values(case.array.cumsum(case.axis()))
+        skips = case.skips_nan() and case.dtype not in INTEGERS
+        sums = (np.nansum if skips else np.sum)(array, case.axes())
+    else:
+        sums = array.cumsum(case.axis())
+    return values(fitted(sums, "int64") if case.dtype in INTEGERS else sums)
+
+
+def fitted(exact: Any, dtype: str) -> Array:  # noqa: ANN401
+    """Python's integers in one of NumPy's types, or a refusal."""
+    array, limits = np.asarray(exact, object), np.iinfo(dtype)
+    if any(not limits.min <= value <= limits.max for value in array.ravel()):
+        raise ValueError("a result does not fit")
+    return array.astype(dtype)
 
 
 def moment(case: Case) -> Json:
@@ -218,7 +231,8 @@ def extreme(case: Case) -> Json:
     if not case.op.startswith("arg"):
         return values(best[..., 0])
     # `nanargmax` refuses a lane of NaNs, and can mistake a NaN for an infinity.
-    return indices(((lanes == best) | (np.isnan(lanes) & np.isnan(best))).argmax(-1))
+    first = ((lanes == best) | (np.isnan(lanes) & np.isnan(best))).argmax(-1)
+    return indices(np.where(skips & np.isnan(best[..., 0]), lanes.shape[-1], first))
 
 
 def extreme_from(case: Case) -> Json:
@@ -335,8 +349,8 @@ def take(case: Case) -> Json:
 
 SCATTERS: dict[str, Callable[[Any, Any], Any]] = {
     "scatter": lambda _, new: new,
-    "scatter_add": np.add,
-    "scatter_product": np.multiply,
+    "scatter_add": lambda old, new: old + new,
+    "scatter_product": lambda old, new: old * new,
     "scatter_min": np.minimum,
     "scatter_max": np.maximum,
     "scatter_unless_positive": lambda old, new: old if old > 0 else new,
@@ -355,19 +369,34 @@ def random_points(case: Case) -> tuple[Array, ...]:
     return (np.zeros(batch, np.int64), *np.moveaxis(points, -1, 0))
 
 
-def in_own_type(case: Case, array: Array) -> Array:
-    """A copy whose arithmetic rounds as the case's type does."""
-    return array.astype(np.float32 if case.dtype == "f32" else array.dtype)
+def random_updates(case: Case, shape: Sequence[int]) -> Array:
+    cancels = case.op not in SUMMING
+    return random_buffer(case.rng, case.dtype, math.prod(shape), cancels).reshape(shape)
+
+
+def carried(case: Case, array: Array) -> Array:
+    """A copy whose arithmetic neither wraps nor rounds as the case's type would."""
+    return array.astype(object if case.dtype in INTEGERS else np.float64)
+
+
+def stored(case: Case, totals: Array) -> Json:
+    """Carried totals, back in the case's type."""
+    if case.dtype in INTEGERS:
+        return values(fitted(totals, INTEGERS[case.dtype]))
+    if case.op in ROUNDED:
+        case.tolerate(2e-6, 1e-12)
+    rounded = [round_to(total, case.dtype) for total in totals.ravel().tolist()]
+    return values(np.array(rounded).reshape(totals.shape))
 
 
 def scatter_points(case: Case) -> Json:
     case.argument("updates", [])
-    target, points = in_own_type(case, case.array)[None], random_points(case)
+    target, points = carried(case, case.array)[None], random_points(case)
     shape = np.shape(target[points])
-    updates = random_buffer(case.rng, case.dtype, math.prod(shape)).reshape(shape)
+    updates = random_updates(case, shape)
     case.argument("updates", spell(updates))
-    np.add.at(target, points, in_own_type(case, updates))
-    return values(target[0])
+    np.add.at(target, points, carried(case, updates))
+    return stored(case, target[0, ...])
 
 
 def copy_within(case: Case) -> Json:
@@ -423,16 +452,16 @@ def along_axis(case: Case) -> Json:
     if case.op == "take_along_axis":
         picks = random_indices(case, shape, case.shape[axis])
         return values(np.take_along_axis(case.array, picks, axis))
-    updates = random_buffer(case.rng, case.dtype, math.prod(shape)).reshape(shape)
+    updates = random_updates(case, shape)
     case.argument("updates", spell(updates))
     where = list(np.indices(shape))
     where[axis] = random_indices(case, shape, case.shape[axis])
-    # In the type itself, since each addition rounds, and one by one, since their order counts.
-    target, updates = in_own_type(case, case.array), in_own_type(case, updates)
+    # One by one, since their order counts.
+    target, updates = carried(case, case.array), carried(case, updates)
     for index in np.ndindex(*shape):
         at = tuple(coords[index] for coords in where)
         target[at] = SCATTERS[case.op](target[at], updates[index])
-    return values(target)
+    return stored(case, target)
 
 
 def join(case: Case) -> Json:
@@ -489,10 +518,9 @@ def kept(case: Case) -> Json:
 Operations = dict[str, Callable[[Case], Json]]
 
 NORMALIZING = ["softmax", "log_softmax", "logsumexp", "layer_norm", "rms_norm"]
-SUMMING = {"sum", "cumsum", "mean", "var", "median", "quantile", *NORMALIZING}
+ROUNDED = {"scatter_add", "scatter_product", "scatter_points"}
+SUMMING = {"sum", "cumsum", "mean", "var", "median", "quantile", *NORMALIZING, *ROUNDED}
 MUTATING = {*SCATTERS, "scatter_points", "roll_in_place", "copy_within"}
-# NumPy cannot round these as bf16 does, and here f16 is held as f64.
-WITHOUT_HALVES = {"scatter_add", "scatter_product", "scatter_points"}
 ON_LAYOUTS: Operations = {
     **{op.__name__: op for op in (layout, reshape, slice_clamped, unravel, tads, overlap)},
     "rearrange_view": rearrange,
@@ -547,8 +575,7 @@ OPERATIONS = ON_LAYOUTS | ON_NUMBERS | MOVES
 def make_case(seed: int, number: int) -> Json:
     rng = Random(f"{seed}/{number}")
     op = list(OPERATIONS)[number % len(OPERATIONS)]
-    dtypes = [*INTEGERS, "f32", "f64"] if op in WITHOUT_HALVES else DTYPES
-    dtypes = list(FLOATS) if op in NORMALIZING else dtypes
+    dtypes = list(FLOATS) if op in NORMALIZING else DTYPES
     dtype = None if op in ON_LAYOUTS else rng.choice(dtypes)
     case = Case(rng, op, dtype)
     expect: Json | str

@@ -109,7 +109,9 @@ def random_buffer(rng: Random, dtype: str, count: int, cancels: bool = True) -> 
     if dtype in INTEGERS:
         limits = np.iinfo(INTEGERS[dtype])
         low, high = (max(limits.min, -3), 4) if ties else (limits.min, limits.max)
-        low = low if cancels or ties else 0
+        if not (cancels or ties):
+            # Some leave room for a sum.
+            low, high = 0, high >> rng.choice([0, limits.bits // 4])
         return np.array([rng.randint(low, high) for _ in range(count)], INTEGERS[dtype])
     special = [math.nan, -math.nan, math.inf, -math.inf, -0.0, 0.0]
     special_rate = rng.choice([0, 0, 0.003, 0.2])

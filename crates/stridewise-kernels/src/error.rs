@@ -5,7 +5,8 @@ use stridewise_output::OutputError;
 
 pub(crate) type Result<T, E = KernelError> = std::result::Result<T, E>;
 
-/// Why a kernel refused its operands. Nothing has been written.
+/// Why a kernel refused its operands. Nothing has been written, except that an output may be partly
+/// written after [`ResultOutOfRange`](Self::ResultOutOfRange).
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message documents its variant and fields")]
@@ -34,6 +35,12 @@ pub enum KernelError {
     CannotSkipNan,
     #[error("an axis of extent {extent} has indices that do not fit {index_type}")]
     IndexTooNarrow { extent: usize, index_type: &'static str },
+    #[error(
+        "a lane of only NaNs has its length, {len}, for an index, which does not fit {index_type}"
+    )]
+    LengthTooLarge { len: usize, index_type: &'static str },
+    #[error("the result {value} at position {position:?} does not fit {result_type}")]
+    ResultOutOfRange { value: String, position: Vec<usize>, result_type: &'static str },
     #[error("cannot take the top {k} of an axis of extent {extent}")]
     KTooLarge { k: usize, extent: usize },
     #[error("rank {n} is out of range for an axis of extent {extent}")]

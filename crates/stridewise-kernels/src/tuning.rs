@@ -175,3 +175,16 @@ pub(crate) const SHORT_ROWS_PIECE: usize = 64;
 
 /// Parts for each thread: enough to even out a slow core, few enough to keep runs long.
 pub(crate) const PARTS_PER_THREAD: usize = 4;
+
+/// The values of a scatter that are carried together, if their lanes are short. Their totals stay in L1.
+pub(crate) const SCATTER_BATCH_LEN: usize = 2048;
+
+/// A table of totals may have this many bytes for each entry of a scatter, which is what chaining the
+/// entries would take.
+pub(crate) const TABLE_BYTES_PER_ENTRY: usize = 48;
+
+/// Or this many in all, which stay in L2, if each place gets several values.
+pub(crate) const CACHED_TABLE_BYTES: usize = 512 << 10;
+
+/// The piece of a row whose totals a chain of entries is added to.
+pub(crate) const CHAINED_ROW_LEN: usize = 1024;

@@ -81,10 +81,14 @@ fn wide_values_and_many_results_shrink_the_tile() -> Result<()> {
 }
 
 #[test]
-fn a_scatter_of_halves_takes_a_sum_for_each_element_of_the_span() -> Result<()> {
-    let mut target = Tensor::full([100_000], bf16::ZERO)?;
-    let (indices, values) = (View::from(&[7, 7]), View::from(&[bf16::ONE]));
-    assert_takes_under(400_000 + KIB, || target.scatter_add_along_axis(0, indices, values));
+fn a_scatter_takes_memory_for_its_values_and_not_for_its_target() -> Result<()> {
+    let mut table = Tensor::full([10_000, 256], bf16::ZERO)?;
+    let (rows, values) = (View::row_major(&[7, 7], [2, 1])?, Tensor::full([2, 256], bf16::ONE)?);
+    assert_takes_under(32 * KIB, || table.scatter_add_along_axis(0, rows, &values));
+    let (mut lane, places) = (Tensor::full([1 << 22], 0.0_f32)?, Vec::from_iter(0..10_000));
+    assert_takes_under(32 * KIB + 48 * 10_000, || {
+        lane.scatter_add_along_axis(0, &places[..], [1.0])
+    });
     Ok(())
 }
 

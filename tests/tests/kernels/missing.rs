@@ -14,7 +14,7 @@ fn a_lane_of_nans_has_the_stated_results() -> Result<()> {
     assert_eq!(lanes.all(axis)?.as_slice(), [true, false]);
     assert_eq!(lanes.count(1)?.as_slice(), [0, 1]);
     assert_eq!(lanes.count_nonzero(1)?.as_slice(), [2, 1]);
-    assert_eq!(lanes.argmax(axis)?.as_slice(), [0, 0]);
+    assert_eq!(lanes.argmax(axis)?.as_slice(), [2, 0]);
     let (means, variances) = lanes.mean_variance(axis, 0)?;
     for found in
         [means, variances, lanes.std_dev(axis, 0)?, lanes.median(axis)?, lanes.logsumexp(axis)?]

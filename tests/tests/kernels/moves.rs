@@ -5,7 +5,7 @@ use std::{
 };
 
 use bytemuck::Pod;
-use stridewise::{Result, kernels::Integer, kernels::Number, prelude::*};
+use stridewise::{Result, kernels::Integer, prelude::*};
 use stridewise_testkit::{Rng, affordable, allocated_by, rounds, seed};
 use stridewise_tests::{buffer::*, settings::*};
 
@@ -216,17 +216,13 @@ fn the_last_repeat_of_a_scatter_wins() {
 }
 
 #[test]
-fn scatter_add_keeps_logical_order() {
-    fn check<T: Number>(rng: &mut Rng, value: fn(&mut Rng) -> T, add: fn(T, T) -> T) {
-        check_scatter(rng, value, add, |plan, target, indices, values, threads| {
-            plan.run_add(target, indices, values, threads).unwrap()
-        });
-    }
+fn a_closure_combines_in_logical_order() {
     let rng = &mut Rng::with_seed(seed());
+    let hash = |old: u8, new: u8| old.wrapping_mul(3).wrapping_add(new);
     for _ in 0..rounds(100) {
-        // With such different magnitudes, any other order rounds differently.
-        check(rng, |rng| (rng.f32() - 0.5) * (1 << rng.u32(..20)) as f32, |a, b| a + b);
-        check(rng, random_bits, u8::wrapping_add);
+        check_scatter(rng, random_bits, hash, |plan, target, indices, values, threads| {
+            plan.run_with(target, indices, values, hash, threads).unwrap()
+        });
     }
 }
 

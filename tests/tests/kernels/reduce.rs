@@ -224,12 +224,12 @@ fn relative(result: f64) -> (f64, f64) {
     (result, result.abs())
 }
 
-/// Judges by folding in `i128`, and keeping the bits that the sum's type has.
-fn wrapped<T: Number>(start: i128, join: fn(i128, i128) -> i128) -> impl Fn(&[T], i128) -> bool {
-    move |values, found| {
-        let exact = values.iter().fold(start, |total, value| join(total, value.cast()));
-        found == exact.cast::<T::Sum>().cast::<i128>()
-    }
+fn is_exact_sum<T: Number>(values: &[T], found: i128) -> bool {
+    found == values.iter().map(|value| value.cast::<i128>()).sum()
+}
+
+fn is_whole_product<T: Number>(values: &[T], found: f64) -> bool {
+    is_product(values.iter().copied().fold((Some(1), 1.0), times), found)
 }
 
 fn is_extreme<T: Number, const GREATEST: bool>(values: &[T], found: f64) -> bool {
@@ -253,12 +253,12 @@ fn xor(a: u64, b: u64) -> u64 {
 
 table! {
     integer_sums_and_products {
-        ops::Sum, random_bits::<u8>, Anything, wrapped(0, i128::wrapping_add), large;
-        ops::Sum, random_bits::<i8>, Anything, wrapped(0, i128::wrapping_add);
-        ops::Sum, random_bits::<u16>, Anything, wrapped(0, i128::wrapping_add);
-        ops::Sum, random_bits::<i32>, Anything, wrapped(0, i128::wrapping_add);
-        ops::Sum, random_bits::<u64>, Anything, wrapped(0, i128::wrapping_add);
-        ops::Product, odd::<i16>, Anything, wrapped(1, i128::wrapping_mul);
+        ops::Sum, random_bits::<u8>, Anything, is_exact_sum, large;
+        ops::Sum, random_bits::<i8>, Anything, is_exact_sum;
+        ops::Sum, random_bits::<u16>, Anything, is_exact_sum;
+        ops::Sum, random_bits::<i32>, Anything, is_exact_sum;
+        ops::Sum, random_bits::<u64>, Anything, is_exact_sum;
+        ops::Product, factor::<i16>, Anything, is_whole_product;
     }
     float_sums_and_products {
         ops::Sum, moderate::<f32>, Anything, near(sum), large;
@@ -359,8 +359,8 @@ fn check_adapted<T: Pod, U: Pod + Debug>(
 
 fn check_integer_leaves<T: Number>() {
     let (over, reach) = (Over::Anything, Reach::Brief);
-    check(ops::Sum, random_bits::<T>, over, &wrapped(0, i128::wrapping_add), reach);
-    check(ops::Product, odd::<T>, over, &wrapped(1, i128::wrapping_mul), reach);
+    check(ops::Sum, summable::<T>, over, &is_exact_sum, reach);
+    check(ops::Product, factor::<T>, over, &is_whole_product, reach);
     check_leaves(random_bits::<T>, random_bits);
 }
 
@@ -432,7 +432,8 @@ fn check_skipping_leaves<T: Number>() {
     };
     let judge = |values: &[T], found: u32| {
         let least = floats(values).into_iter().fold(f64::NAN, f64::min);
-        found as usize == floats(values).iter().position(|&value| value == least).unwrap_or(0)
+        found as usize
+            == floats(values).iter().position(|&value| value == least).unwrap_or(values.len())
     };
     Row { name: "argmin, skipping", kernel: &best, over: tying.1, value: tying.0, judge: &judge }
         .check_all(Reach::Brief);

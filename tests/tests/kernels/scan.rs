@@ -7,7 +7,7 @@ use stridewise::{
     kernels::{KernelError, Number, ScanInto},
     prelude::*,
 };
-use stridewise_testkit::{Rng, allocated_by, rounds, seed};
+use stridewise_testkit::{Rng, allocated_by, is_hurried, rounds, seed};
 use stridewise_tests::{buffer::*, settings::*};
 
 const MODES: [ScanMode; 4] = [
@@ -100,12 +100,8 @@ fn sums<T: Number>() -> impl Fn(&[T], Option<f64>, &[f64]) -> bool {
     running((0.0, 0.0), add, |(sum, scale), found: f64| (found - sum).abs() <= 1e-10 * scale)
 }
 
-fn wrapped<T: Number>(
-    identity: i128,
-    join: fn(i128, i128) -> i128,
-) -> impl Fn(&[T], Option<i128>, &[i128]) -> bool {
-    let agree = |exact: i128, found: i128| found == exact.cast::<T::Sum>().cast::<i128>();
-    running(identity, move |total, x: T| join(total, x.cast()), agree)
+fn exact_sums<T: Number>() -> impl Fn(&[T], Option<i128>, &[i128]) -> bool {
+    running(0, |sum, x: T| sum + x.cast::<i128>(), |sum, found| found == sum)
 }
 
 fn extremes<T: Number>(greatest: bool) -> impl Fn(&[T], Option<f64>, &[f64]) -> bool {
@@ -131,8 +127,12 @@ fn check_float_leaves<T: Number>() {
 }
 
 fn check_integer_leaves<T: Number>() {
-    check(ops::Sum, random_bits::<T>, &wrapped(0, i128::wrapping_add), false);
-    check(ops::Product, odd::<T>, &wrapped(1, i128::wrapping_mul), false);
+    check(ops::Sum, summable::<T>, &exact_sums(), size_of::<T>() == 8 && !is_hurried());
+    if size_of::<T>() == 8 {
+        // These stay within the leaf that adds in 64 bits.
+        check(ops::Sum, factor::<T>, &exact_sums(), false);
+    }
+    check(ops::Product, factor::<T>, &running((Some(1), 1.0), times, is_product), false);
     check_extremes(random_bits::<T>);
 }
 

@@ -85,8 +85,8 @@ impl<A: AxisChoice> AxisChoice for KeepDims<A> {
 
 /// Makes a built-in reduction, a median or a quantile leave out NaNs, as NumPy's `nan*` functions do.
 ///
-/// A lane with nothing else has the sum 0, the product 1, the index 0 and the count 0. `any` of it
-/// is false, `all` is true, and every other result is NaN.
+/// A lane with nothing else has the sum 0, the product 1, and the count 0. `any` of it is false, and
+/// `all` is true. Its index is its length, which no `take` accepts. Every other result is NaN.
 ///
 /// ```
 /// use stridewise_kernels::{Kernels, SkipNan, View};

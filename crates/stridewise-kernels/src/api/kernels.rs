@@ -63,7 +63,8 @@ macro_rules! reductions {
 /// The kernels, as methods of views and tensors.
 ///
 /// A method either allocates a row-major [`Tensor`], or ends in `_into` and writes an [`Output`],
-/// which it hands back. An error means that nothing was written. Kernels run on the calling thread
+/// which it hands back. An error means that nothing was written, unless it is that a result does not
+/// fit an output of integers, which may then be partly written. Kernels run on the calling thread
 /// unless [`with_threads`](Self::with_threads) or `par` comes first.
 ///
 /// ```

@@ -16,8 +16,9 @@ use crate::{
     ops::{LayerNorm, LogSoftmax, RmsNorm, Softmax},
     run::{
         address::Source,
+        fitting::fitting,
         normalize::{self, FloatKind, Task},
-        typed::{casting, unchanged},
+        typed::unchanged,
     },
 };
 
@@ -169,7 +170,7 @@ pub(super) fn log_sum_exp<T: Float, U: Number, D: Target<U, Sink: Sync>>(
     };
     // SAFETY: the sink has the shape of the results, which are `T::Real`s, and all are then written.
     unsafe {
-        casting::<T::Real, _, _>(&sink, |outlet| {
+        fitting::<T::Real, _>(&sink, |outlet| {
             if source.layout.is_empty() {
                 let nothing: T::Real = f32::NEG_INFINITY.cast();
                 outlet.fill(source.machine().isa(), (&raw const nothing).cast());

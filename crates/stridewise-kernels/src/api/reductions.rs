@@ -1,6 +1,6 @@
 //! Which reductions apply to which elements, and what they can write.
 
-use std::{mem::MaybeUninit, ptr};
+use std::{any::type_name, mem::MaybeUninit, ptr};
 
 use bytemuck::NoUninit;
 use stridewise_layout::Axes;
@@ -8,14 +8,18 @@ use stridewise_output::plumbing::Sink;
 
 use crate::{
     error::{KernelError, Result},
-    leaves::reduce::{BuiltIn, NumberReduction},
-    number::{AsNumber, Integer, Number, Numeric, Truth, extreme_of, of_kind},
+    leaves::reduce::{BuiltIn, NumberReduction, Reducer},
+    number::{
+        AsNumber, Exact, Integer, Number, Numeric, Outcome, Primitive, Truth, always_fits,
+        extreme_of, of_kind,
+    },
     ops::{All, Any, ArgMax, ArgMin, Initial, Max, MeanVariance, Min, Reduce},
     run::{
         address::Source,
+        fitting::{fitting, guarded, misfit},
         outlet::Outlet,
         reduce::{ClosureFold, Leaf, Operation, Route, reduce},
-        typed::{casting, finishing, unchanged},
+        typed::{finishing, rounding, unchanged},
     },
 };
 
@@ -59,17 +63,36 @@ impl Task<'_> {
             true => const { of_kind::<T, _>(R::SKIPPING) },
             false => const { of_kind::<T, _>(R::LEAVES) },
         };
-        let leaf = Leaf::BuiltIn(reducer, operation.ddof());
         // SAFETY: that is the leaf for the source's elements.
-        unsafe {
-            reduce(
-                self.source,
-                self.axes,
-                &Operation { name: R::NAME, indexed: R::INDEXED, leaf },
-                self.route,
-                outlet,
-            )
-        }
+        unsafe { self.by_leaf(operation, reducer, outlet) }
+    }
+
+    /// The operation's wide leaf, if lanes of `T` need that for results of type `U`.
+    #[inline(always)]
+    fn wide<T: Number, U: Number, R: BuiltIn>(&self) -> Option<&'static Reducer> {
+        let leaf = const {
+            match R::WIDE {
+                Some(leaves) if !T::IS_FLOAT => Some(of_kind::<T, _>(leaves)),
+                _ => None,
+            }
+        };
+        let from = R::wide_from::<T, U>();
+        leaf.filter(|_| from < u64::MAX && self.count() as u64 >= from)
+    }
+
+    /// # Safety
+    /// The duties of [`Run::run`] for the leaf's values, and the outlet takes its results.
+    #[inline(always)]
+    unsafe fn by_leaf<R: BuiltIn>(
+        &self,
+        operation: &R,
+        reducer: &'static Reducer,
+        outlet: &Outlet<'_>,
+    ) -> Result<()> {
+        let leaf = Leaf::BuiltIn(reducer, operation.ddof());
+        let operation = Operation { name: R::NAME, indexed: R::INDEXED, leaf };
+        // SAFETY: the caller's duties are the driver's.
+        unsafe { reduce(self.source, self.axes, &operation, self.route, outlet) }
     }
 }
 
@@ -126,8 +149,14 @@ impl<T: Numeric, U: Number, R: NumberReduction> ReductionInto<T, U> for R {}
 impl<T: Numeric, U: Number, R: NumberReduction> Run<T, U> for R {
     #[inline(always)]
     unsafe fn run<S: Sink<Value = U> + Sync>(&self, task: &Task<'_>, sink: &S) -> Result<()> {
-        // SAFETY: the elements have the bits of that number, and the leaf gives exact results.
-        casting::<R::Exact<T::Number>, _, _>(sink, |outlet| unsafe {
+        if const { R::WIDE.is_some() && !T::Number::IS_FLOAT }
+            && let Some(leaf) = task.wide::<T::Number, U, R>()
+        {
+            // SAFETY: that is a leaf for the elements, and it gives `Exact`s.
+            return fitting::<Exact, _>(sink, |outlet| unsafe { task.by_leaf(self, leaf, outlet) });
+        }
+        // SAFETY: the elements have the bits of that number, and the leaf gives those results.
+        fitting::<R::Exact<T::Number>, _>(sink, |outlet| unsafe {
             task.built_in::<T::Number, _>(self, outlet)
         })
     }
@@ -146,14 +175,20 @@ macro_rules! extremes_from_initial {
         impl<T: Number, U: Number> Run<T, U> for Initial<$op, T> {
             unsafe fn run<S: Sink<Value = U> + Sync>(&self, task: &Task<'_>, sink: &S) -> Result<()> {
                 let (initial, skips_nan) = (self.value, task.skips_nan);
-                let finish = move |found: T| extreme_of(found, initial, $greatest, skips_nan).cast();
+                let best = move |found: T| extreme_of(found, initial, $greatest, skips_nan);
                 // SAFETY: both ways give `T`s.
-                finishing(sink, finish, |outlet| unsafe {
+                let work = |outlet: &Outlet<'_>| unsafe {
                     if task.count() > 0 {
                         return task.built_in::<T, _>(&self.operation, outlet);
                     }
                     outlet.fill(task.source.machine().isa(), ptr::from_ref(&initial).cast());
                     Ok(())
+                };
+                finishing(sink, move |found| best(found).nearest(), |outlet| {
+                    if const { always_fits::<T, U>() } {
+                        return work(outlet);
+                    }
+                    guarded(outlet, |it| best(it).fits::<U>(), |it| misfit::<U>(best(it)), work)
                 })
             }
         }
@@ -172,10 +207,38 @@ impl<T: Number, U: Number, V: Number> ReductionInto<T, (U, V)> for MeanVariance 
 
 impl<T: Number, U: Number, V: Number> Run<T, (U, V)> for MeanVariance {
     unsafe fn run<S: Sink<Value = (U, V)> + Sync>(&self, task: &Task<'_>, sink: &S) -> Result<()> {
-        let finish = |[mean, variance]: [f64; 2]| (mean.cast(), variance.cast());
+        if const { !T::IS_FLOAT }
+            && let Some(leaf) = task.wide::<T, U, Self>()
+        {
+            // SAFETY: that is a leaf for the elements, and it gives such pairs.
+            return pairs::<Exact, _, _, _>(sink, |outlet| unsafe {
+                task.by_leaf(self, leaf, outlet)
+            });
+        }
         // SAFETY: the leaf gives such pairs.
-        finishing(sink, finish, |outlet| unsafe { task.built_in::<T, _>(self, outlet) })
+        pairs::<f64, _, _, _>(sink, |outlet| unsafe { task.built_in::<T, _>(self, outlet) })
     }
+}
+
+/// Like [`fitting`], for an outlet that takes a mean of type `E` and then an `f64`.
+#[inline(always)]
+fn pairs<E: Outcome, U: Number, V: Number, S: Sink<Value = (U, V)> + Sync>(
+    sink: &S,
+    work: impl Fn(&Outlet<'_>) -> Result<()>,
+) -> Result<()> {
+    #[derive(Clone, Copy)]
+    #[repr(C)]
+    struct Pair<E>(E, f64);
+
+    let finish = |Pair::<E>(mean, variance)| (mean.nearest(), variance.nearest());
+    finishing(sink, finish, |outlet| {
+        if const { U::IS_FLOAT && V::IS_FLOAT } {
+            return work(outlet);
+        }
+        let fits = |Pair::<E>(mean, variance)| mean.fits::<U>() & variance.fits::<V>();
+        let explain = |Pair::<E>(mean, variance)| misfit::<U>(mean).or(misfit::<V>(variance));
+        guarded(outlet, fits, explain, work)
+    })
 }
 
 /// Checks that `I` can hold every index of an axis.
@@ -183,9 +246,7 @@ impl<T: Number, U: Number, V: Number> Run<T, (U, V)> for MeanVariance {
 pub(super) fn check_index_type<I: Integer>(extent: usize) -> Result<()> {
     match I::try_from(extent.saturating_sub(1)) {
         Ok(_) => Ok(()),
-        Err(_) => {
-            Err(KernelError::IndexTooNarrow { extent, index_type: std::any::type_name::<I>() })
-        }
+        Err(_) => Err(KernelError::IndexTooNarrow { extent, index_type: type_name::<I>() }),
     }
 }
 
@@ -202,9 +263,13 @@ macro_rules! positions {
         impl<T: Number, I: Integer> Run<T, I> for $op {
             #[inline(always)]
             unsafe fn run<S: Sink<Value = I> + Sync>(&self, task: &Task<'_>, sink: &S) -> Result<()> {
-                check_index_type::<I>(task.count())?;
+                let len = task.count();
+                check_index_type::<I>(len)?;
+                if T::IS_FLOAT && task.skips_nan && I::try_from(len).is_err() {
+                    return Err(KernelError::LengthTooLarge { len, index_type: type_name::<I>() });
+                }
                 // SAFETY: the leaf gives `usize`s.
-                casting::<usize, _, _>(sink, |outlet| unsafe { task.built_in::<T, _>(self, outlet) })
+                rounding::<usize, _, _>(sink, |outlet| unsafe { task.built_in::<T, _>(self, outlet) })
             }
         }
     )*};

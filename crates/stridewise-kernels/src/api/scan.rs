@@ -15,23 +15,24 @@ use crate::{
     error::Result,
     leaves::scan::BuiltInScan,
     machine::Machine,
-    number::{Kind, Number, of_kind},
+    number::{Exact, Kind, Number, of_kind, outgrowing},
     ops::Accumulate,
     plan::{
         checks::{check_plannable, check_shape},
         scan::{ScanMode, ScanRoute},
     },
     run::{
+        fitting::fitting,
+        outlet::Outlet,
         scan::{Leaf, Task},
         threads::Threads,
-        typed::{casting, unchanged},
+        typed::unchanged,
     },
 };
 
 mod sealed {
     use super::*;
 
-    // Users may rely on `Sync`, and on `dyn` of the public traits.
     pub trait Sealed<T>: Sync {}
 
     pub trait Run<T, V>: Sync {
@@ -40,9 +41,7 @@ mod sealed {
         /// # Safety
         /// The task's source is a shared view of `T` with the sink's shape. A route in the task is
         /// for both.
-        unsafe fn run<S: Sink<Value = V> + Sync>(&self, task: &Task<'_>, sink: &S) -> Result<()>
-        where
-            Self: Sized;
+        unsafe fn run<S: Sink<Value = V> + Sync>(&self, task: &Task<'_>, sink: &S) -> Result<()>;
     }
 }
 
@@ -76,11 +75,40 @@ impl<T: Number, U: Number, R: BuiltInScan> sealed::Run<T, U> for R {
             && let Some(leaf) = R::OF_F32
         {
             // SAFETY: the source and the sink have `f32`s, as that leaf does.
-            return unchanged(sink, |outlet| unsafe { task.run(Leaf::BuiltIn(leaf), outlet) });
+            return unchanged(sink, |outlet| unsafe { task.run(Leaf::BuiltIn(leaf), outlet) })
+                .map(drop);
         }
-        let leaf = Leaf::BuiltIn(const { of_kind::<T, _>(R::SCANS) });
-        // SAFETY: that is the leaf for the source's elements, and it gives exact results.
-        casting::<R::Exact<T>, _, _>(sink, |outlet| unsafe { task.run(leaf, outlet) })
+        let quick = Leaf::BuiltIn(const { of_kind::<T, _>(R::SCANS) });
+        if const { T::IS_FLOAT || R::WIDE.is_none() } {
+            // SAFETY: that is the leaf for the source's elements, and it never gives up.
+            return fitting::<R::Exact<T>, _>(sink, |outlet| unsafe {
+                task.run(quick, outlet).map(drop)
+            });
+        }
+        // An adaptor must see each result once, so it cannot have a leaf that may give up.
+        if const { R::ADDS && (size_of::<T>() < 8 || (size_of::<T>() == 8 && S::LENDS)) }
+            && (size_of::<T>() == 8
+                || (task.source.layout.shape()[task.axis] as u64) < outgrowing::<T>(63))
+        {
+            let mut is_done = true;
+            // SAFETY: that is the leaf for the source's elements, and memory is not ordered.
+            let result = fitting::<R::Exact<T>, _>(sink, |outlet| unsafe {
+                task.run(quick, outlet).map(|done| is_done = done)
+            });
+            if is_done {
+                return result;
+            }
+        }
+        let wide = const {
+            if let Some(wide) = R::WIDE { of_kind::<T, _>(wide) } else { of_kind::<T, _>(R::SCANS) }
+        };
+        // SAFETY: that leaf is for the source's elements too, gives these results, and never gives up.
+        let work = |outlet: &Outlet<'_>| unsafe { task.run(Leaf::BuiltIn(wide), outlet).map(drop) };
+        if const { R::ADDS && size_of::<T>() <= 8 } {
+            fitting::<i128, _>(sink, work)
+        } else {
+            fitting::<Exact, _>(sink, work)
+        }
     }
 }
 
@@ -95,7 +123,7 @@ impl<T: NoUninit + Send + Sync, C: Fn(T, T) -> T + Sync> ScanInto<T, T> for Accu
 impl<T: NoUninit + Send + Sync, C: Fn(T, T) -> T + Sync> sealed::Run<T, T> for Accumulate<T, C> {
     unsafe fn run<S: Sink<Value = T> + Sync>(&self, task: &Task<'_>, sink: &S) -> Result<()> {
         // SAFETY: the closure takes `T`s and gives them.
-        unchanged(sink, |outlet| unsafe { task.run(Leaf::Closure(self), outlet) })
+        unchanged(sink, |outlet| unsafe { task.run(Leaf::Closure(self), outlet) }).map(drop)
     }
 }
 

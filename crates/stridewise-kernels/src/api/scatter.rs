@@ -18,7 +18,7 @@ use crate::{
     },
     run::{
         address::Source,
-        scatter::{ADDITIONS, OVERWRITE, Update, scatter},
+        scatter::{OVERWRITE, PRODUCTS, SUMS, Update, scatter},
         scratch::Locker,
         threads::Threads,
     },
@@ -36,8 +36,10 @@ mod sealed {
 /// How a scatter joins a value to what is in its place.
 ///
 /// It is [`ops::Replace`], [`ops::Sum`], [`ops::Product`], [`ops::Min`] or [`ops::Max`], or a closure
-/// of the old value and the new one. Values for one place come in logical order. Integers wrap, NaN
-/// propagates, and only sums of `f16` and `bf16` are carried in `f32`.
+/// of the old value and the new one. Values for one place come in logical order. NaN propagates.
+///
+/// Sums and products of floats are carried in a wider form, and rounded once. Those of integers are
+/// exact; if one does not fit, that is an error and the target is as it was.
 pub trait Combine<T>: sealed::Updates<T> {}
 
 impl<T, C: sealed::Updates<T>> Combine<T> for C {}
@@ -56,7 +58,13 @@ impl<T: NoUninit> sealed::Updates<T> for ops::Replace {
 
 impl<T: Number> sealed::Updates<T> for ops::Sum {
     fn with_update<R>(&self, work: impl FnOnce(&Update) -> R) -> R {
-        work(const { of_kind::<T, _>(ADDITIONS) })
+        work(const { of_kind::<T, _>(SUMS) })
+    }
+}
+
+impl<T: Number> sealed::Updates<T> for ops::Product {
+    fn with_update<R>(&self, work: impl FnOnce(&Update) -> R) -> R {
+        work(const { of_kind::<T, _>(PRODUCTS) })
     }
 }
 
@@ -71,7 +79,7 @@ macro_rules! combiners {
 }
 
 combiners! {
-    ops::Product: T::times;
+
     ops::Min: |old: T, new| extreme_of(old, new, false, false);
     ops::Max: |old: T, new| extreme_of(old, new, true, false);
 }

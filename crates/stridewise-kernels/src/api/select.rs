@@ -21,7 +21,7 @@ use crate::{
         address::Source,
         masks::{self, Mask},
         points::Offsets,
-        typed::{casting, unchanged},
+        typed::{rounding, unchanged},
     },
 };
 
@@ -71,7 +71,7 @@ pub(super) fn nonzero<U: Integer, D: Target<U, Sink: Sync>>(
     let sink = target.sink(&[mask.count, source.layout.rank()])?;
     // SAFETY: the mask and the sink have those shapes, and every position is then written.
     unsafe {
-        casting::<usize, _, _>(&sink, |outlet| masks::nonzero(source, mask, outlet))?;
+        rounding::<usize, _, _>(&sink, |outlet| masks::nonzero(source, mask, outlet))?;
         Ok(sink.finish())
     }
 }

@@ -15,16 +15,17 @@ use super::{
 };
 use crate::{
     error::{KernelError, Result},
-    leaves::sort::{Fractions, INDEXERS, QUANTILES, SORTERS},
-    number::{Coding, Integer, Number, of_kind},
+    leaves::sort::{Fractions, INDEXERS, QUANTILES, SORTERS, gives_exact},
+    number::{Coding, Exact, Integer, Number, of_kind},
     plan::sort::SortLanes,
     run::{
         address::Source,
+        fitting::fitting,
         outlet::Outlet,
         scratch::Locker,
         sort::{self, Sort, index_bytes},
         threads::Threads,
-        typed::{casting, unchanged},
+        typed::{rounding, unchanged},
     },
 };
 
@@ -184,9 +185,9 @@ impl<T: Number> Sorting<'_, T> {
     ) -> Result<()> {
         check_index_type::<S::Value>(self.0.lanes.len)?;
         if const { size_of::<T>() <= 2 } && index_bytes(size_of::<T>(), self.0.lanes.len) == 4 {
-            casting::<i32, _, _>(sink, work)
+            rounding::<i32, _, _>(sink, work)
         } else {
-            casting::<i64, _, _>(sink, work)
+            rounding::<i64, _, _>(sink, work)
         }
     }
 
@@ -269,7 +270,7 @@ impl<T: Number> Sorting<'_, T> {
         let sink = target.sink(&self.0.shape(keeps_axis.then_some(qs.len())))?;
         // SAFETY: the sink has a position for each quantile of each lane, and all are then written.
         unsafe {
-            casting::<f64, _, _>(&sink, |outlet| {
+            let work = |outlet: &Outlet<'_>| {
                 let leaves = const { (of_kind::<T, _>(SORTERS), of_kind::<T, _>(QUANTILES)) };
                 sort::quantiles(
                     self.0.of::<T>(SortOrder::Ascending),
@@ -277,7 +278,12 @@ impl<T: Number> Sorting<'_, T> {
                     Fractions { fractions: qs, skips_nan: T::IS_FLOAT && self.0.skips_nan },
                     (outlet, keeps_axis),
                 )
-            })?;
+            };
+            if const { gives_exact::<T>() } {
+                fitting::<Exact, _>(&sink, work)?;
+            } else {
+                fitting::<f64, _>(&sink, work)?;
+            }
             Ok(sink.finish())
         }
     }

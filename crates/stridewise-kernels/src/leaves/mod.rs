@@ -10,4 +10,5 @@ pub(crate) mod normalize;
 pub(crate) mod reduce;
 pub(crate) mod scaled;
 pub(crate) mod scan;
+pub(crate) mod scatter;
 pub(crate) mod sort;

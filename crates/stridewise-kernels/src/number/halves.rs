@@ -73,6 +73,7 @@ macro_rules! halves {
 
         impl Primitive for $type {
             type Total = f64;
+            type Summed = f64;
             const KIND: Kind = $kind;
             const INFINITY_BITS: u64 = Self::INFINITY.to_bits() as u64;
             const IS_F16: bool = matches!($kind, Kind::F16);

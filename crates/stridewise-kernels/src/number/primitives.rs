@@ -42,7 +42,7 @@ macro_rules! saturating {
 }
 
 macro_rules! integers {
-    ($($type:ty: $kind:expr, $total:ty, $from:ident;)*) => {$(
+    ($($type:ty: $kind:expr, $total:ty, $summed:ty, $from:ident;)*) => {$(
         impl Integer for $type {}
 
         impl Number for $type {
@@ -52,6 +52,7 @@ macro_rules! integers {
 
         impl Primitive for $type {
             type Total = $total;
+            type Summed = $summed;
             const KIND: Kind = $kind;
             const INFINITY_BITS: u64 = 0;
 
@@ -83,19 +84,29 @@ macro_rules! integers {
     )*};
 }
 
+#[cfg(target_pointer_width = "64")]
 integers! {
-    u8: Kind::U8, u64, from_u64;
-    u16: Kind::U16, u64, from_u64;
-    u32: Kind::U32, u64, from_u64;
-    u64: Kind::U64, u64, from_u64;
-    usize: if usize::BITS == 64 { Kind::U64 } else { Kind::U32 }, u64, from_u64;
-    u128: Kind::U128, u128, from_u128;
-    i8: Kind::I8, i64, from_i64;
-    i16: Kind::I16, i64, from_i64;
-    i32: Kind::I32, i64, from_i64;
-    i64: Kind::I64, i64, from_i64;
-    isize: if isize::BITS == 64 { Kind::I64 } else { Kind::I32 }, i64, from_i64;
-    i128: Kind::I128, i128, from_i128;
+    usize: Kind::U64, u64, i128, from_u64;
+    isize: Kind::I64, i64, i128, from_i64;
+}
+
+#[cfg(target_pointer_width = "32")]
+integers! {
+    usize: Kind::U32, u64, u64, from_u64;
+    isize: Kind::I32, i64, i64, from_i64;
+}
+
+integers! {
+    u8: Kind::U8, u64, u64, from_u64;
+    u16: Kind::U16, u64, u64, from_u64;
+    u32: Kind::U32, u64, u64, from_u64;
+    u64: Kind::U64, u64, i128, from_u64;
+    u128: Kind::U128, u128, u128, from_u128;
+    i8: Kind::I8, i64, i64, from_i64;
+    i16: Kind::I16, i64, i64, from_i64;
+    i32: Kind::I32, i64, i64, from_i64;
+    i64: Kind::I64, i64, i128, from_i64;
+    i128: Kind::I128, i128, i128, from_i128;
 }
 
 macro_rules! floats {
@@ -107,6 +118,7 @@ macro_rules! floats {
 
         impl Primitive for $type {
             type Total = f64;
+            type Summed = f64;
             const KIND: Kind = $kind;
             const INFINITY_BITS: u64 = Self::INFINITY.to_bits() as u64;
 

@@ -29,6 +29,10 @@ pub enum Kind {
 impl Kind {
     pub const COUNT: usize = if cfg!(feature = "half") { 14 } else { 12 };
 
+    pub const fn is_integer(self) -> bool {
+        self as u8 <= Kind::I128 as u8
+    }
+
     pub const fn is_signed_integer(self) -> bool {
         matches!(self, Kind::I8 | Kind::I16 | Kind::I32 | Kind::I64 | Kind::I128)
     }
@@ -36,8 +40,10 @@ impl Kind {
 
 /// Seals [`Number`], and is all that the kernels know of one.
 pub trait Primitive: Pod + Debug + PartialOrd + Send + Sync {
-    /// Holds running sums and products.
+    /// Holds running sums, unless they are vast.
     type Total: Number;
+    /// Holds the sum of billions, unless they have 128 bits.
+    type Summed: Number;
     const KIND: Kind;
     /// The bits of a float's infinity, and 0 for an integer.
     const INFINITY_BITS: u64;

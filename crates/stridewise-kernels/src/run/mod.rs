@@ -6,6 +6,7 @@ pub(crate) mod cloning;
 pub(crate) mod concatenate;
 mod direct;
 pub(crate) mod elementwise;
+pub(crate) mod fitting;
 #[cfg(feature = "half")]
 mod halves;
 pub(crate) mod in_place;

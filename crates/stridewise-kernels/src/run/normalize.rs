@@ -13,7 +13,9 @@ use super::{
 use crate::{
     arch::{Isa, LINE},
     error::Result,
-    leaves::normalize::{Ahead, IN_F32, IN_F64, NOTE_ROWS, Normalize, Outline, Recipe, Rooms},
+    leaves::normalize::{
+        Ahead, IN_F32, IN_F64, NOTE_ROWS, Normalize, Outline, Recipe, Rooms, has_steep_gain,
+    },
     mover::{Steps, Tile, copy_run},
     plan::{
         normalize::{NormalizeRoute, is_along},
@@ -71,6 +73,7 @@ struct Desk<'d> {
     numbers: Region,
     notes: Region,
     affine: [&'d [u8]; 2],
+    is_steep: bool,
 }
 
 impl<'t> Task<'t> {
@@ -146,7 +149,16 @@ impl<'t> Task<'t> {
             // SAFETY: the caller vouches for the region.
             _ => self.copy_affine(isa, unsafe { affine.bytes() }),
         };
-        Desk { elements: if elements.len > 0 { elements } else { numbers }, numbers, notes, affine }
+        let len = self.affine[0].map_or(0, |gains| gains.len() / self.source.width);
+        let is_steep =
+            len > 0 && has_steep_gain(isa, &affine[0][..len * self.kind.width], self.kind.width);
+        Desk {
+            elements: if elements.len > 0 { elements } else { numbers },
+            numbers,
+            notes,
+            affine,
+            is_steep,
+        }
     }
 
     fn copy_affine<'r>(&self, isa: Isa, room: &'r mut [u8]) -> [&'r [u8]; 2] {
@@ -188,6 +200,7 @@ impl<'t> Task<'t> {
                 notes: desk.notes.bytes(),
                 unread,
                 affine: desk.affine,
+                is_steep: desk.is_steep,
             };
             (self.kind.leaf)(isa, self.recipe, outline, rooms, ahead);
             if let Some([_, narrow]) = self.kind.converts.filter(|_| !self.reduces()) {

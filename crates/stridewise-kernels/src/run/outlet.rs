@@ -14,7 +14,7 @@ use crate::{
     arch::{Isa, unaligned},
     error::Result,
     mover::{Steps, Stride, copy_plane, copy_run},
-    number::Number,
+    number::{Exact, Number, Outcome},
     plan::plane::MOST_INPUTS,
 };
 
@@ -50,16 +50,16 @@ pub(crate) struct Cast {
 }
 
 impl Cast {
-    const fn new<T: Number, U: Number>() -> Cast {
+    const fn new<T: Outcome, U: Number>() -> Cast {
         /// # Safety
         /// See [`Cast::run`].
-        unsafe fn run<T: Number, U: Number>(isa: Isa, from: *const u8, to: *mut u8, len: usize) {
+        unsafe fn run<T: Outcome, U: Number>(isa: Isa, from: *const u8, to: *mut u8, len: usize) {
             // SAFETY: bytes have no alignment, and the caller vouches for `len` of each.
             unsafe {
                 if len == 1 {
                     return unaligned::write(
                         to.cast::<U>(),
-                        unaligned::read(from.cast::<T>()).cast(),
+                        unaligned::read(from.cast::<T>()).nearest(),
                     );
                 }
                 isa.on_slice(
@@ -71,7 +71,7 @@ impl Cast {
                     move |to| {
                         let (from, to) = (from.cast::<T>(), to.as_mut_ptr().cast::<U>());
                         for at in 0..len {
-                            unaligned::write(to.add(at), unaligned::read(from.add(at)).cast());
+                            unaligned::write(to.add(at), unaligned::read(from.add(at)).nearest());
                         }
                     },
                 );
@@ -84,6 +84,9 @@ impl Cast {
 pub(crate) static F64_TO_F32: Cast = Cast::new::<f64, f32>();
 pub(crate) static I32_TO_I64: Cast = Cast::new::<i32, i64>();
 pub(crate) static I64_TO_I32: Cast = Cast::new::<i64, i32>();
+pub(crate) static I128_TO_I64: Cast = Cast::new::<i128, i64>();
+pub(crate) static EXACT_TO_I64: Cast = Cast::new::<Exact, i64>();
+pub(crate) static EXACT_TO_F64: Cast = Cast::new::<Exact, f64>();
 
 #[derive(Clone, Copy)]
 pub(crate) enum Way<'w> {

@@ -6,12 +6,15 @@ use stridewise_output::plumbing::Sink;
 
 use super::{
     address::Address,
-    outlet::{Cast, F64_TO_F32, I32_TO_I64, I64_TO_I32, Outlet, RowLoop, Starts, Way},
+    outlet::{
+        Cast, EXACT_TO_F64, EXACT_TO_I64, F64_TO_F32, I32_TO_I64, I64_TO_I32, I128_TO_I64, Outlet,
+        RowLoop, Starts, Way,
+    },
     stores::Stores,
 };
 use crate::{
     arch::unaligned,
-    number::{Kind, Number},
+    number::{Kind, Number, Outcome},
 };
 
 /// Makes one value of an output from the inputs.
@@ -116,20 +119,25 @@ pub(crate) fn unchanged<S: Sink + Sync, R>(sink: &S, work: impl FnOnce(&Outlet<'
 }
 
 /// How a `T` becomes a `U` with no loop of the user's crate: as it is, or by a cast.
-const fn built_in<T: Number, U: Number>() -> Option<Option<&'static Cast>> {
-    match (T::KIND, U::KIND) {
-        (from, to) if from as u8 == to as u8 => Some(None),
-        _ if size_of::<T>() == size_of::<U>() && !T::IS_FLOAT && !U::IS_FLOAT => Some(None),
-        (Kind::F64, Kind::F32) => Some(Some(&F64_TO_F32)),
-        (Kind::I32, Kind::I64 | Kind::U64) => Some(Some(&I32_TO_I64)),
-        (Kind::I64 | Kind::U64, Kind::I32 | Kind::U32) => Some(Some(&I64_TO_I32)),
+const fn built_in<T: Outcome, U: Number>() -> Option<Option<&'static Cast>> {
+    let is_as_wide = size_of::<T>() == size_of::<U>();
+    match (T::NUMBER, U::KIND) {
+        (Some(from), to) if from as u8 == to as u8 => Some(None),
+        (Some(from), to) if is_as_wide && from.is_integer() && to.is_integer() => Some(None),
+        (Some(Kind::F64), Kind::F32) => Some(Some(&F64_TO_F32)),
+        (Some(Kind::I32), Kind::I64 | Kind::U64) => Some(Some(&I32_TO_I64)),
+        (Some(Kind::I64 | Kind::U64), Kind::I32 | Kind::U32) => Some(Some(&I64_TO_I32)),
+        (Some(Kind::I128), Kind::I64 | Kind::U64) => Some(Some(&I128_TO_I64)),
+        (None, Kind::I64 | Kind::U64) => Some(Some(&EXACT_TO_I64)),
+        (None, Kind::F64) => Some(Some(&EXACT_TO_F64)),
         _ => None,
     }
 }
 
-/// Calls `work` with an outlet that takes `T`s and casts them.
+/// Calls `work` with an outlet that takes `T`s and stores the nearest of the sink's numbers. They are
+/// known to fit: see [`fitting`](super::fitting::fitting) for those that may not.
 #[inline(always)]
-pub(crate) fn casting<T: Number, S: Sink<Value: Number> + Sync, R>(
+pub(crate) fn rounding<T: Outcome, S: Sink<Value: Number> + Sync, R>(
     sink: &S,
     work: impl FnOnce(&Outlet<'_>) -> R,
 ) -> R {
@@ -137,6 +145,6 @@ pub(crate) fn casting<T: Number, S: Sink<Value: Number> + Sync, R>(
         let cast = const { if let Some(cast) = built_in::<T, S::Value>() { cast } else { None } };
         work(&outlet(sink, lent(sink, cast), size_of::<T>()))
     } else {
-        finishing(sink, T::cast, work)
+        finishing(sink, T::nearest, work)
     }
 }

@@ -81,17 +81,15 @@ fn scatter<T: Number>(
             false => target.scatter_along_axis(axis, given.view(), updates.view()),
         }
     });
-    let expected = meant.map(|meant| {
+    let expected = meant.and_then(|meant| {
         let mut target = model.clone();
         Dense::from_fn(&shape, |at| {
             let position = target.position(&replacing(at, axis, meant.at(at) as usize));
             let sum = values.at(at) + if adds { target.values[position] } else { 0.0 };
-            // Integers wrap.
-            let wraps = 0.5_f64.cast::<T>().cast::<f64>() == 0.0;
-            target.values[position] = if wraps { (sum as i64).cast::<T>().cast() } else { sum };
+            target.values[position] = sum;
             sum
         });
-        target
+        target.values.iter().all(|&sum| sum.cast::<T>().cast::<f64>() == sum).then_some(target)
     });
     (found, expected)
 }

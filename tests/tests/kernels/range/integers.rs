@@ -37,7 +37,7 @@ fn check<T: Integer>(bases: [i128; 5]) {
                 let is_right = is_near(found, expected, 1e-10 * expected.abs(), 0);
                 assert!(is_right, "{found:e}, not {expected:e}: {context}");
             }
-            assert!(base(lane) != 0 || variances[lane] == alone[lane], "other bits: {context}");
+            assert!(variances[lane] == alone[lane], "other bits: {context}");
         }
     }
 }

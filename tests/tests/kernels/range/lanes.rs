@@ -16,7 +16,7 @@ pub const LEAST_LANES: usize = 10;
 
 pub struct Traversal {
     layout: Layout,
-    axes: &'static [usize],
+    pub axes: &'static [usize],
     /// The logical positions of each lane.
     lanes: Vec<Vec<usize>>,
 }
@@ -78,7 +78,7 @@ impl Traversal {
         format!("{operation} of {dtype} over {:?} of {}", self.axes, self.layout)
     }
 
-    fn result_shape(&self) -> Vec<usize> {
+    pub fn result_shape(&self) -> Vec<usize> {
         let kept = (0..self.layout.rank()).filter(|axis| !self.axes.contains(axis));
         kept.map(|axis| self.layout.shape()[axis]).collect()
     }

@@ -3,7 +3,7 @@
 
 mod floats;
 mod integers;
-mod lanes;
+pub mod lanes;
 mod products;
 mod reported;
 mod searchable;

@@ -57,12 +57,36 @@ macro_rules! normalize_methods {
             self.normalize(ops::Softmax, axes)
         }
 
+        /// [`softmax`](Self::softmax) into an output of the same shape.
+        fn softmax_into<O: Output<Self::Element, Sink: Sync>>(
+            &self,
+            axes: impl IntoAxes,
+            output: O,
+        ) -> Result<O::Done>
+        where
+            Self::Element: Float,
+        {
+            self.normalize_into(ops::Softmax, axes, output)
+        }
+
         /// [`normalize`](Self::normalize) by [`ops::LogSoftmax`].
         fn log_softmax(&self, axes: impl IntoAxes) -> Result<Tensor<Self::Element>>
         where
             Self::Element: Float,
         {
             self.normalize(ops::LogSoftmax, axes)
+        }
+
+        /// [`log_softmax`](Self::log_softmax) into an output of the same shape.
+        fn log_softmax_into<O: Output<Self::Element, Sink: Sync>>(
+            &self,
+            axes: impl IntoAxes,
+            output: O,
+        ) -> Result<O::Done>
+        where
+            Self::Element: Float,
+        {
+            self.normalize_into(ops::LogSoftmax, axes, output)
         }
 
         /// The logarithm of the sum of the exponentials over `axes`, with no overflow on the way.

@@ -163,7 +163,7 @@ macro_rules! methods {
             self.quantile_into(axes, 0.5, output)
         }
 
-        /// The value at `q × (length - 1)` in each sorted lane, interpolated linearly in `f64`, or
+        /// The value at `q × (length - 1)` in each sorted lane, interpolated linearly, or
         /// NaN if the lane has one. A lane is all of `axes`, and must not be empty.
         ///
         /// ```

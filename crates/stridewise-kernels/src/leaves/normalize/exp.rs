@@ -56,9 +56,17 @@ pub(super) fn raised_exp<S: Vectors, F: Real>(x: F::Line<S>) -> F::Line<S> {
     x.simd_lt(number(least)).select(F::Line::splat(x.token(), number(0.0)), raised)
 }
 
+/// The logarithm of one more than `x`, which is not negative, or NaN of a NaN.
+#[inline(always)]
+pub(super) fn ln_1p(x: f64) -> f64 {
+    // What the addition loses is small, so the slope puts it back.
+    let rounded = 1.0 + x;
+    ln(rounded) + (x - (rounded - 1.0)) / rounded
+}
+
 /// The logarithm of a positive normal number, or NaN of a NaN.
 #[inline(always)]
-pub(super) fn ln(x: f64) -> f64 {
+fn ln(x: f64) -> f64 {
     const FRACTION: u64 = (1 << 52) - 1;
     // With `x = m × 2^n` and `m` near 1, the series in `(m - 1) / (m + 1)` is short.
     let moved = x.to_bits().wrapping_add(1.0_f64.to_bits() - (SQRT_2 / 2.0).to_bits());

@@ -41,6 +41,8 @@ pub(crate) struct Rooms<'r> {
     /// A norm's gains and its biases: one for each index, in whole lines if lanes are along rows.
     /// Without gains there are no biases.
     pub affine: [&'r [u8]; 2],
+    /// What [`has_steep_gain`] says of them.
+    pub is_steep: bool,
 }
 
 pub(crate) type Normalize = fn(Isa, Recipe, Outline, Rooms<'_>, Ahead<'_>);
@@ -69,9 +71,21 @@ fn normalize<F: Real>(
         Recipe::Softmax => softmax::softmax(sheet, notes),
         Recipe::LogSoftmax => softmax::log_softmax(sheet, notes),
         Recipe::LogSumExp { skips_nan } => softmax::log_sum_exp(sheet, notes, skips_nan),
-        Recipe::Norm { centres, epsilon } => {
-            norms::norm(sheet, notes, centres, epsilon, rooms.affine.map(cast_or_empty))
-        }
+        Recipe::Norm { centres, epsilon } => norms::norm(
+            sheet,
+            notes,
+            centres,
+            epsilon,
+            (rooms.affine.map(cast_or_empty), rooms.is_steep),
+        ),
+    }
+}
+
+/// Whether gains, which are floats of `width` bytes, are so large that they need a slow way.
+pub(crate) fn has_steep_gain(isa: Isa, gains: &[u8], width: usize) -> bool {
+    match width {
+        4 => norms::has_steep_gain::<f32>(isa, cast_or_empty(gains)),
+        _ => norms::has_steep_gain::<f64>(isa, cast_or_empty(gains)),
     }
 }
 

@@ -3,7 +3,7 @@
 use fearless_simd::{ExtractToken, Select, SimdBase, SimdFloat};
 
 use super::{
-    exp::{RAISE, ln, raised_exp},
+    exp::{RAISE, ln_1p, raised_exp},
     sheet::{NOTE_ROWS, Pass, Place, Real, Sheet},
 };
 use crate::{
@@ -16,29 +16,32 @@ pub(super) fn softmax<F: Real>(
     [greatest, sums, ..]: [&mut [F]; NOTE_ROWS],
 ) {
     find_greatest(sheet, greatest);
-    sheet.pass(Exponentials::<true>, [greatest], [sums]);
-    each(sheet, sums, |sum| 1.0 / sum);
+    sheet.pass(Exponentials, [greatest], [sums]);
+    let inverses = &mut sums[..sheet.outline.lanes];
+    with_simd!(sheet.isa, |_simd| for sum in inverses {
+        *sum = F::from_f64(1.0 / sum.cast::<f64>());
+    });
     sheet.pass(Scale, [sums], []);
 }
 
 pub(super) fn log_softmax<F: Real>(
     sheet: &mut Sheet<'_, F>,
-    [greatest, logs, ..]: [&mut [F]; NOTE_ROWS],
+    [greatest, logs, peaks, _]: [&mut [F]; NOTE_ROWS],
 ) {
-    find_logs(sheet, greatest, logs);
+    find_logs(sheet, [greatest, logs, peaks]);
     sheet.pass(Lower, [greatest, logs], []);
 }
 
 pub(super) fn log_sum_exp<F: Real>(
     sheet: &mut Sheet<'_, F>,
-    [results, greatest, counts, _]: [&mut [F]; NOTE_ROWS],
+    [results, greatest, counts, peaks]: [&mut [F]; NOTE_ROWS],
     skips_nan: bool,
 ) {
     if skips_nan {
         sheet.pad(|_| F::from_f32(f32::NAN));
         sheet.pass(WithoutNan, [], [counts]);
     }
-    find_logs(sheet, greatest, results);
+    find_logs(sheet, [greatest, results, peaks]);
     for lane in 0..sheet.outline.lanes {
         results[lane] = match results[lane] {
             _ if skips_nan && counts[lane] == F::zeroed() => F::from_f32(f32::NAN),
@@ -57,23 +60,16 @@ fn find_greatest<F: Real>(sheet: &mut Sheet<'_, F>, greatest: &mut [F]) {
 }
 
 /// Finds each lane's greatest value, and the logarithm of its sum of exponentials after that is taken off.
-fn find_logs<F: Real>(sheet: &mut Sheet<'_, F>, greatest: &mut [F], logs: &mut [F]) {
+///
+/// The greatest adds a 1, beside which the rest of a confident prediction would vanish. So it stays out
+/// of the sum.
+fn find_logs<F: Real>(sheet: &mut Sheet<'_, F>, [greatest, logs, peaks]: [&mut [F]; 3]) {
     find_greatest(sheet, greatest);
-    sheet.pass(Exponentials::<false>, [greatest], [logs]);
-    each(
-        sheet,
-        logs,
-        #[inline(always)]
-        |sum| ln(sum * const { two_to(-RAISE) }),
-    );
-}
-
-/// Changes each lane's note, in `f64`.
-#[inline(always)]
-fn each<F: Real>(sheet: &Sheet<'_, F>, notes: &mut [F], change: impl Fn(f64) -> f64) {
-    let notes = &mut notes[..sheet.outline.lanes];
-    with_simd!(sheet.isa, |_simd| for note in notes {
-        *note = F::from_f64(change(note.cast()));
+    sheet.pass(BelowPeak, [greatest], [logs, peaks]);
+    let lanes = logs[..sheet.outline.lanes].iter_mut().zip(&*peaks);
+    with_simd!(sheet.isa, |_simd| for (log, peaks) in lanes {
+        let rest = log.cast::<f64>() * const { two_to(-RAISE) } + (peaks.cast::<f64>() - 1.0);
+        *log = F::from_f64(ln_1p(rest));
     });
 }
 
@@ -97,10 +93,10 @@ impl<F: Real> Pass<F, 0, 1> for Greatest {
 }
 
 #[derive(Clone, Copy)]
-struct Exponentials<const KEEPS: bool>;
+struct Exponentials;
 
-impl<F: Real, const KEEPS: bool> Pass<F, 1, 1> for Exponentials<KEEPS> {
-    const WRITES: bool = KEEPS;
+impl<F: Real> Pass<F, 1, 1> for Exponentials {
+    const WRITES: bool = true;
     const PREFETCHES: bool = true;
 
     #[inline(always)]
@@ -112,6 +108,29 @@ impl<F: Real, const KEEPS: bool> Pass<F, 1, 1> for Exponentials<KEEPS> {
     ) -> (F::Line<S>, [F::Line<S>; 1]) {
         let raised = raised_exp::<S, F>(values - greatest);
         (raised, [raised])
+    }
+}
+
+/// Adds the exponentials of the values below the greatest, and counts those that equal it.
+#[derive(Clone, Copy)]
+struct BelowPeak;
+
+impl<F: Real> Pass<F, 1, 2> for BelowPeak {
+    const WRITES: bool = false;
+    const PREFETCHES: bool = true;
+
+    #[inline(always)]
+    fn step<S: Vectors>(
+        &self,
+        values: F::Line<S>,
+        [greatest]: [F::Line<S>; 1],
+        _: Place,
+    ) -> (F::Line<S>, [F::Line<S>; 2]) {
+        let (simd, below) = (values.token(), values - greatest);
+        let (zero, one) =
+            (F::Line::splat(simd, F::zeroed()), F::Line::splat(simd, F::from_f32(1.0)));
+        let is_peak = below.simd_eq(zero);
+        (values, [is_peak.select(zero, raised_exp::<S, F>(below)), is_peak.select(one, zero)])
     }
 }
 

@@ -31,7 +31,8 @@ pub(crate) struct Pass<'p> {
     pub totals: &'p mut [u8],
     /// Whether the tile starts its lanes, so that the totals are to be overwritten.
     pub fresh: bool,
-    /// Whether it also ends them, and the totals are joined with no others.
+    /// Whether it also ends them, and the totals are joined with no others. It is false after a
+    /// loader, whose finish may need all of a total.
     pub whole: bool,
     /// The index in its lane of the first value, and from one row to the next if lanes are columns.
     pub first: usize,

@@ -23,6 +23,7 @@ pub(crate) mod truth;
 pub(crate) mod variance;
 mod vector;
 mod vectorised;
+mod wide_sum;
 mod wide_variance;
 
 pub(crate) use fold::{Groups, Pass};

@@ -3,7 +3,7 @@
 //! A part holds deviations from a pivot near its values. Those are small whatever the mean, so a
 //! narrow type will do. Parts are merged in `f64`.
 
-use std::marker::PhantomData;
+use std::{hint::select_unpredictable, marker::PhantomData};
 
 use fearless_simd::{Select, SimdBase, SimdFloat};
 
@@ -15,28 +15,44 @@ use super::{
 use crate::arch::Vectors;
 use crate::number::Number;
 
-/// A count, a mean, and the sum of the squared deviations from it.
-pub(super) type Moments = [f64; 3];
+/// A count, an origin among the values, the sum of the deviations from that, and the sum of the squared
+/// deviations from the mean. A mean of its own would be rounded at the level of the values, which is
+/// too coarse where they lie close together.
+pub(super) type Moments = [f64; 4];
+
+/// Of one value. If that is not finite it has no variance, but the mean is still right.
+#[inline(always)]
+pub(super) fn of_one(value: f64) -> Moments {
+    let origin = if value.is_finite() { value } else { 0.0 };
+    [1.0, origin, value - origin, (value * 0.0).abs()]
+}
 
 /// From `count` deviations from `pivot`: their sum and that of their squares.
 #[inline(always)]
 pub(super) fn about(pivot: f64, sum: f64, squares: f64, count: f64) -> Moments {
     // Scaling the squares up, rather than the sum down, leaves exactly 0 for equal values.
-    let share = 1.0 / count;
-    [count, pivot + sum * share, (squares * count - sum * sum) * share]
+    [count, pivot, sum, (squares * count - sum * sum) * (1.0 / count)]
 }
 
 /// Chan's update.
 #[inline(always)]
 pub(super) fn merged(
-    [count, mean, squares]: Moments,
-    [more, other_mean, other_squares]: Moments,
+    [count, origin, sum, squares]: Moments,
+    [more, other_origin, other_sum, other_squares]: Moments,
 ) -> Moments {
-    let distance = other_mean - mean;
-    let shift = distance * (more / (count + more));
-    // An infinite mean is no distance from anything, but it stays infinite.
-    let mean = if distance.is_finite() { mean + shift } else { mean + other_mean };
-    [count + more, mean, squares + other_squares + distance * shift * count]
+    let (pairs, gap) = (count * more, other_origin - origin);
+    // The distance between the means, times `pairs`.
+    let apart = (other_sum * count - sum * more) + gap * pairs;
+    let between = apart * (apart / (pairs * (count + more)));
+    // From the smaller origin, the mean is as accurate as a plain sum would make it.
+    let is_smaller = other_origin.abs() < origin.abs();
+    let moved = gap * select_unpredictable(is_smaller, -count, more);
+    [
+        count + more,
+        select_unpredictable(is_smaller, other_origin, origin),
+        sum + (other_sum + moved),
+        squares + (other_squares + between),
+    ]
 }
 
 /// Finds the moments of `T`s, with deviations of type `F`.
@@ -49,7 +65,9 @@ pub(super) struct Deviations<T, F> {
 
 impl<T, F> Deviations<T, F> {
     pub const OF_FLOATS: Self = Deviations { rounding: 0.0, types: PhantomData };
-    /// With a whole pivot, `f32` is exact for a part of bytes.
+    /// With a whole pivot, the sum of the deviations is exact.
+    pub const OF_INTEGERS: Self = Deviations { rounding: (3_u64 << 51) as f32, types: PhantomData };
+    /// The same in `f32`, which is exact for a part of bytes.
     pub const OF_BYTES: Self = Deviations { rounding: (3 << 22) as f32, types: PhantomData };
 }
 
@@ -59,8 +77,7 @@ impl<T: Number, F: Number> Fold for Deviations<T, F> {
 
     #[inline(always)]
     fn lift(&self, value: T, _: usize) -> Moments {
-        // Times 0, so that a value which is not finite has no variance.
-        [1.0, value.cast(), (value.cast::<f64>() * 0.0).abs()]
+        of_one(value.cast())
     }
 
     #[inline(always)]

@@ -10,12 +10,18 @@ use super::{
     present,
     reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
     rescue::{Rescale, SHIFT, TOO_SMALL, least_mean_square, scaling},
+    sum::{Sum, sum},
     vector::{Span, VectorFold},
     vectorised::Vectorised,
+    wide_sum::exactly,
 };
 use crate::{
-    arch::Vectors,
-    leaves::{load::Loader, scaled::two_to},
+    arch::{Isa, Vectors},
+    leaves::{
+        load::{Loader, each_value},
+        scaled::two_to,
+    },
+    mover::Tile,
     number::{Kind, Number, PerKind, Primitive, per_kind},
 };
 
@@ -25,14 +31,23 @@ pub struct Norm1;
 
 impl BuiltIn for Norm1 {
     const NAME: &'static str = "norm1";
-    const LEAVES: PerKind<Reducer> = per_kind!(Reducer, |T| norm1::<T>().with_empty(&0.0));
+    const LEAVES: PerKind<Reducer> = per_kind!(Reducer, |T| norm1::<T>());
     const SKIPPING: PerKind<Reducer> = per_kind!(Reducer, |T| {
-        if T::IS_FLOAT { present::norm::<T, false>() } else { norm1::<T>() }.with_empty(&0.0)
+        if T::IS_FLOAT { present::norm::<T, false>().with_empty(&0.0) } else { norm1::<T>() }
     });
+    const WIDE: Option<PerKind<Reducer>> = Some(per_kind!(Reducer, |T| match size_of::<T>() {
+        16 => exactly::<u128, false>().loading(magnitudes::<T, u128>()),
+        _ => exactly::<u64, false>().loading(magnitudes::<T, u64>()),
+    }));
+
+    #[inline(always)]
+    fn wide_from<T: Number, U: Number>() -> u64 {
+        Sum::wide_from::<T, U>()
+    }
 }
 
 impl NumberReduction for Norm1 {
-    type Exact<T: Number> = f64;
+    type Exact<T: Number> = T::Summed;
     type Result<T: Number> = T::Real;
 }
 
@@ -56,10 +71,26 @@ impl NumberReduction for Norm2 {
 const fn norm1<T: Number>() -> Reducer {
     const DOWN: Reducer = powers::<f64, f64, false>().loading(scaling::<{ -SHIFT }>());
     let wide = const { &[powers::<T, f64, false>()] };
-    match T::KIND {
-        Kind::F64 => wide[0].retrying(const { &[DOWN.finishing(&Rescale)] }),
-        _ if T::IS_FLOAT => powers::<T, f32, false>().retrying(wide),
-        _ => wide[0],
+    match (T::KIND, size_of::<T>()) {
+        (Kind::F64, _) => wide[0].retrying(const { &[DOWN.finishing(&Rescale)] }).with_empty(&0.0),
+        _ if T::IS_FLOAT => powers::<T, f32, false>().retrying(wide).with_empty(&0.0),
+        (_, 1) => sum::<u8>().loading(magnitudes::<T, u8>()),
+        (_, 2) => sum::<u16>().loading(magnitudes::<T, u16>()),
+        (_, 4) => sum::<u32>().loading(magnitudes::<T, u32>()),
+        _ => sum::<u64>().loading(magnitudes::<T, u64>()),
+    }
+}
+
+/// Makes the magnitudes of integers, as unsigned ones that are at least as wide.
+const fn magnitudes<T: Number, U: Number>() -> Option<Loader> {
+    fn load<T: Number, U: Number>(isa: Isa, tile: &Tile<'_>, room: &mut [u8]) {
+        each_value(isa, tile, room, |value: T| {
+            if value < T::zeroed() { U::zeroed().minus(value.cast()) } else { value.cast::<U>() }
+        });
+    }
+    match T::KIND.is_signed_integer() {
+        true => Some(Loader::new::<U>(load::<T, U>)),
+        false => Loader::casting::<T, U>(),
     }
 }
 

@@ -72,7 +72,9 @@ const fn but_nan<T: Number, const GREATEST: bool>() -> Reducer {
         });
     }
     const fn by<T: Number, K: IntCell, const GREATEST: bool>() -> Reducer {
-        position::<K, true>().loading(Some(Loader::new::<K>(rank::<T, K, GREATEST>)))
+        integers::<K, K, true>()
+            .loading(Some(Loader::new::<K>(rank::<T, K, GREATEST>)))
+            .finishing(const { &IndexOrLength { nan: i64::MIN >> (64 - 8 * size_of::<K>()) } })
     }
     match size_of::<T>() {
         _ if !T::IS_FLOAT => position::<T, GREATEST>(),
@@ -319,5 +321,21 @@ impl<A: Key> Finish for Index<A> {
     #[inline(always)]
     fn finish(&self, [_, index]: [A; 2], _: Divisor) -> usize {
         index.cast()
+    }
+}
+
+/// A lane whose best rank is a NaN's has no position. It gets its length, which no `take` accepts.
+#[derive(Clone, Copy)]
+struct IndexOrLength {
+    nan: i64,
+}
+
+impl Finish for IndexOrLength {
+    type Total = [i64; 2];
+    type Result = usize;
+
+    #[inline(always)]
+    fn finish(&self, [rank, index]: [i64; 2], Divisor { count, .. }: Divisor) -> usize {
+        if rank == self.nan { count } else { index as usize }
     }
 }

@@ -7,7 +7,7 @@ use fearless_simd::{ExtractToken, Select, SimdBase, SimdFloat};
 use super::{
     cells::FloatCell,
     fold::Fold,
-    moments::{Moments, about, merged},
+    moments::{Moments, about, merged, of_one},
     vector::{Span, VectorFold},
 };
 use crate::{arch::Vectors, number::Number};
@@ -23,7 +23,8 @@ impl<F: Number> Fold for PresentDeviations<F> {
     #[inline(always)]
     fn lift(&self, value: F, _: usize) -> Moments {
         let value = value.cast::<f64>();
-        [if value.is_nan() { 0.0 } else { 1.0 }, value, (value * 0.0).abs()]
+        let [_, origin, sum, squares] = of_one(value);
+        [if value.is_nan() { 0.0 } else { 1.0 }, origin, sum, squares]
     }
 
     #[inline(always)]
@@ -38,7 +39,7 @@ impl<F: Number> Fold for PresentDeviations<F> {
                 both[at]
             }
         };
-        [both[0], pick(1), pick(2)]
+        [both[0], pick(1), pick(2), pick(3)]
     }
 }
 

@@ -18,10 +18,10 @@ use crate::{
         scaled::{Scaled, scaled, times, two_to, unscaled},
     },
     mover::Tile,
-    number::{Kind, Number, PerKind, per_kind},
+    number::{Big, Exact, Kind, Number, PerKind, per_kind},
 };
 
-/// The product. Integers widen to 64 bits, then wrap; floats are carried in `f64`.
+/// The product. That of integers is exact, and floats are carried in `f64`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Product;
 
@@ -29,29 +29,46 @@ impl BuiltIn for Product {
     const NAME: &'static str = "product";
     const LEAVES: PerKind<Reducer> = per_kind!(Reducer, |T| product::<T>());
     const SKIPPING: PerKind<Reducer> = per_kind!(Reducer, |T| but_nan::<T>());
+    const WIDE: Option<PerKind<Reducer>> = Some(per_kind!(Reducer, |T| of_integers::<T>()));
+
+    #[inline(always)]
+    fn wide_from<T: Number, U: Number>() -> u64 {
+        0
+    }
 }
 
 impl NumberReduction for Product {
-    type Exact<T: Number> = T::Total;
+    type Exact<T: Number> = f64;
     type Result<T: Number> = T::Sum;
 }
 
+/// Integers get a leaf that is never used, since the wide leaves do those.
 const fn product<T: Number>() -> Reducer {
     match T::KIND {
-        Kind::U128 | Kind::I128 => {
-            Reducer::plain(&Plain(Multiply::<i128, i128>(PhantomData))).with_empty(&1_i128)
+        kind if kind.is_integer() || matches!(kind, Kind::F64) => {
+            multiply::<f64, true>().with_empty(&1.0).retrying(const { &[careful::<f64>()] })
         }
-        _ if !T::IS_FLOAT => {
-            multiply::<i64, i64>().loading(Loader::casting::<T, i64>()).with_empty(&1_i64)
-        }
-        Kind::F64 => {
-            multiply::<f64, f64>().with_empty(&1.0).retrying(const { &[careful::<f64>()] })
-        }
-        _ => multiply::<f32, f64>()
+        _ => multiply::<f32, true>()
             .loading(Loader::casting::<T, f32>())
             .with_empty(&1.0)
             .retrying(const { &[careful::<f32>().loading(Loader::casting::<T, f32>())] }),
     }
+}
+
+/// Floats are exact while the product is small. Any other is redone one factor at a time.
+const fn of_integers<T: Number>() -> Reducer {
+    let careful = const {
+        &[match T::KIND {
+            Kind::U128 => Reducer::plain(&Plain(MultiplyExactly::<u128>(PhantomData))),
+            _ => Reducer::plain(&Plain(MultiplyExactly::<i128>(PhantomData)))
+                .loading(Loader::casting::<T, i128>()),
+        }]
+    };
+    multiply::<f64, false>()
+        .loading(Loader::casting::<T, f64>())
+        .finishing(&IfSmall)
+        .with_empty(&Exact::ONE)
+        .retrying(careful)
 }
 
 const fn but_nan<T: Number>() -> Reducer {
@@ -71,45 +88,44 @@ const fn but_nan<T: Number>() -> Reducer {
     }
 }
 
-const fn multiply<T: Number, C: Cell>() -> Reducer {
-    Reducer::vectors(const { &Vectorised(Multiply::<T, C>(PhantomData)) })
+const fn multiply<T: Number, const UNDERFLOWS: bool>() -> Reducer {
+    Reducer::vectors(const { &Vectorised(Multiply::<T, UNDERFLOWS>(PhantomData)) })
 }
 
 const fn careful<F: Number>() -> Reducer {
     Reducer::vectors(const { &Vectorised(MultiplyScaled::<F>(PhantomData)) }).finishing(&Unscale)
 }
 
-/// Multiplies `T`s as `C`s. A float that underflows becomes NaN: later factors could bring it back
-/// into range, with its bits lost and nothing to show it.
+/// Multiplies `T`s as `f64`s. A product that `UNDERFLOWS` becomes NaN: later factors could bring it
+/// back into range, with its bits lost and nothing to show it.
 #[derive(Clone, Copy)]
-struct Multiply<T, C>(PhantomData<(T, C)>);
+struct Multiply<T, const UNDERFLOWS: bool>(PhantomData<T>);
 
-impl<T: Number, C: Number> Fold for Multiply<T, C> {
+impl<T: Number, const UNDERFLOWS: bool> Fold for Multiply<T, UNDERFLOWS> {
     type Value = T;
-    type Total = C;
+    type Total = f64;
 
     #[inline(always)]
-    fn lift(&self, value: T, _: usize) -> C {
+    fn lift(&self, value: T, _: usize) -> f64 {
         value.cast()
     }
 
     #[inline(always)]
-    fn combine(&self, a: C, b: C) -> C {
-        let product = a.times(b);
-        let underflows = C::IS_FLOAT && product.cast::<f64>().abs() < f64::MIN_POSITIVE;
-        if underflows { f64::NAN.cast() } else { product }
+    fn combine(&self, a: f64, b: f64) -> f64 {
+        let product = a * b;
+        let underflows = UNDERFLOWS && product.abs() < f64::MIN_POSITIVE;
+        if underflows { f64::NAN } else { product }
     }
 }
 
-/// The part is the products, and for floats the least magnitude that each has had.
-impl<T: Number, C: Cell> VectorFold<2> for Multiply<T, C> {
-    type Cell = C;
-    type Vector<S: Vectors> = C::Vector<S>;
+/// The part is the products, and the least magnitude that each has had.
+impl<T: Number, const UNDERFLOWS: bool> VectorFold<2> for Multiply<T, UNDERFLOWS> {
+    type Cell = f64;
+    type Vector<S: Vectors> = Doubles<S>;
     const DEPTH: usize = 32;
-    const IS_EXACT: bool = !C::IS_FLOAT;
 
     #[inline(always)]
-    fn load<S: Vectors>(&self, simd: S, values: &[T]) -> C::Vector<S> {
+    fn load<S: Vectors>(&self, simd: S, values: &[T]) -> Doubles<S> {
         load_as(simd, values)
     }
 
@@ -117,46 +133,81 @@ impl<T: Number, C: Cell> VectorFold<2> for Multiply<T, C> {
     fn start<S: Vectors>(
         &self,
         simd: S,
-        _: impl Fn(usize) -> C::Vector<S>,
+        _: impl Fn(usize) -> Doubles<S>,
         _: bool,
-    ) -> [C::Vector<S>; 2] {
-        [SimdBase::splat(simd, 1.cast()); 2]
+    ) -> [Doubles<S>; 2] {
+        [SimdBase::splat(simd, 1.0); 2]
     }
 
     #[inline(always)]
     fn step<S: Vectors>(
         &self,
-        [products, least]: [C::Vector<S>; 2],
-        values: C::Vector<S>,
+        [products, least]: [Doubles<S>; 2],
+        values: Doubles<S>,
         _: usize,
-    ) -> [C::Vector<S>; 2] {
+    ) -> [Doubles<S>; 2] {
         let products = products * values;
-        [products, if C::IS_FLOAT { least.min(products.abs()) } else { least }]
+        [products, if UNDERFLOWS { least.min(products.abs()) } else { least }]
     }
 
     #[inline(always)]
-    fn neutral<S: Vectors>(&self, simd: S, _: [C::Vector<S>; 2]) -> Option<C::Vector<S>> {
-        Some(SimdBase::splat(simd, 1.cast()))
+    fn neutral<S: Vectors>(&self, simd: S, _: [Doubles<S>; 2]) -> Option<Doubles<S>> {
+        Some(SimdBase::splat(simd, 1.0))
     }
 
     #[inline(always)]
-    fn widen(&self, [product, least]: [C; 2], _: Span) -> C {
-        let underflowed = C::IS_FLOAT && least.cast::<f64>() < f64::MIN_POSITIVE;
-        if underflowed { f64::NAN.cast() } else { product }
+    fn widen(&self, [product, least]: [f64; 2], _: Span) -> f64 {
+        let underflowed = UNDERFLOWS && least < f64::MIN_POSITIVE;
+        if underflowed { f64::NAN } else { product }
     }
 
     #[inline(always)]
     fn widen_all<S: Vectors>(
         &self,
-        [products, least]: [C::Vector<S>; 2],
+        [products, least]: [Doubles<S>; 2],
         count: usize,
         _: impl Fn(usize) -> usize,
-    ) -> C {
+    ) -> f64 {
         let product = self.combine(
             self.combine(products[0], products[1]),
             self.combine(products[2], products[3]),
         );
         self.widen([product, least.reduce_min()], Span { count, first: 0, step: 1 })
+    }
+}
+
+type Doubles<S> = <f64 as Cell>::Vector<S>;
+
+/// Keeps a product of integers if it cannot have been rounded.
+#[derive(Clone, Copy)]
+struct IfSmall;
+
+impl Finish for IfSmall {
+    type Total = f64;
+    type Result = Exact;
+
+    #[inline(always)]
+    fn finish(&self, product: f64, _: Divisor) -> Exact {
+        // Integers have no -0.
+        Exact::small(product + 0.0)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct MultiplyExactly<T>(PhantomData<T>);
+
+impl<T: Number> Fold for MultiplyExactly<T> {
+    type Value = T;
+    type Total = Exact;
+
+    #[inline(always)]
+    fn lift(&self, value: T, _: usize) -> Exact {
+        Exact::whole(Big::of(value))
+    }
+
+    #[inline(always)]
+    fn combine(&self, a: Exact, b: Exact) -> Exact {
+        a.times(b)
     }
 }
 

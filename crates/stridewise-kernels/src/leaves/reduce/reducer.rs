@@ -24,7 +24,7 @@ const LOADED_ROWS: usize = 16;
 
 /// The largest total and the largest result of any reducer.
 pub(crate) const MOST_TOTAL_BYTES: usize = 40;
-pub(crate) const MOST_RESULT_BYTES: usize = 16;
+pub(crate) const MOST_RESULT_BYTES: usize = 32;
 
 /// A reduction of [`ops`](crate::ops) whose leaves are compiled in this crate.
 pub trait BuiltIn {
@@ -32,8 +32,17 @@ pub trait BuiltIn {
     const LEAVES: PerKind<Reducer>;
     /// The leaves that leave out NaNs. They give the same type of result.
     const SKIPPING: PerKind<Reducer>;
+    /// The leaves for integers that are beyond [`LEAVES`](Self::LEAVES). They give an `Exact` in place
+    /// of the first number of a result.
+    const WIDE: Option<PerKind<Reducer>> = None;
     /// Whether it needs each value's index, so that the axes are walked in logical order.
     const INDEXED: bool = false;
+
+    /// A lane of this many integers `T` or more needs the [`WIDE`](Self::WIDE) leaves, for a result of
+    /// type `U`.
+    fn wide_from<T: Number, U: Number>() -> u64 {
+        u64::MAX
+    }
 
     /// See [`Variance::ddof`](crate::ops::Variance::ddof).
     fn ddof(&self) -> usize {
@@ -213,7 +222,7 @@ impl Reducer {
             } else {
                 let (room, spare) = spare.split_at_mut(LOADED_BYTES);
                 let loaded = loader.load(pass.isa, &part, room).staggered(rows, period);
-                self.fold.across(&loaded, period, Pass { totals, spare, ..pass });
+                self.fold.across(&loaded, period, Pass { totals, spare, whole: false, ..pass });
             }
         }
     }

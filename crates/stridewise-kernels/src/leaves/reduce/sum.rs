@@ -6,7 +6,7 @@ use fearless_simd::SimdBase;
 
 use super::{
     cells::{Cell, load_as},
-    fold::{Fold, Plain},
+    fold::Fold,
     narrow::narrow,
     present,
     reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
@@ -14,15 +14,16 @@ use super::{
     short_rows::fold_short_rows,
     vector::{Span, VectorFold},
     vectorised::Vectorised,
+    wide_sum::{exactly, in_i128},
 };
 use crate::{
     arch::{Isa, Vectors},
     leaves::{load::Loader, scaled::two_to},
     mover::Tile,
-    number::{Kind, Number, PerKind, Primitive, per_kind},
+    number::{Kind, Number, PerKind, Primitive, outgrowing, per_kind},
 };
 
-/// The sum. Integers widen to 64 bits, then wrap; floats are carried in `f64`.
+/// The sum. That of integers is exact, and floats are carried in `f64`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Sum;
 
@@ -33,14 +34,20 @@ impl BuiltIn for Sum {
         true => present::sum::<T, false>().with_empty(&0.0),
         false => sum::<T>(),
     });
+    const WIDE: Option<PerKind<Reducer>> = Some(per_kind!(Reducer, |T| exactly::<T, false>()));
+
+    #[inline(always)]
+    fn wide_from<T: Number, U: Number>() -> u64 {
+        if size_of::<T>() == 8 { u64::MAX } else { const { outgrowing::<T>(63) } }
+    }
 }
 
 impl NumberReduction for Sum {
-    type Exact<T: Number> = T::Total;
+    type Exact<T: Number> = T::Summed;
     type Result<T: Number> = T::Sum;
 }
 
-/// The mean. It never wraps.
+/// The mean. That of integers comes from their exact sum.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Mean;
 
@@ -50,6 +57,13 @@ impl BuiltIn for Mean {
     const SKIPPING: PerKind<Reducer> = per_kind!(Reducer, |T| {
         if T::IS_FLOAT { present::sum::<T, true>() } else { mean::<T>() }.with_empty(&f64::NAN)
     });
+    const WIDE: Option<PerKind<Reducer>> = Some(per_kind!(Reducer, |T| exactly::<T, true>()));
+
+    /// The quotient of a larger sum might look like a tie between two integers.
+    #[inline(always)]
+    fn wide_from<T: Number, U: Number>() -> u64 {
+        const { outgrowing::<T>(if U::IS_FLOAT { 63 } else { 52 }) }
+    }
 }
 
 impl NumberReduction for Mean {
@@ -60,7 +74,7 @@ impl NumberReduction for Mean {
 pub(super) const fn sum<T: Number>() -> Reducer {
     let fast = adding::<T>();
     match T::KIND {
-        Kind::U128 | Kind::I128 => fast.with_empty(&0_i128),
+        Kind::U64 | Kind::I64 | Kind::U128 | Kind::I128 => fast.with_empty(&0_i128),
         _ if !T::IS_FLOAT => fast.with_empty(&0_i64),
         Kind::F64 => fast.with_empty(&0.0).retrying(const { &[scaled_down().finishing(&Rescale)] }),
         Kind::F32 => {
@@ -83,25 +97,16 @@ const fn mean<T: Number>() -> Reducer {
             fast.retrying(CAREFUL).with_narrow(const { &narrow::<1, true>(CAREFUL) })
         }
         _ if T::IS_FLOAT => adding::<T>().finishing(&Divide::<f64>::EXACT).retrying(careful),
-        Kind::U128 | Kind::I128 => careful[0],
-        Kind::U64 | Kind::I64 => {
-            Reducer::plain(const { &Plain(Add::<T, i128, i128>(PhantomData)) })
-                .finishing(&Divide::<i128>::EXACT)
-        }
-        _ => {
-            let divide = const {
-                let most = (i64::MAX as u128 >> (8 * size_of::<T>() % 128)) as u64;
-                &Divide::<i64> { most, ..Divide::EXACT }
-            };
-            adding::<T>().finishing(divide).retrying(careful)
-        }
+        _ if size_of::<T>() <= 4 => adding::<T>().finishing(&Divide::<i64>::EXACT),
+        // The wide leaves do these.
+        _ => mean::<i32>(),
     }
 }
 
 const SCALED_MEAN: &[Reducer] =
     &[scaled_down().finishing(&Divide::<f64> { scale: two_to(SHIFT), ..Divide::EXACT })];
 
-/// Gives `T::Total`s.
+/// Gives `T::Summed`s.
 const fn adding<T: Number>() -> Reducer {
     match T::KIND {
         Kind::U8 => add::<u8, i16, i64>().with_short_rows(add_short_rows::<u8, i16, i64>),
@@ -110,8 +115,9 @@ const fn adding<T: Number>() -> Reducer {
         Kind::I16 => add::<i16, i32, i64>(),
         Kind::U32 => add::<u32, i64, i64>(),
         Kind::I32 => add::<i32, i64, i64>(),
-        Kind::U64 | Kind::I64 => add::<i64, i64, i64>(),
-        Kind::U128 | Kind::I128 => Reducer::plain(&Plain(Add::<i128, i128, i128>(PhantomData))),
+        Kind::U64 | Kind::I64 => in_i128::<T>(),
+        // The wide leaves do these.
+        Kind::U128 | Kind::I128 => in_i128::<i64>(),
         Kind::F64 => add::<f64, f64, f64>().with_short_rows(add_short_rows::<f64, f64, f64>),
         #[cfg(feature = "half")]
         Kind::Bf16 => add::<half::bf16, f32, f64>(),
@@ -232,13 +238,12 @@ fn add_short_rows<T: Number, C: Number, A: Number>(isa: Isa, tile: &Tile<'_>, to
 #[derive(Clone, Copy)]
 struct Divide<A> {
     scale: f64,
-    /// A sum of more values may have wrapped.
-    most: u64,
+
     sum: PhantomData<A>,
 }
 
 impl<A> Divide<A> {
-    const EXACT: Self = Divide { scale: 1.0, most: u64::MAX, sum: PhantomData };
+    const EXACT: Self = Divide { scale: 1.0, sum: PhantomData };
 }
 
 impl<A: Number> Finish for Divide<A> {
@@ -247,7 +252,6 @@ impl<A: Number> Finish for Divide<A> {
 
     #[inline(always)]
     fn finish(&self, sum: A, Divisor { count, .. }: Divisor) -> f64 {
-        let count = if count as u64 > self.most { f64::NAN } else { count as f64 };
-        sum.cast::<f64>() / count * self.scale
+        sum.cast::<f64>() / count as f64 * self.scale
     }
 }

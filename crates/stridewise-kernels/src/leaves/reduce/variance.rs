@@ -3,22 +3,20 @@
 use std::{hint::select_unpredictable, marker::PhantomData};
 
 use super::{
-    cells::FloatCell,
-    fold::Plain,
     moments::{Deviations, Moments},
     present_moments::PresentDeviations,
     reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
     rescue::{NO_VALUES, SHIFT, TOO_SMALL, least_mean_square, scaling},
     vectorised::Vectorised,
-    wide_variance::{Differences, Pivoted, parted},
+    wide_variance::{WideMoments, parted, wide_moments},
 };
 use crate::{
     leaves::{load::Loader, scaled::two_to},
-    number::{Kind, Number, PerKind, per_kind},
+    number::{Exact, Kind, Number, PerKind, outgrowing, per_kind},
 };
 
 macro_rules! operations {
-    ($($(#[$doc:meta])* $op:ident, $name:literal: $results:literal, $root:literal;)*) => {$(
+    ($($(#[$doc:meta])* $op:ident, $name:literal: $results:literal, $root:literal, $wide:expr;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
         #[non_exhaustive]
@@ -44,6 +42,13 @@ macro_rules! operations {
                 but_nan::<T, $results, $root>().with_empty(&[f64::NAN; $results])
             });
 
+            const WIDE: Option<PerKind<Reducer>> = $wide;
+
+            #[inline(always)]
+            fn wide_from<T: Number, U: Number>() -> u64 {
+                const { outgrowing::<T>(52) }
+            }
+
             fn ddof(&self) -> usize {
                 self.ddof
             }
@@ -52,12 +57,12 @@ macro_rules! operations {
 }
 
 operations! {
-    /// The variance, in one pass that survives a large mean.
-    Variance, "variance": 1, false;
+    /// The variance, in one pass. Its accuracy does not depend on the mean.
+    Variance, "variance": 1, false, None;
     /// The square root of the variance.
-    StdDev, "std_dev": 1, true;
+    StdDev, "std_dev": 1, true, None;
     /// The mean and the variance, in one pass.
-    MeanVariance, "mean_variance": 2, false;
+    MeanVariance, "mean_variance": 2, false, Some(WITH_EXACT_MEAN);
 }
 
 impl NumberReduction for Variance {
@@ -72,40 +77,43 @@ impl NumberReduction for StdDev {
 
 const IN_F64: Reducer = Reducer::vectors(&Vectorised(Deviations::<f64, f64>::OF_FLOATS));
 
-const fn own<T: Number, F: FloatCell>() -> Reducer {
-    Reducer::vectors(const { &Vectorised(Deviations::<T, F>::OF_FLOATS) })
-}
+const WITH_EXACT_MEAN: PerKind<Reducer> = per_kind!(Reducer, |T| {
+    // The bits of a pair of an `Exact` and an `f64`.
+    const NOTHING: [u64; 4] = [0, 0, f64::NAN.to_bits(), f64::NAN.to_bits()];
+    wide_moments::<T>().finishing(&WithExactMean).with_empty(&NOTHING)
+});
 
-/// With deviations in `f64`. Types that convert quickly in a vector share a leaf that does so.
-const fn in_f64<T: Number>() -> Reducer {
-    match T::KIND {
-        Kind::U16 | Kind::I16 | Kind::I32 => own::<i32, f64>().loading(Loader::casting::<T, i32>()),
-        _ if T::IS_FLOAT => own::<f32, f64>().loading(Loader::casting::<T, f32>()),
-        _ => IN_F64.loading(Loader::casting::<T, f64>()),
-    }
+const fn own<T: Number>() -> Reducer {
+    Reducer::vectors(const { &Vectorised(Deviations::<T, f32>::OF_FLOATS) })
 }
 
 const fn spread<T: Number, const N: usize, const ROOT: bool>() -> Reducer {
-    let sure = const { &Spread::<N, ROOT>::SURE };
-    let wide = const { &[in_f64::<T>().finishing(&Spread::<N, ROOT>::SURE)] };
-    let doubting_floats = const { &Spread::<N, ROOT>::doubting::<T::Real>() };
-    let doubting_integers =
-        const { &Spread::<N, ROOT> { least_ratio: two_to(-40), ..Spread::SURE } };
+    let whole = const { &Spread::<N, ROOT> { is_whole: true, ..Spread::SURE } };
+    let doubting = const { &Spread::<N, ROOT>::doubting::<T::Real>() };
+    let in_f64 = const {
+        let fold = Reducer::vectors(&Vectorised(Deviations::<f32, f64>::OF_FLOATS));
+        &[fold.loading(Loader::casting::<T, f32>()).finishing(&Spread::<N, ROOT>::SURE)]
+    };
     match T::KIND {
-        Kind::U8 => Reducer::vectors(&Vectorised(Deviations::<u8, f32>::OF_BYTES)).finishing(sure),
-        Kind::I8 => Reducer::vectors(&Vectorised(Deviations::<i8, f32>::OF_BYTES)).finishing(sure),
-        Kind::U16 | Kind::I16 | Kind::U32 | Kind::I32 => wide[0],
+        Kind::U8 => Reducer::vectors(&Vectorised(Deviations::<u8, f32>::OF_BYTES)).finishing(whole),
+        Kind::I8 => Reducer::vectors(&Vectorised(Deviations::<i8, f32>::OF_BYTES)).finishing(whole),
+        Kind::U16 | Kind::I16 | Kind::I32 => {
+            Reducer::vectors(&Vectorised(Deviations::<i32, f64>::OF_INTEGERS))
+                .loading(Loader::casting::<T, i32>())
+                .finishing(whole)
+        }
+        Kind::U32 => Reducer::vectors(&Vectorised(Deviations::<f64, f64>::OF_INTEGERS))
+            .loading(Loader::casting::<T, f64>())
+            .finishing(whole),
         Kind::U64 | Kind::I64 | Kind::U128 | Kind::I128 => {
-            wide[0].finishing(doubting_integers).retrying(const { &[close::<T, N, ROOT>()] })
+            wide_moments::<T>().finishing(&OfWide::<N, ROOT>)
         }
-        Kind::F64 => {
-            IN_F64.finishing(doubting_floats).retrying(const { &rescaled::<N, ROOT>(IN_F64) })
-        }
+        Kind::F64 => IN_F64.finishing(doubting).retrying(const { &rescaled::<N, ROOT>(IN_F64) }),
         #[cfg(feature = "half")]
-        Kind::F16 => own::<half::f16, f32>().finishing(doubting_floats).retrying(wide),
+        Kind::F16 => own::<half::f16>().finishing(doubting).retrying(in_f64),
         #[cfg(feature = "half")]
-        Kind::Bf16 => own::<half::bf16, f32>().finishing(doubting_floats).retrying(wide),
-        Kind::F32 => own::<f32, f32>().finishing(doubting_floats).retrying(wide),
+        Kind::Bf16 => own::<half::bf16>().finishing(doubting).retrying(in_f64),
+        Kind::F32 => own::<f32>().finishing(doubting).retrying(in_f64),
     }
 }
 
@@ -134,15 +142,6 @@ const fn but_nan<T: Number, const N: usize, const ROOT: bool>() -> Reducer {
     }
 }
 
-/// For integers that lie close together.
-const fn close<T: Number, const N: usize, const ROOT: bool>() -> Reducer {
-    let fold = match size_of::<T>() {
-        16 => Reducer::plain(&Plain(Differences::<i128>(PhantomData))),
-        _ => Reducer::vectors(&Vectorised(Differences::<i64>(PhantomData))),
-    };
-    fold.finishing(const { &AboutPivot::<T, N, ROOT>(PhantomData) })
-}
-
 /// Gives the variance or its root, after the mean if `N` is 2.
 #[derive(Clone, Copy)]
 struct Spread<const N: usize, const ROOT: bool> {
@@ -151,12 +150,12 @@ struct Spread<const N: usize, const ROOT: bool> {
     /// A variance below the first is in doubt if the mean's magnitude is below the second. About a
     /// larger mean, a deviation is either 0 or too large to underflow.
     least: [f64; 2],
-    /// A variance below this times the square of a large mean is in doubt too.
-    least_ratio: f64,
+    /// Whether the values are integers, whose sum is exact.
+    is_whole: bool,
 }
 
 impl<const N: usize, const ROOT: bool> Spread<N, ROOT> {
-    const SURE: Self = Spread { scale: 1.0, least: [0.0; 2], least_ratio: 0.0 };
+    const SURE: Self = Spread { scale: 1.0, least: [0.0; 2], is_whole: false };
     const SCALED_DOWN: Self = Spread { scale: two_to(SHIFT), ..Self::SURE };
     const SCALED_UP: Self = Spread { scale: two_to(-SHIFT), ..Self::SURE };
 
@@ -172,36 +171,53 @@ impl<const N: usize, const ROOT: bool> Finish for Spread<N, ROOT> {
     type Result = [f64; N];
 
     #[inline(always)]
-    fn finish(&self, [count, mean, squares]: Moments, divisor: Divisor) -> [f64; N] {
+    fn finish(&self, [count, origin, sum, squares]: Moments, divisor: Divisor) -> [f64; N] {
         // Rounding can leave a hair below zero, which `max` would mend but lose a NaN. An overflow
         // in the subtraction leaves -inf, and must stay in doubt.
         let squares = if squares < 0.0 { (squares * 0.0).abs() } else { squares };
         let freedom = count - divisor.ddof as f64;
         let variance = squares / if freedom > 0.0 { freedom } else { f64::NAN };
-        let underflowed = (squares < self.least[0] * count) & (mean.abs() < self.least[1]);
-        let blurred =
-            (squares < self.least_ratio * count * mean * mean) & (mean.abs() > two_to(40));
+        let underflowed = (squares < self.least[0] * count) & (origin.abs() < self.least[1]);
+        // Integers are divided as `Mean` divides them. The sum of floats might overflow.
+        let base = select_unpredictable(self.is_whole, 0.0, origin);
+        let mean = base + ((origin - base) * count + sum) / count;
         let mut results = [if count == 0.0 { NO_VALUES } else { mean * self.scale }; N];
         let spread = if ROOT { variance.sqrt() } else { variance * self.scale } * self.scale;
         // With branches, the compiler would not vectorise this.
-        let spread = select_unpredictable(underflowed | blurred, TOO_SMALL, spread);
+        let spread = select_unpredictable(underflowed, TOO_SMALL, spread);
         let is_void = (count == 0.0) | ((freedom <= 0.0) & (N == 1));
         results[N - 1] = select_unpredictable(is_void, NO_VALUES, spread);
         results
     }
 }
 
-/// [`Spread`] for the moments of differences from a pivot of type `T`.
+/// [`Spread`] for [`WideMoments`].
 #[derive(Clone, Copy)]
-struct AboutPivot<T, const N: usize, const ROOT: bool>(PhantomData<T>);
+struct OfWide<const N: usize, const ROOT: bool>;
 
-impl<T: Number, const N: usize, const ROOT: bool> Finish for AboutPivot<T, N, ROOT> {
-    type Total = Pivoted;
+impl<const N: usize, const ROOT: bool> Finish for OfWide<N, ROOT> {
+    type Total = WideMoments;
     type Result = [f64; N];
 
-    fn finish(&self, total: Pivoted, divisor: Divisor) -> [f64; N] {
-        let (pivot, [count, mean, squares]) = parted(total);
-        let mean = T::from_i128(pivot).cast::<f64>() + mean;
-        Spread::<N, ROOT>::SURE.finish([count, mean, squares], divisor)
+    #[inline(always)]
+    fn finish(&self, total: WideMoments, divisor: Divisor) -> [f64; N] {
+        let (count, squares, sum) = parted(total);
+        Spread::<N, ROOT>::SURE.finish([count as f64, 0.0, sum.to_f64(), squares], divisor)
+    }
+}
+
+/// Gives the bits of the [`Exact`] mean, and then those of the variance.
+#[derive(Clone, Copy)]
+struct WithExactMean;
+
+impl Finish for WithExactMean {
+    type Total = WideMoments;
+    type Result = [u64; 4];
+
+    fn finish(&self, total: WideMoments, divisor: Divisor) -> [u64; 4] {
+        let ((count, _, sum), [variance]) =
+            (parted(total), OfWide::<1, false>.finish(total, divisor));
+        let [low, high, float] = bytemuck::cast(Exact::ratio(sum, count));
+        [low, high, float, variance.to_bits()]
     }
 }

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use super::{
+    integers::{exact_products, integer_sums, wide_sums},
     loops::Scanner,
     prefix_sums::{PrefixSums, TwoSums},
     table::{PlainScanner, ScanLeaf},
@@ -12,7 +13,6 @@ use crate::{
     leaves::{
         load::Loader,
         reduce::{
-            NumberReduction,
             extreme::{Max, Min},
             product::Product,
             sum::Sum,
@@ -22,59 +22,70 @@ use crate::{
     number::{Coding, Key, Kind, Number, PerKind, per_kind},
 };
 
-/// A reduction that also scans, with results of the same types.
-pub trait BuiltInScan: NumberReduction + Sync {
+/// A scan of [`ops`](crate::ops) whose leaves are compiled in this crate.
+pub trait BuiltInScan: Sync {
+    /// What its leaf for `T` gives.
+    type Exact<T: Number>: Number;
+    /// What it allocates.
+    type Result<T: Number>: Number;
+
     const SCANS: PerKind<ScanLeaf>;
     /// A quicker leaf for `f32`s whose results are wanted as `f32`s, which it rounds itself.
     const OF_F32: Option<&'static ScanLeaf> = None;
+    /// The leaves for integers that are beyond [`SCANS`](Self::SCANS). They give an `Exact`, or an
+    /// `i128` if that is what they [add](Self::ADDS) in.
+    const WIDE: Option<PerKind<ScanLeaf>> = None;
+    /// Whether it is the sum. Otherwise, only its wide leaves take integers, if it has those.
+    const ADDS: bool = false;
 }
 
 impl BuiltInScan for Sum {
-    const SCANS: PerKind<ScanLeaf> =
-        per_kind!(ScanLeaf, |T| match <T as crate::number::Primitive>::KIND {
-            Kind::U8 => ScanLeaf::new(&Wrapping::<u8, i64, false>(PhantomData), None),
-            Kind::I32 => ScanLeaf::new(&Wrapping::<i32, i64, false>(PhantomData), None),
-            Kind::U32 => ScanLeaf::new(&Wrapping::<u32, i64, false>(PhantomData), None),
-            Kind::F64 => ScanLeaf::new(&PrefixSums::<f64>(PhantomData), None)
-                .or_else(const { &ScanLeaf::new(&TwoSums, None) }),
-            _ if is_float::<T>() =>
-                ScanLeaf::new(&PrefixSums::<f64>(PhantomData), Loader::casting::<T, f64>()),
-            _ => wrapping::<T, false>(),
-        });
+    type Exact<T: Number> = T::Total;
+    type Result<T: Number> = T::Sum;
+
+    const SCANS: PerKind<ScanLeaf> = per_kind!(ScanLeaf, |T| sums::<T>());
     const OF_F32: Option<&'static ScanLeaf> =
         Some(&ScanLeaf::new(&PrefixSums::<f32>(PhantomData), None));
+    const WIDE: Option<PerKind<ScanLeaf>> = Some(per_kind!(ScanLeaf, |T| wide_sums::<T>()));
+    const ADDS: bool = true;
 }
 
 impl BuiltInScan for Product {
-    const SCANS: PerKind<ScanLeaf> = per_kind!(ScanLeaf, |T| match is_float::<T>() {
-        // A segment's underflow would be hidden by the product before it.
-        true => ScanLeaf::new(&Products, Loader::casting::<T, f64>())
+    type Exact<T: Number> = f64;
+    type Result<T: Number> = T::Sum;
+
+    // A segment's underflow would be hidden by the product before it.
+    const SCANS: PerKind<ScanLeaf> = per_kind!(ScanLeaf, |T| {
+        ScanLeaf::new(&Products, Loader::casting::<T, f64>())
             .in_one_piece()
-            .or_else(const { &ScanLeaf::new(&ScaledProducts, Loader::casting::<T, f64>()) }),
-        false => wrapping::<T, true>(),
+            .or_else(const { &ScanLeaf::new(&ScaledProducts, Loader::casting::<T, f64>()) })
     });
+    const WIDE: Option<PerKind<ScanLeaf>> = Some(per_kind!(ScanLeaf, |T| exact_products::<T>()));
+}
+
+const fn sums<T: Number>() -> ScanLeaf {
+    match T::KIND {
+        Kind::F64 => ScanLeaf::new(&PrefixSums::<f64>(PhantomData), None)
+            .or_else(const { &ScanLeaf::new(&TwoSums, None) }),
+        _ if T::IS_FLOAT => {
+            ScanLeaf::new(&PrefixSums::<f64>(PhantomData), Loader::casting::<T, f64>())
+        }
+        _ => integer_sums::<T>(),
+    }
 }
 
 impl BuiltInScan for Min {
+    type Exact<T: Number> = T;
+    type Result<T: Number> = T;
+
     const SCANS: PerKind<ScanLeaf> = per_kind!(ScanLeaf, |T| extremes::<T, false>());
 }
 
 impl BuiltInScan for Max {
+    type Exact<T: Number> = T;
+    type Result<T: Number> = T;
+
     const SCANS: PerKind<ScanLeaf> = per_kind!(ScanLeaf, |T| extremes::<T, true>());
-}
-
-const fn is_float<T: Number>() -> bool {
-    T::IS_FLOAT
-}
-
-const fn wrapping<T: Number, const MULTIPLIES: bool>() -> ScanLeaf {
-    match size_of::<T>() {
-        16 => ScanLeaf::new(&Wrapping::<i128, i128, MULTIPLIES>(PhantomData), None),
-        _ => ScanLeaf::new(
-            &Wrapping::<i64, i64, MULTIPLIES>(PhantomData),
-            Loader::casting::<T, i64>(),
-        ),
-    }
 }
 
 const fn extremes<T: Number, const GREATEST: bool>() -> ScanLeaf {
@@ -87,37 +98,6 @@ const fn extremes<T: Number, const GREATEST: bool>() -> ScanLeaf {
         4 => of::<T, i32, GREATEST>(),
         8 => of::<T, i64, GREATEST>(),
         _ => of::<T, i128, GREATEST>(),
-    }
-}
-
-/// Sums or products of integers `T`, in an `A`.
-struct Wrapping<T, A, const MULTIPLIES: bool>(PhantomData<(T, A)>);
-
-impl<T: Number, A: Number, const MULTIPLIES: bool> Scanner for Wrapping<T, A, MULTIPLIES> {
-    type Value = T;
-    type Carry = A;
-    type Result = A;
-    const INTERLEAVES: bool = !MULTIPLIES && size_of::<A>() <= 8;
-
-    #[inline(always)]
-    fn lift(&self, value: T) -> A {
-        value.cast()
-    }
-
-    #[inline(always)]
-    fn combine(&self, earlier: A, later: A) -> A {
-        if MULTIPLIES { earlier.times(later) } else { earlier.plus(later) }
-    }
-
-    #[inline(always)]
-    fn lower(&self, carry: A) -> A {
-        carry
-    }
-}
-
-impl<T: Number, A: Number, const MULTIPLIES: bool> PlainScanner for Wrapping<T, A, MULTIPLIES> {
-    fn identity(&self) -> A {
-        u8::from(MULTIPLIES).cast()
     }
 }
 

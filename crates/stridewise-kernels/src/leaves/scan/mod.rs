@@ -1,6 +1,7 @@
 //! The built-in scans, and the loops that they share with a user's.
 
 mod built_in;
+mod integers;
 mod loops;
 mod prefix_sums;
 mod table;

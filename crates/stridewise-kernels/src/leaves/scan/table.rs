@@ -70,6 +70,8 @@ pub struct ScanLeaf {
     pub(crate) result_bytes: usize,
     /// Redoes the scan if a result cannot be trusted. It never has doubts itself.
     pub(crate) careful: Option<&'static ScanLeaf>,
+    /// Whether it has doubts and no careful leaf. Its caller then starts again with a wider one.
+    pub(crate) gives_up: bool,
     /// Whether a lane may be scanned in segments.
     pub(crate) splits: bool,
     /// Whether it prefetches what its tiles ask for, unless they are a few columns.
@@ -90,6 +92,7 @@ impl ScanLeaf {
             carry_bytes: size_of::<S::Carry>(),
             result_bytes: size_of::<S::Result>(),
             careful: None,
+            gives_up: false,
             splits: true,
             prefetches: S::PREFETCHES || loader.is_some(),
         }
@@ -97,6 +100,10 @@ impl ScanLeaf {
 
     pub(super) const fn in_one_piece(self) -> Self {
         ScanLeaf { splits: false, ..self }
+    }
+
+    pub(super) const fn or_giving_up(self) -> Self {
+        ScanLeaf { gives_up: true, ..self }
     }
 
     pub(super) const fn or_else(self, careful: &'static ScanLeaf) -> Self {

@@ -12,5 +12,5 @@ mod table;
 mod words;
 
 pub(crate) use batch::{Batch, Crew, Strategy, index_bits};
-pub(crate) use quantiles::Fractions;
+pub(crate) use quantiles::{Fractions, gives_exact};
 pub(crate) use table::{INDEXERS, Indexer, QUANTILES, Quantiles, SORTERS, SortIndices, SortValues};

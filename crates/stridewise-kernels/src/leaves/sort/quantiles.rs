@@ -2,12 +2,12 @@
 
 use std::{hint::select_unpredictable, ops::Range};
 
-use bytemuck::{cast, cast_slice};
+use bytemuck::{cast, cast_slice, cast_slice_mut};
 
 use super::batch::{Batch, Strategy};
 use crate::{
     arch::with_simd,
-    number::{Key, Number},
+    number::{Big, Exact, Key, Number},
 };
 
 /// The positions on each side of a quantile in a lane of `len`, and the second one's weight.
@@ -67,17 +67,45 @@ pub(super) fn quantiles<T: Number, K: Key>(
     keys: &[u8],
     wanted: Fractions<'_>,
     counts: [usize; 2],
-    results: &mut [f64],
+    results: &mut [u8],
     pitch: usize,
+) {
+    if const { gives_exact::<T>() } {
+        fill::<T, K, _>(
+            batch,
+            keys,
+            wanted,
+            counts,
+            (cast_slice_mut(results), pitch),
+            between_integers,
+        );
+    } else {
+        let between = |pair: [T; 2], weight| between_floats(pair.map(T::cast), weight);
+        fill::<T, K, _>(batch, keys, wanted, counts, (cast_slice_mut(results), pitch), between);
+    }
+}
+
+/// Whether the quantiles of `T`s are [`Exact`]s, because an `f64` cannot hold every value.
+pub(crate) const fn gives_exact<T: Number>() -> bool {
+    !T::IS_FLOAT && size_of::<T>() >= 8
+}
+
+#[inline(always)]
+fn fill<T: Number, K: Key, R>(
+    batch: &Batch<'_>,
+    keys: &[u8],
+    wanted: Fractions<'_>,
+    counts: [usize; 2],
+    (results, pitch): (&mut [R], usize),
+    between: impl Fn([T; 2], f64) -> R,
 ) {
     let (words, keys) = (cast_slice::<u8, K>(keys), batch.coding.keys::<K>());
     let steps = |pitch| if batch.strategy == Strategy::Network { [1, pitch] } else { [pitch, 1] };
     let (from, to) = (steps(batch.pitch), steps(pitch));
-    let value = |lane: usize, at: usize| {
-        cast::<K, T>(keys.bits(words[lane * from[0] + at * from[1]])).cast::<f64>()
-    };
+    let value =
+        |lane: usize, at: usize| cast::<K, T>(keys.bits(words[lane * from[0] + at * from[1]]));
     let quantile = |lane: usize, (pair, weight): ([usize; 2], f64)| {
-        interpolate(pair.map(|at| value(lane, at)), weight)
+        between(pair.map(|at| value(lane, at)), weight)
     };
     if T::IS_FLOAT && wanted.skips_nan {
         for lane in 0..batch.lanes {
@@ -85,14 +113,15 @@ pub(super) fn quantiles<T: Number, K: Key>(
             while count < most {
                 let middle = count.midpoint(most);
                 (count, most) = select_unpredictable(
-                    value(lane, middle).is_nan(),
+                    value(lane, middle).is_not_a_number(),
                     (count, middle),
                     (middle + 1, most),
                 );
             }
             for (number, &fraction) in wanted.fractions.iter().enumerate() {
+                // With nothing else, the first is a NaN.
                 results[lane * to[0] + number * to[1]] =
-                    if count == 0 { f64::NAN } else { quantile(lane, place(fraction, count)) };
+                    quantile(lane, place(fraction, count.max(1)));
             }
         }
         return;
@@ -101,20 +130,37 @@ pub(super) fn quantiles<T: Number, K: Key>(
         let place = place(fraction, batch.len);
         for lane in 0..batch.lanes {
             results[lane * to[0] + number * to[1]] = match value(lane, batch.len - 1) {
-                nan if nan.is_nan() => nan,
+                nan if nan.is_not_a_number() => between([nan; 2], 0.0),
                 _ => quantile(lane, place),
             };
         }
     }
 }
 
-/// From the nearer end, so that the result is monotonic and exact at both.
+/// From the nearer end, so that the result is monotonic and exact at both. The middle is rounded once.
 #[inline]
-fn interpolate([low, high]: [f64; 2], weight: f64) -> f64 {
+fn between_floats([low, high]: [f64; 2], weight: f64) -> f64 {
+    let middle = low.midpoint(high);
     match high - low {
         _ if low == high => low,
-        gap if gap.is_infinite() => low * (1.0 - weight) + high * weight,
-        gap if weight < 0.5 => low + gap * weight,
-        gap => high - gap * (1.0 - weight),
+        _ if weight == 0.5 => middle,
+        gap if !gap.is_finite() => low * (1.0 - weight) + high * weight,
+        gap if weight < 0.5 => (low + gap * weight).min(middle),
+        gap => (high - gap * (1.0 - weight)).max(middle),
     }
+}
+
+fn between_integers<T: Number>(pair: [T; 2], weight: f64) -> Exact {
+    /// The weight is counted in parts of this.
+    const WHOLE: u64 = 1 << 63;
+    let [low, high] = pair.map(Big::of);
+    let floats = [low.to_f64(), high.to_f64()];
+    // As for narrower integers.
+    if floats[0].abs().max(floats[1].abs()) <= f64::from(u32::MAX) {
+        return Exact::small(between_floats(floats, weight));
+    }
+    let (gap, parts) = (high.minus(low), weight * WHOLE as f64);
+    // Only a tiny weight has a fraction of a part.
+    let rest = Big::of((gap.to_f64() * parts.fract()) as u128);
+    Exact::ratio(low.times(WHOLE).plus(gap.times(parts as u64)).plus(rest), WHOLE)
 }

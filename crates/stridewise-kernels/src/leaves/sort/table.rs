@@ -8,7 +8,7 @@ use bytemuck::cast_slice_mut;
 use super::{
     batch::{Batch, Strategy, in_pieces},
     filter::Filter,
-    quantiles::{Fractions, count_numbers, quantiles},
+    quantiles::{Fractions, count_numbers, gives_exact, quantiles},
     ranking::Ranker,
     words::{Sortable, Stable, sort_columns, sort_lane},
 };
@@ -18,7 +18,7 @@ use crate::{
         with_simd,
     },
     mover::Tile,
-    number::{Number, PerKind, per_kind},
+    number::{Exact, Number, PerKind, per_kind},
 };
 
 /// Sorts values, which become keys on the way.
@@ -45,10 +45,11 @@ pub(crate) trait SortIndices: Sync {
 }
 
 /// See [`quantiles`].
-type Interpolate = fn(&Batch<'_>, &[u8], Fractions<'_>, [usize; 2], &mut [f64], usize);
+type Interpolate = fn(&Batch<'_>, &[u8], Fractions<'_>, [usize; 2], &mut [u8], usize);
 
 pub(crate) struct Quantiles {
     pub interpolate: Interpolate,
+    pub result_bytes: usize,
     /// See [`count_numbers`].
     pub count_numbers: fn(&Batch<'_>, &[u8]) -> [usize; 2],
 }
@@ -80,6 +81,7 @@ pub(crate) const SORTERS: PerKind<&dyn SortValues> =
 
 pub(crate) const QUANTILES: PerKind<Quantiles> = per_kind!(Quantiles, |T| Quantiles {
     interpolate: with_key!(T, |K| quantiles::<T, K>),
+    result_bytes: if gives_exact::<T>() { size_of::<Exact>() } else { size_of::<f64>() },
     count_numbers: count_numbers::<T>
 });
 

@@ -54,6 +54,9 @@ pub(crate) unsafe fn reduce(
     outlet: &Outlet<'_>,
 ) -> Result<()> {
     let (input, leaf) = (source.layout, operation.leaf);
+    if let Leaf::BuiltIn(reducer, _) = leaf {
+        assert!(reducer.result_bytes == outlet.value_bytes);
+    }
     // SAFETY: the caller's duties are those of each way, and each writes every result once.
     unsafe {
         if input.is_empty() {
@@ -210,8 +213,11 @@ unsafe fn in_tiles(
     outlet: &Outlet<'_>,
 ) -> Result<()> {
     let (leaf, forwards) = (operation.leaf, operation.indexed);
-    // A retry's totals do not count: there is slack for them, and plans know only the usual size.
-    let total_bytes = leaf.total_bytes().max(USUAL_TOTAL_BYTES);
+    // Plans know only the usual size, and have slack for the built-in totals that are a little larger.
+    let total_bytes = match leaf {
+        Leaf::BuiltIn(..) => USUAL_TOTAL_BYTES,
+        Leaf::Closures(_) => leaf.total_bytes().max(USUAL_TOTAL_BYTES),
+    };
     let fresh;
     let plan = match planned {
         Some(Route::Tiled(_, Some(plan))) if forwards => plan,

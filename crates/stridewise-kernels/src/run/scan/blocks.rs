@@ -1,6 +1,9 @@
 //! Scanning [`Blocks`]. Several make a piece, whose results leave as one run.
 
-use std::ops::Range;
+use std::{
+    ops::Range,
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use super::leaf::{Leaf, Step};
 use crate::{
@@ -19,17 +22,17 @@ use crate::{
     tuning::{PREFETCH_DISTANCE, VECTOR_BLOCK_LEN},
 };
 
-/// Writes every result.
+/// Writes every result and returns true, unless the leaf gives up.
 ///
 /// # Safety
-/// The source holds the leaf's values, and the outlet takes its results. Both are these blocks.
+/// The duties of [`Task::run`](super::Task::run), and both operands are these blocks.
 #[inline]
 pub(super) unsafe fn scan_blocks(
     source: &Source<'_>,
     blocks: Blocks,
     leaf: Leaf<'_>,
     outlet: &Outlet<'_>,
-) -> Result<()> {
+) -> Result<bool> {
     let Blocks { count, size: [height, lanes], per_piece } = blocks;
     let (machine, block, careful) =
         (source.machine(), height * lanes, leaf.careful().unwrap_or(leaf));
@@ -45,11 +48,14 @@ pub(super) unsafe fn scan_blocks(
         // SAFETY: the rooms are this thread's, and the one piece is all of both operands.
         unsafe {
             leaf.prepare([carries, results]);
-            scan_piece(source, blocks, 0..count, leaf, rooms, isa);
+            if !scan_piece(source, blocks, 0..count, leaf, rooms, isa) {
+                return Ok(false);
+            }
             outlet.put(&mut Stores::plain(isa), 0, 1, count * block, &[results.start(); _]);
         }
-        return Ok(());
+        return Ok(true);
     }
+    let gave_up = AtomicBool::new(false);
     let bytes = (count * block).saturating_mul(source.width).saturating_add(outlet.bytes());
     let mut write = |outlet: &Outlet<'_>| {
         let work = Work {
@@ -67,16 +73,19 @@ pub(super) unsafe fn scan_blocks(
             for first in pieces.map(|piece| piece * per_piece) {
                 let piece = first..count.min(first + per_piece);
                 let len = piece.len() * block;
-                scan_piece(source, blocks, piece, leaf, rooms, isa);
+                if !scan_piece(source, blocks, piece, leaf, rooms, isa) {
+                    return gave_up.store(true, Ordering::Relaxed);
+                }
                 outlet.put_staged(stores, (first * block) as isize, 1, len, results.start());
             }
         })
     };
-    // SAFETY: the pieces cover the output once.
-    unsafe { outlet.in_any_order(isa, &mut write) }
+    // SAFETY: the pieces cover the output once, unless the leaf gives up, when it is not ordered.
+    unsafe { outlet.in_any_order(isa, &mut write)? };
+    Ok(!gave_up.into_inner())
 }
 
-/// Leaves the results of some blocks in their room.
+/// Leaves the results of some blocks in their room and returns true, unless the leaf gives up.
 ///
 /// # Safety
 /// As for [`scan_blocks`], and the rooms are the ones that it [prepares](Leaf::prepare).
@@ -87,7 +96,7 @@ unsafe fn scan_piece(
     leaf: Leaf<'_>,
     rooms @ [carries, results, loaded]: [Region; 3],
     isa: Isa,
-) {
+) -> bool {
     let ([height, lanes], width) = (blocks.size, source.width);
     let (block, across) = (height * lanes, lanes > 1);
     // A tile is one block if that is worth vectors, and otherwise all of them.
@@ -117,8 +126,9 @@ unsafe fn scan_piece(
             leaf.scan(&tile, step);
             done += stacked;
         }
-        if !leaf.finish(isa, results, done * block) {
-            scan_piece(source, blocks, piece, leaf.careful().expect("it had doubts"), rooms, isa);
-        }
+        leaf.finish(isa, results, done * block)
+            || leaf
+                .careful()
+                .is_some_and(|leaf| scan_piece(source, blocks, piece, leaf, rooms, isa))
     }
 }

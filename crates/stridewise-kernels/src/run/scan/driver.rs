@@ -43,15 +43,18 @@ pub struct Task<'t> {
 }
 
 impl Task<'_> {
-    /// Writes every result.
+    /// Writes every result and returns true, unless the leaf gives up.
     ///
     /// # Safety
     /// The source holds the leaf's values, and the outlet has its shape and takes the leaf's
-    /// results. A route is for both.
-    pub(crate) unsafe fn run(&self, leaf: Leaf<'_>, outlet: &Outlet<'_>) -> Result<()> {
+    /// results. A route is for both. If the leaf can give up, the outlet is not ordered.
+    pub(crate) unsafe fn run(&self, leaf: Leaf<'_>, outlet: &Outlet<'_>) -> Result<bool> {
+        if let Leaf::BuiltIn(leaf) = leaf {
+            assert!(leaf.result_bytes == outlet.value_bytes);
+        }
         let &Task { source, axis, mode, route } = self;
         if source.layout.is_empty() {
-            return Ok(());
+            return Ok(true);
         }
         // SAFETY: each way is the one that was checked or planned for these operands.
         unsafe {
@@ -85,10 +88,11 @@ unsafe fn scan(
     route: &ScanRoute,
     leaf: Leaf<'_>,
     outlet: &Outlet<'_>,
-) -> Result<()> {
+) -> Result<bool> {
+    let doubts = &AtomicBool::new(false);
     let mut write = |outlet: &Outlet<'_>| {
         let segments = if leaf.splits() { route.segments } else { 1 };
-        let job = Job { source, route, leaf, segments, outlet, doubts: &AtomicBool::new(false) };
+        let job = Job { source, route, leaf, segments, outlet, doubts };
         // Memory can be written again, but an adaptor must see each position once.
         let rehearses = leaf.careful().is_some() && matches!(outlet.way, Way::Loop(_));
         // SAFETY: the caller vouches for the operands, and the last run writes every position.
@@ -102,7 +106,8 @@ unsafe fn scan(
         }
     };
     // SAFETY: as above.
-    unsafe { outlet.in_any_order(route.machine.isa(), &mut write) }
+    unsafe { outlet.in_any_order(route.machine.isa(), &mut write)? };
+    Ok(!doubts.load(Ordering::Relaxed))
 }
 
 #[derive(Clone, Copy)]
@@ -311,7 +316,7 @@ impl Walker<'_> {
                 }
                 let count = packing.bytes([lanes, len], 1);
                 // What lies between the rows of a ragged tile must raise no doubt.
-                if count > lanes * len && leaf.careful().is_some() {
+                if count > lanes * len && leaf.has_doubts() {
                     leaf.fill_identity(results, count);
                 }
                 leaf.scan(&tile, Step { fresh, ..self.step });

@@ -138,6 +138,11 @@ impl Leaf<'_> {
         leaf.careful.map(Leaf::BuiltIn)
     }
 
+    /// Whether [`finish`](Self::finish) may refuse results.
+    pub(super) fn has_doubts(self) -> bool {
+        matches!(self, Leaf::BuiltIn(leaf) if leaf.careful.is_some() || leaf.gives_up)
+    }
+
     pub(super) fn prefetches(self) -> bool {
         matches!(self, Leaf::BuiltIn(ScanLeaf { prefetches: true, .. }))
     }
@@ -202,8 +207,8 @@ impl Leaf<'_> {
         let Leaf::BuiltIn(leaf) = self else { return true };
         // SAFETY: nothing else uses it.
         let results = unsafe { results.front(count * leaf.result_bytes).bytes() };
-        // Without a careful leaf, the values are too narrow to leave the range on the way.
-        leaf.scan.finish(isa, results) || leaf.careful.is_none()
+        // Otherwise the values are too narrow to leave the range on the way.
+        leaf.scan.finish(isa, results) || !self.has_doubts()
     }
 
     /// Combines each of `count` carries into the same place of `later`.

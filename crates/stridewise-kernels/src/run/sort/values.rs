@@ -185,7 +185,7 @@ pub(crate) unsafe fn select(
 /// Writes each lane's quantiles, which are from 0 to 1.
 ///
 /// # Safety
-/// The duties of [`Sort`], whose lanes are not empty. The outlet takes `f64`s, and has a position
+/// The duties of [`Sort`], whose lanes are not empty. The outlet takes the results, and has a position
 /// for each lane. If it `has_axis`, there is one for each fraction along that, and otherwise there
 /// is just one fraction.
 pub(crate) unsafe fn quantiles(
@@ -198,11 +198,13 @@ pub(crate) unsafe fn quantiles(
         return Ok(());
     }
     let (lanes, count, floats) = (sort.lanes, wanted.fractions.len(), sort.coding.is_float());
-    let sorting = Sorting::new(sort, leaf, Goal::Select, (count, size_of::<f64>()), false);
+    let width = quantiles.result_bytes;
+    assert!(width == outlet.value_bytes);
+    let sorting = Sorting::new(sort, leaf, Goal::Select, (count, width), false);
     let (walk, [tile, spare]) = (&sorting.walk, sorting.regions);
     let placement = lanes.placement(outlet.layout, has_axis);
-    let (made, packing) = walk.tile(count, size_of::<f64>());
-    let exit = &sorting.exit(&placement, count, packing, size_of::<f64>());
+    let (made, packing) = walk.tile(count, width);
+    let exit = &sorting.exit(&placement, count, packing, width);
     let mut write = |outlet: &Outlet<'_>| {
         // SAFETY: the regions are the worker's, and the leaf fills the results of each lane.
         walk.run(
@@ -221,13 +223,13 @@ pub(crate) unsafe fn quantiles(
                     &|range| wanted.touch(counts, floats, range),
                     spare.bytes(),
                 );
-                let results = bytemuck::cast_slice_mut(made.bytes());
+
                 (quantiles.interpolate)(
                     &described,
                     tile.bytes(),
                     wanted,
                     counts,
-                    results,
+                    made.bytes(),
                     packing.pitch(),
                 );
                 walk.write(stores, (exit, outlet), &batch, made, count, turned);
