@@ -47,7 +47,7 @@ fn zeros_nans_and_ties() -> Result<()> {
 #[test]
 fn types_widen() -> Result<()> {
     assert_eq!(View::from(&[255_u8; 1000]).sum(0)?[[]], 255_000_u64);
-    assert_eq!(View::from(&[u64::MAX, 3]).sum(0)?[[]], 2);
+    assert_eq!(View::from(&[u32::MAX, 3]).sum(0)?[[]], (1 << 32) + 2);
     assert_eq!(View::from(&[i64::MAX; 99]).mean(0)?[[]], i64::MAX as f64);
     assert_eq!(View::from(&[i8::MIN; 9]).norm1(0)?[[]], 1152.0);
     assert_eq!(View::from(&[f16::MAX; 5000]).sum(0)?[[]], 65504.0 * 5000.0_f32);

@@ -241,7 +241,8 @@ fn scratch_too_large_for_a_thread_stays_with_the_plan() -> Result<()> {
     check_lanes(case())?;
 
     let mut target = Tensor::full([1_100_000], half::bf16::ZERO)?;
-    let (indices, values) = (&View::from(&[7, 7]), &View::from(&[half::bf16::ONE; 2]));
+    let (indices, values) =
+        (&View::from(&[7]).broadcast_to([200_000])?, &View::from(&[half::bf16::ONE]));
     let plan = ScatterPlan::new(target.layout(), 0, indices.layout(), values.layout(), 2)?;
     let mut add = || plan.run_add(&mut target, indices, values, ONE).unwrap();
     assert!(allocated_by(&mut add) > 4 << 20);
