@@ -4,6 +4,7 @@
 mod accuracy;
 mod cast;
 mod copy;
+mod fickle;
 #[cfg(all(unix, not(miri)))]
 mod guard_pages;
 #[cfg(target_pointer_width = "64")]

@@ -31,12 +31,15 @@ pub fn permute_in_place<'b, T: NoUninit + Send>(
     order: impl IntoIterator<Item = impl Axis>,
     threads: Threads<'_>,
 ) -> Result<ViewMut<'b, T>> {
-    let (shape, layout) = (shape.as_ref(), Layout::row_major(&shape)?);
+    let layout = Layout::row_major(shape)?;
+    let shape = layout.shape();
     if layout.len() != buffer.len() {
         return Err(KernelError::BufferLength { len: buffer.len(), shape: shape.to_vec() });
     }
+    // One axis too many is enough to refuse a list that never ends.
     let order = order
         .into_iter()
+        .take(shape.len() + 1)
         .map(|axis| axis.resolve(shape.len()))
         .collect::<Result<PerAxis<_>, _>>()?;
     let permuted = layout.permute(&order)?;
