@@ -7,6 +7,8 @@ mod baseline;
 mod blocks;
 mod caches;
 mod dispatch;
+#[cfg(feature = "rayon")]
+mod forks;
 #[cfg(feature = "half")]
 mod halves;
 mod level;
@@ -27,6 +29,8 @@ pub(crate) use baseline::*;
 pub(crate) use blocks::{Blocks, Narrow};
 pub(crate) use caches::cache_bytes;
 pub(crate) use dispatch::{Job, in_own_frame, prefetch_ahead, prefetch_bytes};
+#[cfg(feature = "rayon")]
+pub(crate) use forks::fork_depth;
 pub use level::SimdLevel;
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 pub(crate) use other::*;

@@ -19,7 +19,10 @@ pub(crate) mod outlet;
 pub(crate) mod pad;
 pub(crate) mod plain;
 pub(crate) mod points;
+mod pool;
 mod prefetch;
+#[cfg(feature = "rayon")]
+mod rayon_pools;
 pub(crate) mod reduce;
 pub(crate) mod repeat;
 pub(crate) mod roll;

@@ -8,56 +8,10 @@ use std::{
 
 use stridewise_index::plumbing::share;
 
+use super::pool::Pool;
+#[cfg(feature = "rayon")]
+use super::rayon_pools::CurrentPool;
 use crate::{leaves::sort::Crew, tuning::PARTS_PER_THREAD};
-
-/// Somewhere to run work. It is called through a pointer, so a program that asks for no threads
-/// does not link rayon.
-trait Pool: Sync {
-    /// How many threads it has, if it knows.
-    fn size(&self) -> usize {
-        usize::MAX
-    }
-
-    /// Calls `worker` on `count` threads, and waits for them.
-    fn spread(&self, count: usize, worker: &(dyn Fn() + Sync));
-}
-
-impl<F: Fn(usize, &(dyn Fn() + Sync)) + Sync> Pool for F {
-    fn spread(&self, count: usize, worker: &(dyn Fn() + Sync)) {
-        self(count, worker);
-    }
-}
-
-#[cfg(feature = "rayon")]
-struct CurrentPool;
-
-#[cfg(feature = "rayon")]
-impl Pool for CurrentPool {
-    fn size(&self) -> usize {
-        rayon::current_num_threads()
-    }
-
-    /// By `join`, because a scope would allocate.
-    fn spread(&self, count: usize, worker: &(dyn Fn() + Sync)) {
-        if count > 1 {
-            let half = count / 2;
-            rayon::join(|| self.spread(half, worker), || self.spread(count - half, worker));
-        } else {
-            worker();
-        }
-    }
-}
-
-#[cfg(feature = "rayon")]
-impl Pool for rayon::ThreadPool {
-    fn size(&self) -> usize {
-        self.current_num_threads()
-    }
-
-    fn spread(&self, count: usize, worker: &(dyn Fn() + Sync)) {
-        self.install(|| CurrentPool.spread(count, worker));
-    }
-}
 
 /// The threads that a kernel may use. Small jobs use fewer; results never depend on it.
 #[derive(Clone, Copy)]
@@ -71,11 +25,15 @@ impl<'a> Threads<'a> {
     pub const ONE: Threads<'static> = Threads { pool: None, cap: 1 };
 
     /// The rayon pool that the kernel is called from, or else the global one.
+    ///
+    /// The child of a `fork` has none of its parent's threads. If the global pool may be the
+    /// parent's, the child's kernels share a new pool of the same size.
     #[cfg(feature = "rayon")]
     pub const CURRENT_POOL: Threads<'static> =
         Threads { pool: Some(&CurrentPool), cap: usize::MAX };
 
-    /// A given rayon pool.
+    /// A given rayon pool. As for any use of one, it must have been built in this process, and not
+    /// before a `fork`.
     #[cfg(feature = "rayon")]
     pub fn pool(pool: &'a rayon::ThreadPool) -> Self {
         Threads { pool: Some(pool), cap: usize::MAX }
