@@ -129,6 +129,21 @@ fn raw_parts_take_negative_offsets_and_check_the_pointer() -> Result<(), AccessE
 }
 
 #[test]
+fn pointers_lead_to_the_first_element_and_to_offset_0() -> Result<(), AccessError> {
+    let mut data = [0_u32; 12];
+    let start = data.as_ptr();
+    for (layout, first) in
+        [("(2,3):(4,1)+5", 5), ("(3,2):(-4,-1)+11", 11), ("():()+7", 7), ("(0):(1)+99", 0)]
+    {
+        let mut view = ViewMut::new(&mut data, layout.parse()?)?;
+        let expected = [start.wrapping_add(first), start];
+        assert_eq!([view.first_ptr_mut(), view.base_ptr_mut()].map(<*mut _>::cast_const), expected);
+        assert_eq!([view.view().first_ptr(), view.view().base_ptr()], expected);
+    }
+    Ok(())
+}
+
+#[test]
 fn unusual_element_types() -> Result<(), AccessError> {
     #[derive(Clone, PartialEq, Debug)]
     #[repr(align(256))]

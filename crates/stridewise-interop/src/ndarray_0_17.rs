@@ -32,7 +32,7 @@ pub fn to_ndarray<T>(view: View<'_, T>) -> ArrayViewD<'_, T> {
     let (shape, lowest) = ascending(view.layout());
     // SAFETY: from `lowest`, `shape` reaches just the view's elements, or stays put if there is
     // none. A view's pointer is aligned and not null, and its span and length fit `isize`.
-    let array = unsafe { ArrayView::from_shape_ptr(shape, view.as_ptr().offset(lowest)) };
+    let array = unsafe { ArrayView::from_shape_ptr(shape, view.base_ptr().offset(lowest)) };
     with_directions(array, view.strides())
 }
 
@@ -56,7 +56,7 @@ pub fn to_ndarray_mut<T>(mut view: ViewMut<'_, T>) -> Result<ArrayViewMutD<'_, T
     }
     let (shape, lowest) = ascending(view.layout());
     // SAFETY: as in `to_ndarray`; the elements are distinct, and their borrow passes to the array.
-    let array = unsafe { ArrayViewMut::from_shape_ptr(shape, view.as_mut_ptr().offset(lowest)) };
+    let array = unsafe { ArrayViewMut::from_shape_ptr(shape, view.base_ptr_mut().offset(lowest)) };
     Ok(with_directions(array, view.strides()))
 }
 

@@ -66,7 +66,7 @@ fn the_guards_are_inaccessible() {
     let readable = |byte: *mut u8| unsafe { libc::write(writer.as_raw_fd(), byte.cast(), 1) } == 1;
     for (at_end, inside, outside) in [(false, 0, -1), (true, 9, 10)] {
         let mut memory = Guarded::<u8>::new(&Layout::row_major([10]).unwrap(), at_end);
-        let first = memory.view_mut().as_mut_ptr();
+        let first = memory.view_mut().base_ptr_mut();
         assert!(
             readable(first.wrapping_offset(inside)) && !readable(first.wrapping_offset(outside))
         );

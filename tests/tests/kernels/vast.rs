@@ -43,6 +43,41 @@ fn work_that_reads_and_writes_nothing_returns_at_once() -> Result<()> {
 }
 
 #[test]
+fn moving_elements_of_no_size_returns_at_once() -> Result<()> {
+    for shape in [[VAST, 2], [2, VAST], [1 << 21, 1 << 20]] {
+        let mut nothings = [(); 2 * VAST];
+        assert_eq!(permute_in_place(&mut nothings, shape, [1, 0], Threads::ONE)?.len(), 2 * VAST);
+        let mut target = ViewMut::row_major(&mut nothings, shape)?.flip(1)?.transpose();
+        target.roll_in_place([(0, 1), (1, -1)])?;
+        assert!(target.roll_in_place([(2, 1)]).is_err());
+        target.copy_within([0..1, 0..shape[0]], [1, 0])?;
+        let view = target.view();
+        view.pad_into(
+            [(0, 0); 2],
+            PadMode::Edge,
+            ViewMut::column_major(&mut [(); 2 * VAST], view.shape())?,
+        )?;
+        let zeros = View::from(&[0]).broadcast_to(view.shape())?;
+        let lens = [
+            view.to_tensor()?.len(),
+            view.roll([(0, 1), (1, -1)])?.len(),
+            view.rearranged("a b -> (b a)", [])?.len(),
+            view.repeat(1, 2)?.len() / 2,
+            view.tile([2, 1])?.len() / 2,
+            view.take_along_axis(0, &zeros)?.len(),
+            view.take(0, zeros.select(1, 0)?)?.len(),
+            concatenate(1, &[&view; 2])?.len() / 2,
+            stack(1, &[&view; 2])?.len() / 2,
+            view.pad([(0, 0), (shape[0], 0)], PadMode::Reflect)?.len() / 2,
+            view.pad([(shape[1], 0), (0, 0)], PadMode::Constant(()))?.len() / 2,
+        ];
+        assert_eq!(lens, [2 * VAST; 11]);
+        target.scatter_along_axis(0, &zeros, [()])?;
+    }
+    Ok(())
+}
+
+#[test]
 fn a_reduction_of_a_broadcast_axis_is_planned() -> Result<()> {
     let (input, output) = (Layout::new([1 << 61, 3], [0, 1], 0)?, Layout::row_major([3])?);
     for width in [1, 4, 8, 16] {

@@ -53,7 +53,7 @@ impl<R: ElementRef> AsView for ViewOf<R> {
 
     #[inline(always)]
     fn parts(&self) -> Option<(*const R::Element, &Layout)> {
-        Some((self.as_ptr(), &self.layout))
+        Some((self.base_ptr(), &self.layout))
     }
 }
 

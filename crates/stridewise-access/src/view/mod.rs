@@ -136,9 +136,16 @@ impl<'a, T> ViewMut<'a, T> {
         ViewOf { origin: self.origin.cast(), layout: self.layout }
     }
 
-    /// The address from which the layout's offsets count, for writing.
+    /// [`first_ptr`](Self::first_ptr), for writing.
+    #[doc(alias = "as_mut_ptr")]
     #[inline]
-    pub fn as_mut_ptr(&mut self) -> *mut T {
+    pub fn first_ptr_mut(&mut self) -> *mut T {
+        self.first::<&mut T>().pointer().as_ptr()
+    }
+
+    /// [`base_ptr`](Self::base_ptr), for writing.
+    #[inline]
+    pub fn base_ptr_mut(&mut self) -> *mut T {
         self.origin.pointer().as_ptr()
     }
 }
@@ -213,10 +220,29 @@ impl<R: ElementRef> ViewOf<R> {
         self.layout.is_empty()
     }
 
-    /// The address from which the layout's offsets count. The first element is
-    /// [`Layout::offset`] elements further on.
+    /// The address of the element whose coordinates are all 0: the one to hand to BLAS or C with
+    /// the [`strides`](Self::strides). Along a negative stride the others lie below it.
+    ///
+    /// That of an empty view is aligned and not null, but leads to no element.
+    ///
+    /// ```
+    /// use stridewise_access::View;
+    ///
+    /// let data = [1, 2, 3, 4, 5, 6];
+    /// let lower = View::row_major(&data, [3, 2])?.slice(0, 1..)?;
+    /// assert_eq!((lower.first_ptr(), lower.base_ptr()), (&raw const data[2], data.as_ptr()));
+    /// # Ok::<(), stridewise_access::AccessError>(())
+    /// ```
+    #[doc(alias = "as_ptr")]
+    #[inline]
+    pub fn first_ptr(&self) -> *const R::Element {
+        self.first::<R>().pointer().as_ptr()
+    }
+
+    /// The address from which the offsets of the [`layout`](Self::layout) count: the one to hand to
+    /// `from_raw_parts` with it. The first element is [`Layout::offset`] elements further on.
     #[inline(always)]
-    pub fn as_ptr(&self) -> *const R::Element {
+    pub fn base_ptr(&self) -> *const R::Element {
         self.origin.pointer().as_ptr()
     }
 

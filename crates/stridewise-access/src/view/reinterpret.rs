@@ -81,7 +81,7 @@ impl<'a, T: NoUninit> View<'a, T> {
         let layout = resized(&self.layout, size_of::<T>(), size_of::<U>())?;
         // SAFETY: the layout has just this view's bytes, which are initialised and make valid `U`s.
         // Neither type can change behind a shared borrow.
-        unsafe { View::from_raw_parts(self.first::<&T>().pointer().as_ptr().cast(), layout) }
+        unsafe { View::from_raw_parts(self.first_ptr().cast(), layout) }
     }
 
     reshaping!(&Self => View<'a, U>, AnyBitPattern);
@@ -89,11 +89,11 @@ impl<'a, T: NoUninit> View<'a, T> {
 
 impl<'a, T: NoUninit + AnyBitPattern> ViewMut<'a, T> {
     /// The same bytes as `U`s, by the rules for a [`View`].
-    pub fn reinterpret<U: NoUninit + AnyBitPattern>(self) -> Result<ViewMut<'a, U>> {
+    pub fn reinterpret<U: NoUninit + AnyBitPattern>(mut self) -> Result<ViewMut<'a, U>> {
         let layout = resized(&self.layout, size_of::<T>(), size_of::<U>())?;
         // SAFETY: the layout has just the bytes of this view, which is consumed. The bytes of either
         // type are all initialised, and make a valid value of the other.
-        unsafe { ViewMut::from_raw_parts(self.first::<&mut T>().pointer().as_ptr().cast(), layout) }
+        unsafe { ViewMut::from_raw_parts(self.first_ptr_mut().cast(), layout) }
     }
 
     reshaping!(Self => ViewMut<'a, U>, NoUninit + AnyBitPattern);

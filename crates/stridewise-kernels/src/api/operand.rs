@@ -55,7 +55,7 @@ impl<A: AsView> Input for A {
 #[inline(always)]
 pub(super) fn erased<'s, T>(view: &'s View<'_, T>) -> Source<'s> {
     // SAFETY: these are the parts of a view, which stays borrowed.
-    unsafe { Source::new(view.as_ptr(), view.layout()) }
+    unsafe { Source::new(view.base_ptr(), view.layout()) }
 }
 
 /// What a kernel changes in place: a mutable view, a tensor, or a [`Configured`] one.

@@ -59,6 +59,9 @@ pub(super) fn roll_in_place<T: NoUninit + Send>(
     shifts: impl IntoIterator<Item = (impl Axis, isize)>,
 ) -> Result<()> {
     let shifts = resolve(target.view.shape(), shifts)?;
+    if size_of::<T>() == 0 {
+        return Ok(());
+    }
     for (axis, &shift) in shifts.iter().enumerate().filter(|(_, shift)| **shift > 0) {
         lanes::update(target.target(), axis, &|lane| lane.rotate_right(shift))?;
     }
@@ -146,7 +149,7 @@ pub(super) fn copy_within<T: NoUninit + Send>(
     // SAFETY: the address is that of a mutable view, in which both boxes lie.
     unsafe {
         run::within::copy_within(
-            &Source::new(view.as_mut_ptr(), view.layout()).on(threads, machine),
+            &Source::new(view.base_ptr_mut(), view.layout()).on(threads, machine),
             ranges,
             corner,
         )

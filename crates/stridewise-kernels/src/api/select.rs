@@ -1,5 +1,7 @@
 //! Selecting by a mask, and by tuples of coordinates.
 
+use std::slice;
+
 use bytemuck::{NoUninit, Zeroable};
 use stridewise_access::{View, ViewMut};
 use stridewise_layout::{Axis, Layout, Shape};
@@ -59,15 +61,23 @@ where
     }
 }
 
-pub(super) fn nonzero<U: Integer, D: Target<U, Sink: Sync>>(
-    input: &impl Input<Element: Numeric>,
+pub(super) fn nonzero<T: Numeric, U: Integer, D: Target<U, Sink: Sync>>(
+    input: &impl Input<Element = T>,
     target: D,
 ) -> Result<Done<D, U>> {
     let layout_room = &mut None;
     let source = &input.erased(layout_room);
     check_index_type::<U>(source.layout.shape().iter().copied().max().unwrap_or(0))?;
-    let entries = map_numbers(input, New, |number| number != Zeroable::zeroed())?;
-    let mask = &Mask::new(entries.as_slice(), source)?;
+    let is_mask = typeid::of::<T>() == typeid::of::<bool>();
+    let made;
+    let entries = if is_mask && source.layout.is_row_major() && !source.layout.is_empty() {
+        // SAFETY: the source is a shared view of that many neighbouring `bool`s.
+        unsafe { slice::from_raw_parts(source.at(0).cast(), source.layout.len()) }
+    } else {
+        made = map_numbers(input, New, |number| number != Zeroable::zeroed())?;
+        made.as_slice()
+    };
+    let mask = &Mask::new(entries, source)?;
     let sink = target.sink(&[mask.count, source.layout.rank()])?;
     // SAFETY: the mask and the sink have those shapes, and every position is then written.
     unsafe {
@@ -123,7 +133,7 @@ pub(super) fn scatter_points<T: NoUninit + Send + Sync>(
     let (batch, _) = check_points(view.layout(), points.source.layout)?;
     // SAFETY: the address is that of a mutable view of `T`, and the offsets are its own.
     unsafe {
-        let target = &Source::new(view.as_mut_ptr(), view.layout()).on(threads, machine);
+        let target = &Source::new(view.base_ptr_mut(), view.layout()).on(threads, machine);
         let offsets = Offsets::of_points(target, points)?;
         combine.with_update(|update| offsets.scatter(target, batch, &erased(values), update))
     }

@@ -40,11 +40,12 @@ pub(crate) unsafe fn run(
     threads: Threads<'_>,
 ) -> Result<()> {
     let len: usize = operands.strided[0].shape.iter().product();
-    if len == 0 {
+    let copies = operands.outlet.memory().is_some();
+    if len == 0 || (copies && operands.outlet.value_bytes == 0) {
         return Ok(());
     }
     let machine = planned.map_or_else(|| machine.unwrap_or_else(Machine::host), |it| it.machine);
-    let (plane, copies) = (Plane::of(operands.strided), operands.outlet.memory().is_some());
+    let plane = Plane::of(operands.strided);
     // SAFETY: each way writes every position once.
     unsafe {
         match planned {

@@ -57,6 +57,9 @@ impl Destination<'_> {
             };
         }
         // Values of no size have no bytes to move, but an adaptor must still see each of them.
+        if self.outlet.memory().is_some() {
+            return Ok(());
+        }
         let (nest, mut stores) = (LoopNest::from(layout), Stores::plain(isa));
         // SAFETY: any address holds such values, and the runs cover the positions in order.
         nest.offsets().for_each_run(|run| unsafe {

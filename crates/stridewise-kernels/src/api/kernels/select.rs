@@ -6,7 +6,7 @@ macro_rules! select_methods {
         ///
         /// The mask has the extents of `axis` and of as many axes after it as its rank says, and one
         /// axis replaces those. So a mask of rank 1 picks slices along `axis`, and one of this shape
-        /// picks elements, as NumPy's `a[mask]`.
+        /// picks elements, as NumPy's `a[mask]`. A mask that is not row-major is copied first.
         ///
         /// ```
         /// use stridewise_kernels::{Kernels, View};
@@ -43,6 +43,8 @@ macro_rules! select_methods {
 
         /// The coordinates of each element that is true or not zero, in logical order: a row for
         /// each, as NumPy's `argwhere`. A NaN is not zero.
+        ///
+        /// Unless the elements are row-major `bool`s, it takes a byte of scratch for each.
         fn nonzero(&self) -> Result<Tensor<usize>>
         where
             Self::Element: Numeric,
