@@ -5,6 +5,8 @@ import gc
 import importlib.machinery
 import importlib.util
 import json
+import os
+import signal
 import subprocess
 import weakref
 from pathlib import Path
@@ -140,6 +142,87 @@ def test_what_may_not_be_written_is_not(arrays, make):
 def test_writes_are_not_lost_in_a_copy(arrays):
     with pytest.raises(ValueError, match="handed over a copy"):
         arrays.add_to(arrays.primes(), numbers(4))
+    with_gaps = arrays.left_half(2, None)
+    arrays.add_to(with_gaps, np.ones((), np.float32))
+    assert np.asarray(with_gaps).tolist() == [[1, 2], [9, 10]]
+
+
+def test_a_negative_bit_is_resolved_for_reading_and_refused_for_writing(arrays):
+    negated = torch.tensor([1 + 2j, 3 + 4j]).conj().imag
+    assert negated.is_neg()
+    assert np.asarray(arrays.cumsum(negated, 0)).tolist() == [-2, -6]
+    with pytest.raises(ValueError, match="negative bit"):
+        arrays.add_to(negated, numbers(2))
+    assert negated.tolist() == [-2, -4]
+
+
+def test_a_mask_matters_only_if_it_hides_something(arrays):
+    for mask in (np.ma.nomask, [0, 0, 0]):
+        array = np.ma.array([1, 2, 3], np.float32, mask=mask)
+        arrays.add_to(array, np.ones((), np.float32))
+        assert np.asarray(arrays.cumsum(array, 0)).tolist() == [2, 5, 9]
+    array[1] = np.ma.masked
+    with pytest.raises(ValueError, match="1 masked"):
+        arrays.add_to(array, numbers(3))
+
+
+def test_autograd_sees_a_write(arrays):
+    weights, inputs = torch.ones(3, requires_grad=True), tensor(3)
+    loss = (weights * inputs).sum()
+    arrays.cumsum(inputs, 0)
+    loss.backward(retain_graph=True)
+    arrays.add_to(inputs[1:], numbers(2))
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    with torch.inference_mode():
+        untracked = torch.zeros(3)
+    arrays.add_to(untracked, numbers(3))
+    assert_same(untracked, numbers(3))
+
+
+@pytest.mark.parametrize("replace", [torch.Tensor.set_, lambda old, new: setattr(old, "data", new)])
+def test_a_borrow_outlasts_a_tensor_that_is_given_other_memory(arrays, replace):
+    memory = numbers(5)
+    is_alive, borrowed = weakref.ref(memory), torch.from_numpy(memory)
+    result = arrays.flipped(borrowed)
+    del memory
+    replace(borrowed, torch.zeros(2))
+    gc.collect()
+    assert is_alive() is not None
+    assert_same(result, numbers(5)[::-1])
+
+
+def test_numpy_and_python_see_a_results_elements(arrays):
+    expected = numbers(3, 4).cumsum(1)
+    result = arrays.cumsum(numbers(3, 4), 1)
+    assert_same(np.asarray(result), expected)
+    assert np.argmax(result) == expected.argmax()
+    assert_same(result == expected[1], expected == expected[1])
+    assert [bool(arrays.argmax(np.float32(it), 0)) for it in ([2, 1], [1, 2])] == [False, True]
+    for copy in (None, True):
+        assert_same(np.array(result, np.float64, copy=copy), expected.astype(np.float64))
+    for copy, shares in [(None, True), (False, True), (True, False)]:
+        assert np.shares_memory(np.array(result, copy=copy), np.from_dlpack(result)) == shares
+    for needs_a_copy, dtype in [(result, np.float64), (arrays.primes(), None)]:
+        with pytest.raises(ValueError, match="cop"):
+            np.array(needs_a_copy, dtype, copy=False)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_threads_work_in_the_child_of_a_fork(arrays):
+    ones = np.ones((2000, 2000), np.float32)
+
+    def is_right():
+        return (np.asarray(arrays.cumsum(ones, 1)) == np.arange(1, 2001)).all()
+
+    assert is_right()
+    if (child := os.fork()) == 0:
+        try:
+            signal.alarm(120)
+            os._exit(0 if is_right() else 1)
+        finally:
+            os._exit(2)
+    assert os.waitpid(child, 0)[1] == 0
 
 
 def test_arguments_that_share_memory_are_refused_only_while_in_use(arrays):
@@ -173,8 +256,11 @@ def test_gaps_and_negative_strides_reach_every_consumer(arrays, consumer, step):
 
 def test_a_result_is_copied_only_if_it_must_be_or_is_asked_to(arrays):
     result = arrays.left_half(1, None)
-    first, second = np.from_dlpack(result, copy=False), torch.from_dlpack(result)
+    first, second = np.from_dlpack(result, copy=False), torch.from_dlpack(result, copy=False)
     assert first.ctypes.data == second.data_ptr()
+    assert np.from_dlpack(result).flags.c_contiguous, "JAX would refuse the gaps"
+    dense = arrays.cumsum(numbers(3, 4), 0)
+    assert np.from_dlpack(dense).ctypes.data == torch.from_dlpack(dense).data_ptr()
     assert not np.shares_memory(first, np.from_dlpack(result, copy=True))
     with pytest.raises(BufferError, match="read-only"):
         np.from_dlpack(arrays.primes(), copy=False)
@@ -258,6 +344,18 @@ def misaligned():
     return np.zeros(5, np.float32).view(np.uint8)[1:17].view(np.float32)
 
 
+def shrunk():
+    array = torch.ones(1000)
+    array.untyped_storage().resize_(3996)
+    return array
+
+
+def fake():
+    with torch._subclasses.FakeTensorMode():
+        return torch.ones(4)[1:]
+
+
+@pytest.mark.filterwarnings("ignore:.*FakeTensor")
 @pytest.mark.parametrize(
     ("make", "kind", "message"),
     [
@@ -266,6 +364,10 @@ def misaligned():
         (lambda: torch.zeros(3).bfloat16(), TypeError, "holds bfloat16, not float32"),
         (lambda: np.zeros(3, np.complex64), TypeError, r"\(complex\) with 64 bits"),
         (lambda: torch.zeros(3, requires_grad=True), BufferError, "require gradient"),
+        (lambda: torch.tensor([1j]).conj(), BufferError, "conjugate bit"),
+        (lambda: np.ma.masked_less(numbers(5), 2), ValueError, "2 masked elements"),
+        (shrunk, ValueError, "needs 4000 bytes, but its storage holds 3996"),
+        (fake, ValueError, "needs 16 bytes, but its storage holds 0"),
         (misaligned, ValueError, "float32 data at address .* not aligned to 4 bytes"),
         (lambda: np.broadcast_to(numbers(1), 2**58), MemoryError, "cannot allocate"),
     ],
@@ -276,5 +378,5 @@ def test_a_refusal_says_why(arrays, make, kind, message):
 
 
 def test_a_bool_is_0_or_1(arrays):
-    with pytest.raises(ValueError, match="the byte 2"):
+    with pytest.raises(ValueError, match="the byte 2.*view it as uint8"):
         arrays.rearranged(np.arange(3, dtype=np.uint8).view(bool), "a -> a")

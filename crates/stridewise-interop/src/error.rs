@@ -21,7 +21,7 @@ pub enum InteropError {
     WrongDataType { expected: &'static str, found: &'static str },
     #[error("the {data_type} data at address {address:#x} is not aligned to {alignment} bytes")]
     Misaligned { data_type: &'static str, address: usize, alignment: usize },
-    #[error("the bool tensor holds the byte {byte}, which is neither 0 nor 1")]
+    #[error("the bool tensor holds the byte {byte}, which is neither 0 nor 1: view it as uint8")]
     InvalidBool { byte: u8 },
     #[error("the DLPack tensor's {field} of {value} is out of range")]
     FieldOutOfRange { field: &'static str, value: i128 },

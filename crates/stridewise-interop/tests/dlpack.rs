@@ -77,13 +77,16 @@ impl Producer {
         edit(&mut versioned.dl_tensor);
         let Managed { dl_tensor, manager_ctx, .. } = versioned;
         let mut legacy = DLManagedTensor { dl_tensor, manager_ctx, deleter: Some(count_legacy) };
+        // Borrowing the field itself would invalidate the pointer that the deleters have.
+        // SAFETY: the context is that field, which outlives this call.
+        let deleted = unsafe { &*manager_ctx.cast::<AtomicUsize>() };
         let finish = |imported: Result<DlpackTensor, InteropError>| {
             let result = imported.and_then(|mut tensor| {
                 let result = work(&mut tensor);
-                assert_eq!(self.deleted.load(Relaxed), 0);
+                assert_eq!(deleted.load(Relaxed), 0);
                 result
             });
-            assert_eq!(self.deleted.swap(0, Relaxed), 1);
+            assert_eq!(deleted.swap(0, Relaxed), 1);
             result.map_err(|error| error.to_string())
         };
         let result = finish(import(&mut versioned));
@@ -216,6 +219,30 @@ fn bools_are_checked_without_walking_a_broadcast() {
     assert!(last([2, 2], [2, 1]).unwrap_err().contains("the byte 2"));
 }
 
+#[test]
+fn bools_may_be_seen_as_bytes() -> Result<(), InteropError> {
+    let mut producer = Producer::new([1, 4], [4, 1]);
+    producer.data[0] = i32::from_ne_bytes([0, 1, 255, 2]);
+    let as_bools = |tensor: &mut DLTensor| tensor.dtype = dtype(6, 8, 1);
+    let bytes = producer.import(as_bools, |tensor| {
+        assert!(tensor.view::<i8>().is_err());
+        Ok(Vec::from_iter(tensor.view::<u8>()?.iter().copied()))
+    });
+    assert_eq!(bytes.unwrap(), [0, 1, 255, 2]);
+    let mended = producer.import(as_bools, |tensor| {
+        tensor.view_mut::<u8>()?.iter_mut().for_each(|byte| *byte = (*byte).min(1));
+        Ok(Vec::from_iter(tensor.view::<bool>()?.iter().copied()))
+    });
+    assert_eq!(mended.unwrap(), [false, true, true, true]);
+
+    // An owner in Rust must never find another byte, and bytes are no `bool`s.
+    let mut lent = DlpackTensor::from(Tensor::full([2], true)?);
+    assert!(lent.view::<u8>()?.iter().eq(&[1, 1]));
+    assert!(lent.view_mut::<u8>().is_err() && lent.view_mut::<bool>().is_ok());
+    assert!(DlpackTensor::from(Tensor::full([2], 1_u8)?).view::<bool>().is_err());
+    Ok(())
+}
+
 proptest! {
     #![proptest_config(config(300))]
 
@@ -265,7 +292,7 @@ fn every_element_type_has_the_headers_code_and_comes_back() {
             (found, DlpackTensor::from_legacy(managed).unwrap())
         };
         assert_eq!(found, dtype(code, 8 * size_of::<T>() as u8, 1));
-        assert_eq!(tensor.view_mut::<T>().unwrap().as_ptr(), address);
+        assert_eq!(tensor.view_mut::<T>().unwrap().first_ptr(), address);
     }
     macro_rules! check {
         ($code:literal: $($element:ty),*) => { $(check::<$element>($code);)* };

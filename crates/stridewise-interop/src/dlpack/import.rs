@@ -73,7 +73,7 @@ impl DlpackTensor {
         }
         let first =
             tensor.data.cast::<u8>().wrapping_offset(narrow("byte offset", tensor.byte_offset)?);
-        Ok(DlpackTensor { first, layout, data_type, read_only, holds_indices: false, owner })
+        Ok(DlpackTensor { first, layout, data_type, read_only, lent_as: None, owner })
     }
 }
 

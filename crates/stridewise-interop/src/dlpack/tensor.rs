@@ -22,9 +22,8 @@ pub struct DlpackTensor {
     pub(crate) layout: Layout,
     pub(crate) data_type: DataType,
     pub(crate) read_only: bool,
-    /// Whether it was made of `usize`s, which Python gets as signed numbers.
-    #[cfg_attr(not(feature = "pyo3-0_30"), expect(dead_code))]
-    pub(crate) holds_indices: bool,
+    /// The type that Rust lent the elements as. An import has none.
+    pub(crate) lent_as: Option<TypeId>,
     pub(crate) owner: Owner,
 }
 
@@ -53,7 +52,7 @@ impl DlpackTensor {
         // SAFETY: nothing else touches the value until `owner` drops it.
         let view = lend(unsafe { place.as_ref() })?;
         // SAFETY: `lend` works for any lifetime, so the view is good for as long as the value.
-        unsafe { Self::lent(owner, view.as_ptr().cast_mut(), view.layout(), true) }
+        unsafe { Self::lent(owner, view.first_ptr().cast_mut(), view.layout(), true) }
     }
 
     /// [`from_owner`](Self::from_owner) for a tensor that its consumer may write.
@@ -65,22 +64,21 @@ impl DlpackTensor {
         // SAFETY: nothing else touches the value until `owner` drops it.
         let mut view = lend(unsafe { place.as_mut() })?;
         // SAFETY: `lend` works for any lifetime, so the view is good for as long as the value.
-        unsafe { Self::lent(owner, view.as_mut_ptr(), view.layout(), false) }
+        unsafe { Self::lent(owner, view.first_ptr_mut(), view.layout(), false) }
     }
 
     /// # Safety
-    /// `origin` and `layout` are a view's that lasts as long as `owner`, and is mutable unless
-    /// `read_only`.
+    /// `first` and `layout` are the first element and the layout of a view that lasts as long as
+    /// `owner`, and is mutable unless `read_only`.
     unsafe fn lent<T: Element>(
         owner: Owner,
-        origin: *mut T,
+        first: *mut T,
         layout: &Layout,
         read_only: bool,
     ) -> Result<Self> {
-        let first = origin.wrapping_offset(if layout.is_empty() { 0 } else { layout.offset() });
         let (first, layout) = (first.cast(), layout.with_offset(0)?);
-        let holds_indices = TypeId::of::<T>() == TypeId::of::<usize>();
-        Ok(DlpackTensor { first, layout, data_type: T::DATA_TYPE, read_only, holds_indices, owner })
+        let lent_as = Some(TypeId::of::<T>());
+        Ok(DlpackTensor { first, layout, data_type: T::DATA_TYPE, read_only, lent_as, owner })
     }
 
     /// The element type.
@@ -102,32 +100,46 @@ impl DlpackTensor {
     /// The elements. Another element type or misaligned data is an error.
     ///
     /// So is a `bool` that is neither 0 nor 1, which takes a pass over the elements to rule out.
+    /// A tensor of `bool`s can also be viewed as `u8`, whatever its bytes are.
     pub fn view<T: Element>(&self) -> Result<View<'_, T>> {
         // SAFETY: by the invariant and the checks these are valid `T`s that nothing writes.
         Ok(unsafe { View::from_raw_parts(self.checked_first()?, self.layout.clone()) }?)
     }
 
     /// The elements, for writing. Beyond what [`view`](Self::view) refuses, a read-only tensor is
-    /// an error, and so is one with two indices on one element.
+    /// an error, and so is one with two indices on one element. `bool`s that Rust lent cannot be
+    /// written as `u8`.
     pub fn view_mut<T: Element>(&mut self) -> Result<ViewMut<'_, T>> {
         if self.read_only {
             return Err(InteropError::ReadOnly);
+        }
+        // Their owner may read them as `bool`s again.
+        if self.lent_as == Some(TypeId::of::<bool>()) {
+            self.check_type::<T>()?;
         }
         // SAFETY: by the invariant and the checks these are valid `T`s that nothing else touches.
         Ok(unsafe { ViewMut::from_raw_parts(self.checked_first()?, self.layout.clone()) }?)
     }
 
+    fn check_type<T: Element>(&self) -> Result<()> {
+        if T::DATA_TYPE != self.data_type {
+            let (expected, found) = (T::DATA_TYPE.name(), self.data_type.name());
+            return Err(InteropError::WrongDataType { expected, found });
+        }
+        Ok(())
+    }
+
     /// The first element's address, once every element is known to be a valid, aligned `T`.
     fn checked_first<T: Element>(&self) -> Result<*mut T> {
         let (first, found) = (self.first.cast::<T>(), self.data_type.name());
-        if T::DATA_TYPE != self.data_type {
-            return Err(InteropError::WrongDataType { expected: T::DATA_TYPE.name(), found });
+        if (self.data_type, T::DATA_TYPE) != (DataType::Bool, DataType::U8) {
+            self.check_type::<T>()?;
         }
         if !first.is_aligned() && !self.layout.is_empty() {
             let (address, alignment) = (first.addr(), align_of::<T>());
             return Err(InteropError::Misaligned { data_type: found, address, alignment });
         }
-        if self.data_type == DataType::Bool {
+        if T::DATA_TYPE == DataType::Bool {
             self.check_bools()?;
         }
         Ok(first)

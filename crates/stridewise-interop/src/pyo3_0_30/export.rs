@@ -1,12 +1,18 @@
 //! Tensors as results.
 
-use std::sync::Arc;
+use std::{any::TypeId, sync::Arc};
 
 use dlpark::{
     DlpackFlags, Managed,
     ffi::{DLDeviceType, DLManagedTensor, DLManagedTensorVersioned, DLPACK_MAJOR_VERSION},
 };
-use pyo3::{IntoPyObjectExt, exceptions::PyBufferError, prelude::*};
+use pyo3::{
+    IntoPyObjectExt,
+    basic::CompareOp,
+    exceptions::{PyBufferError, PyValueError},
+    prelude::*,
+    types::IntoPyDict,
+};
 use stridewise_access::plumbing::reserve;
 
 use crate::{
@@ -23,7 +29,7 @@ impl<'py> IntoPyObject<'py> for DlpackTensor {
     type Error = PyErr;
 
     fn into_pyobject(mut self, py: Python<'py>) -> PyResult<Self::Output> {
-        if self.holds_indices {
+        if self.lent_as == Some(TypeId::of::<usize>()) {
             self.data_type = isize::DATA_TYPE;
         }
         Exported(Arc::new(self)).into_bound_py_any(py)
@@ -57,11 +63,10 @@ impl Exported {
             return refusal(format!("the tensor is on the CPU, not on DLPack device {device:?}"));
         }
         let is_versioned = max_version.is_some_and(|(major, _)| major >= DLPACK_MAJOR_VERSION);
-        let (tensor, flags) = match (copy, why_not_shared(&self.0, is_versioned)) {
-            (Some(false), Some(reason)) => {
-                let layout = &self.0.layout;
-                return refusal(format!("the tensor {layout} must be copied, as {reason}"));
-            }
+        // Any consumer may be JAX, so gaps go only to one that insists.
+        let takes_gaps = is_versioned && copy == Some(false);
+        let (tensor, flags) = match (copy, why_not_shared(&self.0, takes_gaps)) {
+            (Some(false), Some(reason)) => return refusal(reason),
             (Some(true), _) | (_, Some(_)) => (copied(&self.0)?, DlpackFlags::IS_COPIED),
             _ => (shared(&self.0), DlpackFlags::empty()),
         };
@@ -82,6 +87,43 @@ impl Exported {
         }
     }
 
+    /// Without this, NumPy's functions would take the tensor for a single object.
+    #[pyo3(signature = (dtype=None, copy=None))]
+    fn __array__<'py>(
+        this: &Bound<'py, Self>,
+        dtype: Option<Bound<'py, PyAny>>,
+        copy: Option<bool>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, tensor) = (this.py(), &this.get().0);
+        let numpy = py.import("numpy")?;
+        // NumPy 1 passes no `copy`, and its own functions take none.
+        let Some(copy) = copy else {
+            return numpy
+                .call_method1("asarray", (numpy.call_method1("from_dlpack", (this,))?, dtype));
+        };
+        if let Some(reason) = why_not_shared(tensor, true).filter(|_| !copy) {
+            return Err(PyValueError::new_err(reason));
+        }
+        let copying = |copy| [("copy", copy)].into_py_dict(py);
+        let array = numpy.call_method("from_dlpack", (this,), Some(&copying(Some(copy))?))?;
+        // Another type needs a copy, which only `copy=False` forbids.
+        numpy.call_method("asarray", (array, dtype), Some(&copying((!copy).then_some(false))?))
+    }
+
+    /// Python's own `==` would compare identities.
+    fn __richcmp__<'py>(
+        this: &Bound<'py, Self>,
+        other: Bound<'py, PyAny>,
+        operator: CompareOp,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        Self::__array__(this, None, None)?.rich_compare(other, operator)
+    }
+
+    /// Python's own answer would always be `True`.
+    fn __bool__(this: &Bound<'_, Self>) -> PyResult<bool> {
+        Self::__array__(this, None, None)?.is_truthy()
+    }
+
     fn __repr__(&self) -> String {
         let (name, shape) = (self.0.data_type.name(), self.0.layout.shape());
         format!("<{name} tensor of shape {shape:?}, for from_dlpack>")
@@ -89,18 +131,19 @@ impl Exported {
 }
 
 /// A producer cannot tell which library is asking, so it assumes the least careful.
-fn why_not_shared(tensor: &DlpackTensor, is_versioned: bool) -> Option<&'static str> {
+fn why_not_shared(tensor: &DlpackTensor, takes_gaps: bool) -> Option<String> {
     let layout = tensor.layout.canonical();
     let has_gaps = layout.span().is_some_and(|span| span.count() != layout.len());
-    if tensor.read_only {
-        Some("it is read-only, and PyTorch would write to it all the same")
+    let reason = if tensor.read_only {
+        "it is read-only, and PyTorch would write to it all the same"
     } else if layout.strides().iter().any(|&stride| stride < 0) {
-        Some("it has a negative stride, on which PyTorch would abort")
-    } else if has_gaps && !is_versioned {
-        Some("it has gaps, which JAX would refuse")
+        "it has a negative stride, on which PyTorch would abort"
+    } else if has_gaps && !takes_gaps {
+        "it has gaps, which JAX would refuse"
     } else {
-        None
-    }
+        return None;
+    };
+    Some(format!("the tensor {} must be copied, as {reason}", tensor.layout))
 }
 
 /// The same memory, kept alive by one more owner. Rust takes no view of it.

@@ -14,7 +14,10 @@ use pyo3::{
     types::{IntoPyDict, PyCapsule},
 };
 
-use super::claim::Claim;
+use super::{
+    claim::Claim,
+    producers::{Torch, check_unmasked},
+};
 use crate::{
     InteropError, ViewMut,
     dlpack::{DlpackTensor, Element, owner::Owner},
@@ -57,7 +60,7 @@ impl FromPyObject<'_, '_> for Writable {
 
 /// Calls `__dlpack__`. dlpark would prefer a producer's C interface, which skips the checks in that
 /// method, such as PyTorch's for a tensor that requires a gradient.
-fn capsule_of<'py>(array: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+fn capsule_of<'py>(array: &Bound<'py, PyAny>, writes: bool) -> PyResult<Bound<'py, PyAny>> {
     let py = array.py();
     let Some(method) = array.getattr_opt(intern!(py, "__dlpack__"))? else {
         let found = array.get_type().name()?;
@@ -66,7 +69,17 @@ fn capsule_of<'py>(array: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         )));
     };
     let DLPackVersion { major, minor } = DLPackVersion::CURRENT;
-    match method.call((), Some(&[("max_version", (major, minor))].into_py_dict(py)?)) {
+    let keywords = [("max_version", (major, minor))].into_py_dict(py)?;
+    if writes {
+        // A producer may copy unless it is told not to. If it will not be told, the plain request
+        // shows why.
+        let in_place = keywords.copy()?;
+        in_place.set_item("copy", false)?;
+        if let Ok(capsule) = method.call((), Some(&in_place)) {
+            return Ok(capsule);
+        }
+    }
+    match method.call((), Some(&keywords)) {
         // A producer from before DLPack 1 does not know the keyword.
         Err(error) if error.is_instance_of::<PyTypeError>(py) => method.call0(),
         capsule => capsule,
@@ -74,7 +87,10 @@ fn capsule_of<'py>(array: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
 }
 
 fn borrow(array: &Bound<'_, PyAny>, writes: bool) -> PyResult<DlpackTensor> {
-    let imported = from_dlpack(capsule_of(array)?.as_borrowed(), None, None)?;
+    check_unmasked(array)?;
+    let torch = Torch::of(array, writes)?;
+    let array = torch.as_ref().map_or(array, |torch| &torch.tensor);
+    let imported = from_dlpack(capsule_of(array, writes)?.as_borrowed(), None, None)?;
     let has = |flag| imported.flags().contains(flag);
     let obstacle = match imported {
         ImportedDlpack::Legacy(_) => Some("it came as legacy DLPack, which cannot allow that"),
@@ -98,6 +114,12 @@ fn borrow(array: &Bound<'_, PyAny>, writes: bool) -> PyResult<DlpackTensor> {
         return Err(InteropError::NotWritable { reason }.into());
     }
     let claim = Claim::new(&tensor, writes)?;
+    if let Some(torch) = &torch {
+        torch.check_stored(&tensor)?;
+        if writes {
+            torch.mark_changed()?;
+        }
+    }
     // PyO3 puts off freeing a Python object until it has the GIL, so the deleter never waits for it.
     let keeper = PyCapsule::new_with_value(array.py(), tensor.owner, c"stridewise.argument")?;
     let (owner, _) = Owner::new((claim, keeper.unbind()));

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | An argument [`DlpackTensor`] | Any object with `__dlpack__`. It is read-only here. |
 //! | An argument [`Writable`] | Such an object that may be written, and shares no memory with another argument |
-//! | A result [`DlpackTensor`] | An object for `from_dlpack` of any library |
+//! | A result [`DlpackTensor`] | An object for `from_dlpack` of any library, and for NumPy's functions |
 //!
 //! ```no_run
 //! use pyo3::prelude::*;
@@ -21,9 +21,12 @@
 //! # What is done for you
 //!
 //! - PyTorch writes through a read-only flag and aborts on a negative stride, and JAX refuses gaps.
-//!   So a result is copied if it is read-only, or has a negative stride, or has gaps and the consumer
-//!   reads only legacy DLPack, as JAX does. With `copy=False` that is a `BufferError`. The copy is a
-//!   plain loop: for a large result, return a [`Tensor`](crate::Tensor) from a kernel.
+//!   So a result is copied if it is read-only, or has a negative stride or gaps. With `copy=False`
+//!   a versioned capsule keeps its gaps, and the rest is a `BufferError`. The copy is a plain loop:
+//!   for a large result, return a [`Tensor`](crate::Tensor) from a kernel.
+//! - A PyTorch tensor with its negative bit set is read from a resolved copy, and is no [`Writable`].
+//!   One with its conjugate bit set or without its memory is refused, as are masked elements.
+//! - Autograd is told that a [`Writable`] has changed.
 //! - `usize` elements leave as signed integers of their width, with which PyTorch can index.
 //! - A legacy capsule cannot say whether it may be written, and JAX's may not. So it is no [`Writable`].
 //! - An argument may be dropped on any thread. Its deleter needs the GIL, so on a thread without
@@ -36,10 +39,13 @@
 //! - Rust cannot stop Python, or another extension module, from changing an array during a call. As
 //!   with NumPy's own functions, callers must not write or resize an argument on another thread, nor
 //!   read one that is being written.
+//! - PyTorch's `resize_` frees a tensor's memory even while it is borrowed. If you keep an argument
+//!   after the call, or return a view of one, callers must not resize it meanwhile.
 
 mod claim;
 mod export;
 mod import;
+mod producers;
 
 pub use import::Writable;
 use pyo3::{
