@@ -51,7 +51,16 @@ def test_tour(run):
 
 
 @pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize("dtype", ["u1", "f2", ">i4", "f8", "c16", "S3", "U5", "M8[s]", "u1,f4"])
+@pytest.mark.parametrize(
+    "dtype",
+    ["u1", "f2", ">i4", "f8", "g", "c16", "S3", "U5", "V3", "u1,f4"]
+    + ["M8[s]", "M8[25s]", ">m8[10ms]", "m8"]
+    + [
+        [("größe", "f4"), ("Ã©", "M8[2D]")],
+        [(("A title", "it's"), "f4"), ("inner", [("a", "u1", (2, 3))], 2)],
+        np.dtype("u1,f4", align=True),
+    ],
+)
 def test_permute_npy_moves_any_dtype(run, rng, dtype, order):
     shape = (5, 33, 17, 3)
     array = np.frombuffer(rng.bytes(np.prod(shape) * np.dtype(dtype).itemsize), dtype).reshape(
@@ -61,7 +70,8 @@ def test_permute_npy_moves_any_dtype(run, rng, dtype, order):
     run("permute_npy", "in.npy", "2,-1,0,1", "out.npy")
     found, expected = np.load("out.npy"), array.transpose(2, -1, 0, 1)
     assert (found.dtype, found.shape) == (expected.dtype, expected.shape)
-    assert found.tobytes() == expected.tobytes()
+    whole = f"V{array.itemsize}"
+    assert found.view(whole).tobytes() == expected.view(whole).tobytes()
 
 
 @pytest.mark.parametrize(
@@ -87,7 +97,7 @@ def test_permute_npy_reads_axes_as_people_write_them(run, rng, axes):
 @pytest.mark.filterwarnings("ignore:Stored array in format")
 @pytest.mark.parametrize(
     ("names", "version"),
-    [(["a", "b"], 1), ([f"field_{at:040}" for at in range(1200)], 2), (["温度", "b"], 3)],
+    [(["a", "b"], 1), ([f"field_{at:040}" for at in range(1200)], 2), (["温度", "b"], 1)],
 )
 def test_permute_npy_writes_each_version_of_the_header(run, rng, names, version):
     dtype = np.dtype([(name, "u1") for name in names])
@@ -131,6 +141,32 @@ def test_image_to_tensor_keeps_sixteen_bits(run):
     Image.fromarray(grey).save("a.png")
     run("image_to_tensor", "a.png", "out.npy")
     assert_planes(np.stack([grey] * 3, axis=-1).astype(np.float32) / 65535)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"progressive": True}, {"restart_marker_rows": 1}, {"format": "png"}],
+    ids=str,
+)
+def test_image_to_tensor_refuses_what_is_cut_short(run, rng, options):
+    image = Image.fromarray(rng.integers(0, 256, (40, 56, 3), np.uint8))
+    image.save("whole", **{"format": "jpeg"} | options)
+    whole = Path("whole").read_bytes()
+    for end in range(20, len(whole) - 20, len(whole) // 15):
+        # Some programs add JPEG's last marker, which makes a progressive one a coarser picture.
+        for ending in [b""] if "progressive" in options else [b"", b"\xff\xd9"]:
+            Path("cut").write_bytes(whole[:end] + ending)
+            assert "truncated or damaged" in run("image_to_tensor", "cut", "out.npy", status=1)
+    assert not Path("out.npy").exists()
+
+
+def test_image_to_tensor_ignores_stray_bytes_around_the_pixels(run, rng):
+    Image.fromarray(rng.integers(0, 256, (40, 56, 3), np.uint8)).save("a.jpg")
+    run("image_to_tensor", "a.jpg", "clean.npy")
+    stray = Path("a.jpg").read_bytes().replace(b"\xff\xdb", b"stray\xff\xdb", 1) + b"a trailer"
+    Path("a.jpg").write_bytes(stray)
+    run("image_to_tensor", "a.jpg", "out.npy")
+    np.testing.assert_array_equal(np.load("out.npy"), np.load("clean.npy"))
 
 
 def assert_stats(run, array, axis):
@@ -181,8 +217,9 @@ def test_cube_with_gaps(run, rng, dtype, order):
         np.testing.assert_allclose(np.load(f"out_{name}.npy"), expected, rtol=1e-12, strict=True)
 
 
-def test_temporal_median_shows_how_to_round(run):
-    assert "between 0 and 255: 127 truncated, 128 rounded" in run("temporal_median")
+def test_temporal_median_finds_the_scenery(run):
+    background = json.loads(run("temporal_median").split("the background:")[1])
+    assert background == [[10 * row + column for column in range(6)] for row in range(4)]
 
 
 def samples(text):
@@ -224,7 +261,8 @@ def test_sample_logits_draws_in_proportion(run):
         ("permute_npy good.npy 0 out.npy", "given for rank 2"),
         ("permute_npy missing.npy 1,0 out.npy", "cannot read missing.npy"),
         ("permute_npy text.png 1,0 out.npy", "not a .npy file"),
-        ("permute_npy titled.npy 0 out.npy", "has something that this reader lacks"),
+        ("permute_npy headless.npy 0 out.npy", "it ends inside its header"),
+        ("permute_npy unknown.npy 0 out.npy", "the dtype '<x8' is unknown"),
         ("permute_npy short.npy 1,0 out.npy", "it has 43 bytes of data, but its header needs 48"),
         ("permute_npy objects.npy 0 out.npy", "pickled"),
         ("permute_npy good.npy 1,0 missing/out.npy", "cannot write missing/out.npy"),
@@ -233,6 +271,8 @@ def test_sample_logits_draws_in_proportion(run):
         ("channel_stats good.npy red", '"red" is not an axis'),
         ("channel_stats good.npy 2", "axis 2 is out of range for rank 2"),
         ("channel_stats complex.npy 0", "the dtype '<c16' is not one of"),
+        ("channel_stats dates.npy 0", "the dtype '<M8[25s]' is not one of"),
+        ("cube_with_gaps long.npy 1 out", "the integer 9007199254740993 has too many digits"),
         ("cube_with_gaps good.npy 0 out", "WINDOW must be 1 or more"),
         ("cube_with_gaps good.npy 3 out", "extent 2"),
         ("sample_logits good.npy 0 0.5", "K must be 1 or more"),
@@ -244,7 +284,10 @@ def test_sample_logits_draws_in_proportion(run):
 def test_bad_input_is_explained(run, command, message):
     np.save("good.npy", np.zeros((2, 3)))
     np.save("objects.npy", np.array([None]))
-    np.save("titled.npy", np.zeros(2, [(("A title", "a"), "f4")]))
+    np.save("dates.npy", np.zeros(2, "M8[25s]"))
+    np.save("long.npy", np.array([2**60, 2**53 + 1]))
+    Path("headless.npy").write_bytes(Path("good.npy").read_bytes()[:40])
+    Path("unknown.npy").write_bytes(Path("good.npy").read_bytes().replace(b"<f8", b"<x8"))
     np.save("complex.npy", np.array([1j]))
     np.save("nan.npy", np.array([1, np.nan, 2]))
     Path("short.npy").write_bytes(Path("good.npy").read_bytes()[:-5])

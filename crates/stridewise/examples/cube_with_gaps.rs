@@ -11,7 +11,6 @@ mod npy;
 use std::num::NonZeroUsize;
 
 use anyhow::{Context, Result, bail};
-use npyz::AutoSerialize;
 use stridewise::prelude::*;
 
 fn main() -> Result<()> {
@@ -34,9 +33,7 @@ fn main() -> Result<()> {
         ("moving_mean", windows.par().mean(SkipNan(-1))?),
     ];
     for (name, result) in results {
-        let (path, bytes) =
-            (format!("{prefix}_{name}.npy"), bytemuck::cast_slice(result.as_slice()));
-        npy::write(&path, f64::default_dtype(), result.shape(), bytes)?;
+        npy::write(&format!("{prefix}_{name}.npy"), &result)?;
     }
 
     let counts = cube.par().count(0)?;

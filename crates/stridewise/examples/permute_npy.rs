@@ -36,7 +36,7 @@ fn main() -> Result<()> {
     let mut permuted = vec![0; to.len() * file.width];
     plan.run_bytes(&file.bytes, &from, &mut permuted, &to, Threads::CURRENT_POOL)?;
 
-    npy::write(output, file.header.dtype(), to.shape(), &permuted)?;
+    npy::write_bytes(output, &file.dtype, to.shape(), &permuted)?;
     println!("{:?} to {:?} by a {plan}", file.layout.shape(), to.shape());
     Ok(())
 }

@@ -32,13 +32,5 @@ fn main() -> Result<()> {
 
     assert!(frame.indexed().all(|(at, &pixel)| pixel == scenery(at[0], at[1])));
     assert!(still.chunks(PITCH).all(|row| row[WIDTH..] == [PADDING; PITCH - WIDTH]));
-
-    // The median of an even number of frames can end in a half, and an integer output truncates
-    // it, as `as` does. To round, take the result as a float and convert it on the way out.
-    let (two_frames, rounding) = (clip.view().slice(0, ..2)?, |median: f32| median.round() as u8);
-    let (mut truncated, mut rounded) = ([0_u8; HEIGHT * WIDTH], [0_u8; HEIGHT * WIDTH]);
-    two_frames.median_into(0, &mut truncated)?;
-    two_frames.median_into(0, (&mut rounded).transform(rounding))?;
-    println!("between 0 and 255: {} truncated, {} rounded", truncated[0], rounded[0]);
     Ok(())
 }
