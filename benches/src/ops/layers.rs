@@ -133,7 +133,7 @@ pub fn accessor(case: &Case, bench: &mut Bench) -> Result<()> {
         Ok(sum_over(a.shape(), |i, j, k| a[[i, j, k]]))
     };
     compare(bench, ours, || {
-        let (first, shape, [a, b, c]) = black_box((view.as_ptr(), shape, strides));
+        let (first, shape, [a, b, c]) = black_box((view.first_ptr(), shape, strides));
         // SAFETY: the coordinates are in range.
         sum_over(shape, |i, j, k| unsafe {
             *first.offset(i as isize * a + j as isize * b + k as isize * c)
