@@ -5,6 +5,7 @@ mod accuracy;
 mod cast;
 mod copy;
 mod exact;
+mod fickle;
 #[cfg(all(unix, not(miri)))]
 mod guard_pages;
 #[cfg(target_pointer_width = "64")]
