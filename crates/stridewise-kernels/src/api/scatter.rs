@@ -180,7 +180,7 @@ impl ScatterPlan {
         check_planned("input", &self.values, values.layout)?;
         // SAFETY: the operands were just checked, and the address is that of a mutable view.
         unsafe {
-            let target = Source::new(target.as_mut_ptr(), target.layout()).on(threads, None);
+            let target = Source::new(target.base_ptr_mut(), target.layout()).on(threads, None);
             combine.with_update(|update| {
                 scatter(&target, &indices, &values, &self.route, update, Some(&self.locker))
             })
