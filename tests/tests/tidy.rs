@@ -1,6 +1,8 @@
 //! Rules about the repository itself.
 #![cfg(not(any(miri, target_family = "wasm")))]
 
+#[path = "tidy/kernels.rs"]
+mod kernels;
 #[path = "tidy/sources.rs"]
 mod sources;
 
@@ -160,66 +162,4 @@ fn a_cycle_is_found_however_it_is_spelled() {
     for code in ["/// See [`crate::A`].\nstruct A;", "#[cfg(test)] mod tests { use crate::A; }"] {
         assert_eq!(cycles_with(code), [""; 0], "{code}");
     }
-}
-
-/// The folders of the kernels crate, from the top. Each may import its own level and those below.
-const KERNEL_LEVELS: [&[&str]; 5] =
-    [&["api"], &["run"], &["plan"], &["leaves"], &["mover", "number", "arch"]];
-
-/// The module at the top of the crate that `file` belongs to.
-fn top_module(file: &str) -> &str {
-    file.split(['/', '.']).next().unwrap()
-}
-
-/// The kernels' sources and imports, after checking that the folders which the rules name exist.
-fn kernel_sources() -> (Sources, Imports) {
-    let sources = Sources::of(&named("stridewise-kernels").folder);
-    let imports = sources.imports();
-    for folder in KERNEL_LEVELS.concat() {
-        assert!(imports.keys().any(|file| top_module(file) == folder), "there is no {folder}/");
-    }
-    (sources, imports)
-}
-
-#[test]
-fn the_kernels_plans_and_leaves_are_safe() {
-    let (sources, _) = kernel_sources();
-    let mut files = sources.files_with("unsafe");
-    assert!(!files.is_empty(), "the search misses the drivers' unsafe code");
-    files.retain(|file| ["plan", "leaves"].contains(&top_module(file)));
-    assert!(files.is_empty(), "{files:?} have unsafe code");
-}
-
-/// An `Isa` is what this processor has. A plan that asked for it would differ between processors.
-#[test]
-fn the_kernels_plans_do_not_ask_the_processor() {
-    let (sources, _) = kernel_sources();
-    for word in ["isa", "Isa"] {
-        let mut files = sources.files_with(word);
-        assert!(!files.is_empty(), "the search misses the drivers' `{word}`");
-        files.retain(|file| top_module(file) == "plan");
-        assert!(files.is_empty(), "{files:?} use `{word}`");
-    }
-}
-
-/// A file outside the levels, such as the errors', may be imported from any. So that it is no way
-/// round the rule, what it imports counts as its importer's.
-#[test]
-fn the_kernels_imports_go_one_way() {
-    let (_, imports) = kernel_sources();
-    let level = |file: &str| KERNEL_LEVELS.iter().position(|it| it.contains(&top_module(file)));
-    let mut upwards = vec![];
-    for (file, direct) in &imports {
-        let Some(own) = level(file) else { continue };
-        let (mut unvisited, mut seen) = (Vec::from_iter(direct), BTreeSet::new());
-        while let Some(used) = unvisited.pop() {
-            match level(used) {
-                _ if !seen.insert(used) => {}
-                None => unvisited.extend(&imports[used]),
-                Some(other) if other < own => upwards.push(format!("{file} imports {used}")),
-                Some(_) => {}
-            }
-        }
-    }
-    assert!(upwards.is_empty(), "{upwards:#?}");
 }

@@ -159,17 +159,15 @@ pub fn take_along_axis<T: Value>(case: &Case, bench: &mut Bench) -> Result<()> {
 pub fn scatter_add<T: Value>(case: &Case, bench: &mut Bench) -> Result<()> {
     let (source, axis, indices) =
         (Source::<T>::new(case, 1)?, case.axes()[0], random_indices(case)?);
-    let [mut target, mut expected] = [(); 2].map(|()| Target::<T>::new(case, &case.shape));
+    let mut target = Target::<T>::new(case, &case.shape);
     target.buffer().fill(T::zeroed());
-    expected.buffer().fill(T::zeroed());
-    let view = source.view()?;
-    let mut sums = expected.view()?;
+    let (view, mut sums) = (source.view()?, Tensor::full(&case.shape, 0.0_f64)?);
     for ((mut sums, at), values) in
-        sums.lanes_mut(axis)?.zip(indices.view().lanes(axis)?).zip(view.lanes(axis)?)
+        sums.view_mut().lanes_mut(axis)?.zip(indices.view().lanes(axis)?).zip(view.lanes(axis)?)
     {
         for (&at, &value) in at.iter().zip(values.iter()) {
             let sum = sums.get_mut(at as usize).expect("the index is in range");
-            *sum = sum.add(value);
+            *sum += value.cast::<f64>();
         }
     }
     let ours = |setting: &Setting, target: &mut Target<T>| {
@@ -178,5 +176,5 @@ pub fn scatter_add<T: Value>(case: &Case, bench: &mut Bench) -> Result<()> {
         Ok(sums.scatter_add_along_axis(axis, &indices, source.view()?)?)
     };
     let sums = sums.view();
-    compare(bench, &source, target, ours, |coords| element(&sums, coords))
+    compare(bench, &source, target, ours, |coords| element(&sums, coords).cast())
 }

@@ -1,46 +1,48 @@
 #![doc = include_str!("../README.md")]
 
-mod api;
-mod arch;
+mod engine;
 mod error;
-mod leaves;
-mod machine;
-mod mover;
-mod number;
+mod kernels;
+mod map;
+#[cfg(feature = "moves")]
+mod moves;
+#[cfg(feature = "normalize")]
+mod normalize;
 pub mod ops;
-mod plan;
-mod run;
-mod tuning;
+#[cfg(feature = "reduce")]
+mod reduce;
+#[cfg(feature = "scan")]
+mod scan;
+#[cfg(feature = "sort")]
+mod sort;
 
-pub use api::{
-    axes::{KeepDims, ReduceAxes, SkipNan},
-    concatenate::{ConcatenatePlan, concatenate, concatenate_into, stack, stack_into},
-    copy::CopyPlan,
-    in_place::permute_in_place,
-    kernels::Kernels,
-    lanes::LanePlan,
-    map::Inputs,
-    map_plan::MapPlan,
-    normalize::{Float, Normalization},
-    operand::{Configured, Input, InputMut},
-    pad::PadPlan,
-    reduce::ReducePlan,
-    reductions::{ReduceOp, Reduction, ReductionInto},
-    scan::{Scan, ScanInto, ScanOp, ScanPlan},
-    scatter::{Combine, ScatterPlan},
-    sort::SortPlan,
-    sorting::SortOrder,
-    take::TakePlan,
-    target::KernelOutput,
-};
-pub use arch::{SimdLevel, set_huge_page_advice};
 #[doc(no_inline)]
 pub use bytemuck::NoUninit;
+pub use engine::{
+    arch::{SimdLevel, set_huge_page_advice},
+    axes::{KeepDims, ReduceAxes, SkipNan},
+    machine::Machine,
+    number::{Integer, Number, NumberOutput, Truth},
+    operand::{Configured, Input, InputMut},
+    run::threads::Threads,
+    target::KernelOutput,
+};
 pub use error::KernelError;
-pub use machine::Machine;
-pub use number::{Integer, Number, NumberOutput, Truth};
-pub use plan::{pad::PadMode, scan::ScanMode};
-pub use run::threads::Threads;
+pub use kernels::Kernels;
+pub use map::{copy::CopyPlan, inputs::Inputs, lanes::LanePlan, map_plan::MapPlan};
+#[cfg(feature = "moves")]
+pub use moves::{
+    Combine, ConcatenatePlan, PadMode, PadPlan, ScatterPlan, TakePlan, concatenate,
+    concatenate_into, permute_in_place, stack, stack_into,
+};
+#[cfg(feature = "normalize")]
+pub use normalize::{Float, Normalization};
+#[cfg(feature = "reduce")]
+pub use reduce::{ReduceOp, ReducePlan, Reduction, ReductionInto};
+#[cfg(feature = "scan")]
+pub use scan::{Scan, ScanInto, ScanMode, ScanOp, ScanPlan};
+#[cfg(feature = "sort")]
+pub use sort::{SortOrder, SortPlan};
 #[doc(no_inline)]
 pub use stridewise_access::{Layout, Tensor, View, ViewMut};
 #[doc(no_inline)]
@@ -49,5 +51,5 @@ pub use stridewise_output::Output;
 /// Plumbing for the sibling crates, outside the API promise.
 #[doc(hidden)]
 pub mod plumbing {
-    pub use crate::api::too_many::TooManyInputs;
+    pub use crate::map::too_many::TooManyInputs;
 }

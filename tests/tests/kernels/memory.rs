@@ -93,6 +93,16 @@ fn a_scatter_takes_memory_for_its_values_and_not_for_its_target() -> Result<()> 
 }
 
 #[test]
+fn a_mask_takes_a_byte_for_each_element_unless_it_is_row_major() -> Result<()> {
+    let (all, mut kept) = (Tensor::full([1024, 1024], true)?, vec![false; 1 << 20]);
+    for (mask, limit) in [(all.view(), 128 * KIB), (all.transpose(), all.len() + 128 * KIB)] {
+        assert_takes_under(limit, || mask.nonzero_into(discard::<u32>(2 << 20)));
+        assert_takes_under(limit, || all.compress_into(0, &mask, &mut kept).map(drop));
+    }
+    Ok(())
+}
+
+#[test]
 fn a_thread_does_not_keep_large_scratch() -> Result<()> {
     let lane = Tensor::full([2 << 20], 1.0_f32)?;
     assert!(allocated_by(|| lane.median(0)) > 8 << 20);

@@ -99,6 +99,9 @@ fn a_real_result_rounds_to_the_nearest_integer() -> Result<()> {
     assert_eq!(reals.cumsum_into(0, &mut [0_u64; 3])?, [1, 1, 1 << 63]);
     assert!(refusal(reals.sum_into(0, &mut [0_i64])).ends_with("does not fit i64"));
     assert_eq!(reals.median_into(0, &mut [0_u8])?, [1]);
+    let scaled = |factor: f32| (View::from(&[1_u8, 3]),).map_as_f32::<u8>(move |(x,)| x * factor);
+    assert_eq!(scaled(0.9)?.as_slice(), [1, 3]);
+    assert_eq!(refusal(scaled(100.0)), "the result 300.0 at position [1] does not fit u8");
     assert!(refusal(reals.logsumexp_into(0, &mut [0_u8])).ends_with("does not fit u8"));
     Ok(())
 }

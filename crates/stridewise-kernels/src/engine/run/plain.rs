@@ -1,0 +1,219 @@
+//! Element-wise work in logical order, with no plan, heap or thread. Operand 0 is the output.
+
+use std::{mem::MaybeUninit, ptr};
+
+use stridewise_index::plumbing::stepped;
+
+use super::{address::Address, outlet::Outlet, stores::Stores};
+use crate::engine::{
+    arch::Isa,
+    mover::{Grid, Mover, Steps, Stride, copy_plane},
+    plan::plane::{Loops, MOST_INPUTS, OPERANDS, Plane, Strided, axis_loop},
+    tuning::GATHER_BYTES,
+};
+
+/// Operands of one shape, or broadcast to it.
+#[derive(Clone, Copy)]
+pub(crate) struct Operands<'o> {
+    pub strided: &'o [Strided<'o>],
+    /// The first element of each input.
+    pub firsts: &'o [Address],
+    /// The outlet's offset at the first position.
+    pub base: isize,
+    pub outlet: &'o Outlet<'o>,
+}
+
+impl Operands<'_> {
+    /// Where an input's element lies. Inputs count from 0.
+    #[inline(always)]
+    pub(crate) fn input(&self, input: usize, offsets: &[isize; OPERANDS]) -> *const u8 {
+        self.firsts[input].bytes(offsets[input + 1], self.strided[input + 1].width)
+    }
+}
+
+/// Copies between strides of one shape, which is not empty.
+///
+/// # Safety
+/// The elements from `source` are readable, with no uninitialised byte. Those from `target` are
+/// writable, and apart from them.
+#[inline(always)]
+pub(crate) unsafe fn copy(
+    strided: &[Strided<'_>; 2],
+    source: *const u8,
+    target: *mut u8,
+    isa: Isa,
+) {
+    let (plane, width) = (Plane::of(strided), strided[0].width);
+    for_each_plane(strided, plane.axes, &mut |[to, from, ..]| {
+        let offset = |elements: isize| elements.wrapping_mul(width as isize);
+        // SAFETY: this is one plane of the caller's elements.
+        unsafe {
+            copy_one(
+                &plane,
+                source.wrapping_offset(offset(from)),
+                target.wrapping_offset(offset(to)),
+                width,
+                isa,
+            )
+        }
+    });
+}
+
+/// # Safety
+/// As for [`copy`], for one plane.
+#[inline]
+unsafe fn copy_one(plane: &Plane, source: *const u8, target: *mut u8, width: usize, isa: Isa) {
+    /// Fewer elements are copied before a method could be chosen.
+    const MOVED_LEN: usize = 96;
+    /// The same where one side is so short that the method would be a pattern, which takes long to find.
+    const SHUFFLED_LEN: usize = 768;
+    let stride = |each: Loops| {
+        let [to, from] = [0, 1].map(|operand| each.strides[operand].wrapping_mul(width as isize));
+        Stride { count: each.extent, from, to }
+    };
+    let [rows, columns] = [stride(plane.rows), stride(plane.columns)];
+    // SAFETY: both copy exactly the plane.
+    unsafe {
+        if rows.count * columns.count
+            < if rows.count.min(columns.count) < 4 { SHUFFLED_LEN } else { MOVED_LEN }
+            || [columns.from, columns.to] == [width as isize; 2]
+        {
+            return copy_plane(source, target, [rows, columns], width);
+        }
+        let from = Grid { rows: Steps::even(rows.from), columns: Steps::even(columns.from) };
+        let to = Grid { rows: Steps::even(rows.to), columns: Steps::even(columns.to) };
+        let mover = Mover::new(from, to, [rows.count, columns.count], width, isa.level());
+        mover.run(isa, source, target, 0..rows.count, columns.count);
+    }
+}
+
+/// Calls `visit` with the offsets of each position of all but the last `inside` axes.
+#[inline(always)]
+fn for_each_plane(
+    strided: &[Strided<'_>],
+    inside: usize,
+    visit: &mut impl FnMut([isize; OPERANDS]),
+) {
+    fn nested(
+        strided: &[Strided<'_>],
+        axes: [usize; 2],
+        offsets: [isize; OPERANDS],
+        visit: &mut dyn FnMut([isize; OPERANDS]),
+    ) {
+        let [inside, outermost] = axes;
+        let each = axis_loop(strided, outermost);
+        for index in 0..each.extent {
+            match stepped(offsets, each.strides, index) {
+                offsets if outermost == inside => visit(offsets),
+                offsets => nested(strided, [inside, outermost - 1], offsets, visit),
+            }
+        }
+    }
+    match strided[0].shape.len() {
+        rank if rank == inside => visit([0; OPERANDS]),
+        rank => nested(strided, [inside, rank - 1], [0; OPERANDS], visit),
+    }
+}
+
+/// Writes every position of operands that are not empty. `plane` is theirs.
+///
+/// # Safety
+/// The inputs are readable, have no uninitialised byte and are what the outlet takes. Their
+/// positions are the outlet's, and nothing else writes those.
+#[inline]
+pub(crate) unsafe fn run(operands: &Operands<'_>, plane: &Plane, isa: Isa) {
+    let mut stores = Stores::plain(isa);
+    // SAFETY: the planes cover the positions once.
+    for_each_plane(operands.strided, plane.axes, &mut |offsets| unsafe {
+        run_plane(operands, plane, offsets, &mut stores)
+    });
+}
+
+/// Rows that are not contiguous, or are too short to pay for a call, are gathered first.
+///
+/// # Safety
+/// As for [`run`], for the plane at `offsets`, and for as long as `stores` lives.
+pub(crate) unsafe fn run_plane(
+    operands: &Operands<'_>,
+    plane: &Plane,
+    offsets: [isize; OPERANDS],
+    stores: &mut Stores<'_>,
+) {
+    /// Shorter rows are worth gathering to make one long one.
+    const LONG_ROW: usize = 16;
+    let (&Plane { rows, columns, .. }, outlet, inputs) =
+        (plane, operands.outlet, operands.firsts.len());
+    let (mut starts, step) = ([ptr::null(); MOST_INPUTS], columns.strides[0]);
+    if let Some(output) = outlet.memory() {
+        let target = output.bytes(operands.base + offsets[0], outlet.value_bytes);
+        // SAFETY: such an outlet takes its one input's bytes.
+        return unsafe {
+            copy_one(plane, operands.input(0, &offsets), target, outlet.value_bytes, stores.isa)
+        };
+    }
+    let joins = columns.extent < LONG_ROW
+        && rows.extent > 1
+        && rows.strides[0] == step.wrapping_mul(columns.extent as isize);
+    let is_dense = |input: usize| {
+        columns.strides[input + 1] == 1
+            && (!joins || rows.strides[input + 1] == columns.extent as isize)
+    };
+    if !joins && (0..inputs).all(is_dense) {
+        let mut pitches = [0; MOST_INPUTS];
+        for input in 0..inputs {
+            starts[input] = operands.input(input, &offsets);
+            pitches[input] =
+                rows.strides[input + 1].wrapping_mul(operands.strided[input + 1].width as isize);
+        }
+        let mut first = operands.base + offsets[0];
+        for _ in 0..rows.extent {
+            // SAFETY: each input has the row's values side by side.
+            unsafe { outlet.put(stores, first, step, columns.extent, &starts) };
+            starts = std::array::from_fn(|input| starts[input].wrapping_offset(pitches[input]));
+            first = first.wrapping_add(rows.strides[0]);
+        }
+        return;
+    }
+    let gathered = (0..inputs).filter(|&input| !is_dense(input));
+    let room = gathered
+        .map(|input| operands.strided[input + 1].width)
+        .max()
+        .map_or(usize::MAX, |widest| (GATHER_BYTES >> widest.next_power_of_two().ilog2()).max(1));
+    let breadth = columns.extent.min(room);
+    let height =
+        if joins && breadth == columns.extent { rows.extent.min(room / breadth) } else { 1 };
+    let mut buffers = [[MaybeUninit::<u8>::uninit(); GATHER_BYTES]; MOST_INPUTS];
+    let mut row = 0;
+    while row < rows.extent {
+        let (mut column, height) = (0, height.min(rows.extent - row));
+        while column < columns.extent {
+            let (offsets, breadth) = (
+                stepped(stepped(offsets, rows.strides, row), columns.strides, column),
+                breadth.min(columns.extent - column),
+            );
+            for input in 0..inputs {
+                starts[input] = operands.input(input, &offsets);
+                if room > 1 && !is_dense(input) {
+                    let (width, buffer) =
+                        (operands.strided[input + 1].width, buffers[input].as_mut_ptr().cast());
+                    let stride = |each: Loops, count, to: usize| Stride {
+                        count,
+                        from: each.strides[input + 1].wrapping_mul(width as isize),
+                        to: to as isize,
+                    };
+                    let loops =
+                        [stride(rows, height, breadth * width), stride(columns, breadth, width)];
+                    // SAFETY: these are the input's elements, and `room` of them fit the buffer.
+                    unsafe { copy_plane(starts[input], buffer, loops, width) };
+                    starts[input] = buffer;
+                }
+            }
+            // SAFETY: each input now has the run's values side by side.
+            unsafe {
+                outlet.put(stores, operands.base + offsets[0], step, height * breadth, &starts)
+            };
+            column += breadth;
+        }
+        row += height;
+    }
+}

@@ -1,0 +1,363 @@
+//! The kernels as methods. Each family adds its own through a macro.
+
+// Those macros use most of these names.
+#![cfg_attr(
+    not(all(
+        feature = "moves",
+        feature = "normalize",
+        feature = "reduce",
+        feature = "scan",
+        feature = "sort"
+    )),
+    allow(dead_code, unused_imports)
+)]
+#![forbid(unsafe_code)]
+
+use std::{borrow::Cow, ops::Range};
+
+use bytemuck::{NoUninit, Zeroable};
+use stridewise_access::{AsView, AsViewMut, Tensor, ViewOrList};
+use stridewise_layout::{Axis, IntoAxes};
+use stridewise_output::Output;
+
+#[cfg(feature = "moves")]
+use crate::moves;
+#[cfg(feature = "moves")]
+use crate::moves::Combine;
+#[cfg(feature = "moves")]
+use crate::moves::PadMode;
+#[cfg(feature = "moves")]
+use crate::moves::ScatterPlan;
+#[cfg(feature = "moves")]
+use crate::moves::Take;
+#[cfg(feature = "normalize")]
+use crate::normalize;
+#[cfg(feature = "normalize")]
+use crate::normalize::Float;
+#[cfg(feature = "normalize")]
+use crate::normalize::Normalization;
+#[cfg(feature = "reduce")]
+use crate::reduce;
+#[cfg(feature = "reduce")]
+use crate::reduce::ReduceOp;
+#[cfg(feature = "reduce")]
+use crate::reduce::Reduction;
+#[cfg(feature = "reduce")]
+use crate::reduce::ReductionInto;
+#[cfg(feature = "scan")]
+use crate::scan;
+#[cfg(feature = "scan")]
+use crate::scan::Scan;
+#[cfg(feature = "scan")]
+use crate::scan::ScanInto;
+#[cfg(feature = "scan")]
+use crate::scan::ScanMode;
+#[cfg(feature = "sort")]
+use crate::sort;
+#[cfg(feature = "sort")]
+use crate::sort::Along;
+#[cfg(feature = "sort")]
+use crate::sort::SortOrder;
+#[cfg(feature = "sort")]
+use crate::sort::Sorting;
+use crate::{
+    engine::{
+        axes::ReduceAxes,
+        machine::Machine,
+        number::{Integer, Number, NumberOutput, Numeric, Truth},
+        operand::{Configured, Input, InputMut},
+        plan::lanes::LaneRequest,
+        run::{
+            call::Call,
+            cloning::clone_into,
+            lanes::{map_lanes, update_lanes},
+            maps,
+            threads::Threads,
+        },
+        target::{Given, New, Target},
+    },
+    error::Result,
+    map::{cast::CastTarget, inputs::Inputs},
+    ops,
+};
+
+type NumberOf<K> = <<K as Input>::Element as Numeric>::Number;
+type SumOf<K> = <NumberOf<K> as Number>::Sum;
+type RealOf<K> = <NumberOf<K> as Number>::Real;
+
+/// The kernels, as methods of views and tensors.
+///
+/// A method either allocates a row-major [`Tensor`], or ends in `_into` and writes an [`Output`],
+/// which it hands back. An error means that nothing was written, unless it is that a result does not
+/// fit an output of integers, which may then be partly written. Kernels run on the calling thread
+/// unless [`with_threads`](Self::with_threads) or `par` comes first.
+///
+/// ```
+/// use stridewise_kernels::{KeepDims, Kernels, Output, View};
+///
+/// let batch = View::row_major(&[1_u8, 2, 3, 4, 5, 6], [2, 3])?;
+/// assert_eq!(batch.transpose().to_tensor()?.as_slice(), [1, 4, 2, 5, 3, 6]);
+/// assert_eq!(batch.cumsum(-1)?.as_slice(), [1, 3, 6, 4, 9, 15]);
+/// assert_eq!(batch.max(KeepDims(1))?.shape(), [2, 1]);
+///
+/// let mut halves = [0.0; 3];
+/// batch.sum_into(0, (&mut halves).transform(|sum: f32| sum / 2.0))?;
+/// assert_eq!(halves, [2.5, 3.5, 4.5]);
+/// # Ok::<(), stridewise_kernels::KernelError>(())
+/// ```
+pub trait Kernels: Input {
+    /// Runs the next kernel on the current rayon pool.
+    #[cfg(feature = "rayon")]
+    fn par(&self) -> Configured<'static, &Self>
+    where
+        Self: AsView,
+    {
+        self.with_threads(Threads::CURRENT_POOL)
+    }
+
+    /// Runs the next kernel on the given threads.
+    fn with_threads<'t>(&self, threads: Threads<'t>) -> Configured<'t, &Self>
+    where
+        Self: AsView,
+    {
+        Configured::new(self).with_threads(threads)
+    }
+
+    /// Plans the next kernel for the given machine.
+    fn with_machine<'t>(&self, machine: Machine) -> Configured<'t, &Self>
+    where
+        Self: AsView,
+    {
+        Configured::new(self).with_machine(machine)
+    }
+
+    /// [`par`](Self::par) for the kernels that work in place.
+    #[cfg(feature = "rayon")]
+    fn par_mut(&mut self) -> Configured<'static, &mut Self>
+    where
+        Self: AsViewMut,
+    {
+        self.with_threads_mut(Threads::CURRENT_POOL)
+    }
+
+    /// [`with_threads`](Self::with_threads) for the kernels that work in place.
+    fn with_threads_mut<'t>(&mut self, threads: Threads<'t>) -> Configured<'t, &mut Self>
+    where
+        Self: AsViewMut,
+    {
+        Configured::new(self).with_threads(threads)
+    }
+
+    /// A row-major copy.
+    fn to_tensor(&self) -> Result<Tensor<Self::Element>>
+    where
+        Self::Element: NoUninit + Send + Sync,
+    {
+        maps::copy(Call::new(self.erased(&mut None), &()), New)
+    }
+
+    /// The elements in logical order: borrowed if they already lie so, and otherwise copied.
+    fn as_contiguous(&self) -> Result<Cow<'_, [<Self as AsView>::Element]>>
+    where
+        Self: AsView<Element: NoUninit + Send + Sync>,
+    {
+        let view = self.as_view();
+        match view.as_slice() {
+            Some(elements) => Ok(Cow::Borrowed(elements)),
+            None => Ok(Cow::Owned(view.to_tensor()?.into_vec())),
+        }
+    }
+
+    /// Copies into an output of the same shape.
+    #[inline(always)]
+    fn copy_into<O>(&self, output: O) -> Result<O::Done>
+    where
+        Self::Element: NoUninit + Sync,
+        O: Output<Self::Element, Sink: Sync>,
+    {
+        maps::copy(Call::new(self.erased(&mut None), &()), Given(output))
+    }
+
+    /// [`to_tensor`](Self::to_tensor) for any `Clone` type, on one thread.
+    fn to_tensor_cloned(&self) -> Result<Tensor<Self::Element>>
+    where
+        Self::Element: Clone,
+    {
+        clone_into(self.erased(&mut None), New)
+    }
+
+    /// [`copy_into`](Self::copy_into) for any `Clone` type, on one thread.
+    fn copy_cloned_into<O: Output<Self::Element>>(&self, output: O) -> Result<O::Done>
+    where
+        Self::Element: Clone,
+    {
+        clone_into(self.erased(&mut None), Given(output))
+    }
+
+    /// A tensor of `closure`'s result for each element. For several inputs, see [`Inputs`].
+    fn map<U: Send>(&self, closure: impl Fn(Self::Element) -> U + Sync) -> Result<Tensor<U>>
+    where
+        Self::Element: NoUninit + Sync,
+    {
+        maps::map_one(self, New, closure)
+    }
+
+    /// [`map`](Self::map) into an output of the same shape.
+    fn map_into<U, O: Output<U, Sink: Sync>>(
+        &self,
+        output: O,
+        closure: impl Fn(Self::Element) -> U + Sync,
+    ) -> Result<O::Done>
+    where
+        Self::Element: NoUninit + Sync,
+    {
+        maps::map_one(self, Given(output), closure)
+    }
+
+    /// Like [`map`](Self::map), but `closure` is also given the element's coordinates. There must
+    /// be one for each axis.
+    ///
+    /// ```
+    /// use stridewise_kernels::{Kernels, View};
+    ///
+    /// let scores = View::row_major(&[1, 2, 3, 4], [2, 2])?;
+    /// let lower = scores.map_indexed(|[row, column], x| if column <= row { x } else { 0 })?;
+    /// assert_eq!(lower.as_slice(), [1, 0, 3, 4]);
+    /// # Ok::<(), stridewise_kernels::KernelError>(())
+    /// ```
+    fn map_indexed<const N: usize, U: Send>(
+        &self,
+        closure: impl Fn([usize; N], Self::Element) -> U + Sync,
+    ) -> Result<Tensor<U>>
+    where
+        Self::Element: NoUninit + Sync,
+    {
+        maps::map_indexed(self, New, closure)
+    }
+
+    /// [`map_indexed`](Self::map_indexed) into an output of the same shape.
+    fn map_indexed_into<const N: usize, U, O: Output<U, Sink: Sync>>(
+        &self,
+        output: O,
+        closure: impl Fn([usize; N], Self::Element) -> U + Sync,
+    ) -> Result<O::Done>
+    where
+        Self::Element: NoUninit + Sync,
+    {
+        maps::map_indexed(self, Given(output), closure)
+    }
+
+    /// Calls `closure` on each element, in place.
+    fn map_in_place(&mut self, closure: impl Fn(&mut Self::Element) + Sync)
+    where
+        Self: InputMut<Element: Send>,
+    {
+        let target = self.target();
+        let sink = target.view.update(move |element, ()| closure(element));
+        maps::generate(sink, || (), (target.machine, target.threads));
+    }
+
+    /// Calls `closure` on each element with a tuple of the elements of `inputs`, which are
+    /// broadcast to this shape: `a.update_from((&b,), |a, (b,)| *a += b)`.
+    fn update_from<I: Inputs>(
+        &mut self,
+        inputs: I,
+        closure: impl Fn(&mut Self::Element, I::Values) + Sync,
+    ) -> Result<()>
+    where
+        Self: InputMut<Element: Send>,
+    {
+        maps::update_from(self.target(), &inputs, closure)
+    }
+
+    /// Sets every element.
+    fn fill(&mut self, value: Self::Element)
+    where
+        Self: InputMut<Element: Clone + Send + Sync>,
+    {
+        let target = self.target();
+        let sink = Output::<Self::Element>::into_sink(target.view);
+        maps::generate(sink, move || value.clone(), (target.machine, target.threads));
+    }
+
+    /// A tensor of each element converted by [`Number::cast`]. A `bool` is 0 or 1, and a number
+    /// becomes `true` unless it is zero.
+    fn cast<U: CastTarget>(&self) -> Result<Tensor<U>>
+    where
+        Self::Element: Numeric,
+    {
+        U::cast_all(self)
+    }
+
+    /// [`cast`](Self::cast) into an output of the same shape and any [`Number`].
+    fn cast_into<O: NumberOutput>(&self, output: O) -> Result<O::Done>
+    where
+        Self::Element: Numeric,
+    {
+        maps::cast(self, Given(output))
+    }
+
+    /// Calls `kernel` with each lane along `axis` as a slice, and with `len` zeroes to overwrite,
+    /// which become that lane of the result. See [`LanePlan`](crate::LanePlan).
+    fn map_lanes<U>(
+        &self,
+        axis: impl Axis,
+        len: usize,
+        kernel: impl Fn(&[Self::Element], &mut [U]) + Sync,
+    ) -> Result<Tensor<U>>
+    where
+        Self::Element: NoUninit + Sync,
+        U: NoUninit + Zeroable + Send,
+    {
+        let room = &mut None;
+        let source = self.erased(room);
+        let request = LaneRequest { axis: axis.resolve(source.layout.rank())?, len };
+        map_lanes(Call::new(source, &request), None, New, &kernel)
+    }
+
+    /// [`map_lanes`](Self::map_lanes) into an output.
+    fn map_lanes_into<U, O>(
+        &self,
+        axis: impl Axis,
+        len: usize,
+        output: O,
+        kernel: impl Fn(&[Self::Element], &mut [U]) + Sync,
+    ) -> Result<O::Done>
+    where
+        Self::Element: NoUninit + Sync,
+        U: NoUninit + Zeroable + Send,
+        O: Output<U, Sink: Sync>,
+    {
+        let room = &mut None;
+        let source = self.erased(room);
+        let request = LaneRequest { axis: axis.resolve(source.layout.rank())?, len };
+        map_lanes(Call::new(source, &request), None, Given(output), &kernel)
+    }
+
+    /// Calls `kernel` on each lane along `axis` as a mutable slice. See [`LanePlan`](crate::LanePlan).
+    fn map_lanes_in_place(
+        &mut self,
+        axis: impl Axis,
+        kernel: impl Fn(&mut [Self::Element]) + Sync,
+    ) -> Result<()>
+    where
+        Self: InputMut<Element: NoUninit + Send>,
+    {
+        update_lanes(self.target(), axis, &kernel)
+    }
+
+    #[cfg(feature = "moves")]
+    moves::methods!();
+    #[cfg(feature = "moves")]
+    moves::select_methods!();
+    #[cfg(feature = "reduce")]
+    reduce::methods!();
+    #[cfg(feature = "scan")]
+    scan::methods!();
+    #[cfg(feature = "normalize")]
+    normalize::methods!();
+    #[cfg(feature = "sort")]
+    sort::methods!();
+}
+
+impl<I: Input> Kernels for I {}

@@ -1,0 +1,13 @@
+//! Softmax and the norms.
+
+mod api;
+mod leaves;
+mod methods;
+pub(crate) mod ops;
+mod plan;
+mod run;
+mod tuning;
+
+pub use api::{Float, Normalization};
+pub(crate) use methods::methods;
+pub(crate) use run::entry::{log_sum_exp, normalize, normalize_in_place};

@@ -1,0 +1,346 @@
+//! Softmax and the norms: a sheet of lanes comes into scratch, is changed there, and leaves.
+
+use stridewise_layout::Axes;
+
+use crate::{
+    engine::{
+        arch::{Isa, LINE},
+        mover::{Steps, Tile, copy_run},
+        plan::placement::{Exit, Packing},
+        run::{
+            address::Source,
+            axis::{AxisWalk, Turn},
+            outlet::Outlet,
+            scratch::{Needs, Region, Scratch},
+            stores::Stores,
+            tiles::for_each_run,
+        },
+        tuning::{BATCH_BYTES, PREFETCH_DISTANCE},
+    },
+    error::Result,
+    normalize::{
+        leaves::{
+            Ahead, IN_F32, IN_F64, NOTE_ROWS, Normalize, Outline, Recipe, SheetBytes,
+            has_steep_gain,
+        },
+        plan::{NormalizeRoute, is_along},
+    },
+};
+
+/// Fills the last slice from the first, or its front.
+type Convert = fn(Isa, &[u8], &mut [u8]);
+
+/// How one type of float is normalised.
+#[derive(Debug)]
+pub struct FloatKind {
+    leaf: &'static Normalize,
+    /// The size of the numbers that the leaf works in.
+    width: usize,
+    /// To those numbers and back, unless they are the elements.
+    converts: Option<[Convert; 2]>,
+}
+
+pub(crate) static F32: FloatKind = FloatKind { leaf: &IN_F32, width: 4, converts: None };
+pub(crate) static F64: FloatKind = FloatKind { leaf: &IN_F64, width: 8, converts: None };
+#[cfg(feature = "half")]
+pub(crate) static F16: FloatKind = FloatKind::of_halves::<half::f16>();
+#[cfg(feature = "half")]
+pub(crate) static BF16: FloatKind = FloatKind::of_halves::<half::bf16>();
+
+#[cfg(feature = "half")]
+impl FloatKind {
+    const fn of_halves<T: crate::engine::number::Number>() -> FloatKind {
+        use crate::engine::run::halves::{narrow_all, widen_all};
+        FloatKind { leaf: &IN_F32, width: 4, converts: Some([widen_all::<T>, narrow_all::<T>]) }
+    }
+}
+
+/// A normalisation of some source.
+#[derive(Clone, Copy)]
+pub(crate) struct NormalizeTask<'t> {
+    pub source: &'t Source<'t>,
+    pub axes: Axes,
+    pub kind: &'static FloatKind,
+    pub recipe: Recipe,
+    /// The gains and the biases: as many elements as a lane has.
+    pub affine: [Option<&'t [u8]>; 2],
+    /// Whether the outlet is the source.
+    pub in_place: bool,
+}
+
+/// One thread's scratch.
+#[derive(Clone, Copy)]
+struct SheetRegions<'d> {
+    /// The elements of a sheet, and its numbers. They are one region unless they are converted.
+    elements: Region,
+    numbers: Region,
+    notes: Region,
+    affine: [&'d [u8]; 2],
+    is_steep: bool,
+}
+
+impl<'t> NormalizeTask<'t> {
+    fn reduces(&self) -> bool {
+        matches!(self.recipe, Recipe::LogSumExp { .. })
+    }
+
+    /// Writes every position.
+    ///
+    /// # Safety
+    /// The source holds the kind's elements. The outlet takes those and has its shape, or for a
+    /// log-sum-exp takes the leaf's numbers and has the shape of a reduction whose lanes are not empty.
+    pub unsafe fn run(&self, outlet: &Outlet<'_>) -> Result<()> {
+        let (input, width) = (self.source.layout, self.kind.width);
+        if input.is_empty() {
+            return Ok(());
+        }
+        let (shape, first) = (input.shape(), input.rank() - self.axes.len());
+        // SAFETY: each way has the caller's operands, and writes every position once.
+        unsafe {
+            if input.len() <= BATCH_BYTES / width
+                && self.axes.iter().all(|axis| axis >= first)
+                && input.is_row_major()
+                && outlet.layout.is_row_major()
+            {
+                let [lanes, len] =
+                    [&shape[..first], &shape[first..]].map(|part| part.iter().product());
+                if is_along(lanes, len, width) {
+                    let pitch = len.next_multiple_of(LINE / width);
+                    return self.as_one_sheet(Outline { lanes, len, along: true, pitch }, outlet);
+                }
+            }
+            self.in_sheets(outlet)
+        }
+    }
+
+    /// The bytes of a [`SheetRegions`]'s regions.
+    fn regions(&self, Outline { lanes, len, along, pitch }: Outline) -> [usize; 4] {
+        let (width, values) =
+            (self.kind.width, pitch.saturating_mul(if along { lanes } else { len }));
+        let lines = |count: usize| count.saturating_mul(width).div_ceil(LINE).saturating_mul(LINE);
+        [
+            if self.kind.converts.is_some() { values.saturating_mul(self.source.width) } else { 0 },
+            values.saturating_mul(width),
+            NOTE_ROWS * lines(lanes),
+            if self.copies_affine(len, along) { lines(len).saturating_mul(2) } else { 0 },
+        ]
+    }
+
+    /// Whether the leaf cannot read the gains and the biases where they are.
+    fn copies_affine(&self, len: usize, along: bool) -> bool {
+        match self.affine {
+            [None, bias] => bias.is_some(),
+            _ => {
+                self.kind.converts.is_some()
+                    || (along && !(len * self.kind.width).is_multiple_of(LINE))
+            }
+        }
+    }
+
+    /// Whether the leaf can read contiguous lanes where they lie.
+    fn reads_in_place(&self, outline: Outline) -> bool {
+        outline.along && self.kind.converts.is_none() && outline.len * self.kind.width >= LINE
+    }
+
+    /// # Safety
+    /// The regions are this thread's while they are used, and have the sizes of
+    /// [`regions`](Self::regions).
+    #[inline(always)]
+    unsafe fn sheet_regions(
+        &self,
+        isa: Isa,
+        [elements, numbers, notes, affine]: [Region; 4],
+    ) -> SheetRegions<'t> {
+        let affine = match affine.len {
+            0 => self.affine.map(Option::unwrap_or_default),
+            // SAFETY: the caller vouches for the region.
+            _ => self.copy_affine(isa, unsafe { affine.bytes() }),
+        };
+        let len = self.affine[0].map_or(0, |gains| gains.len() / self.source.width);
+        let is_steep =
+            len > 0 && has_steep_gain(isa, &affine[0][..len * self.kind.width], self.kind.width);
+        SheetRegions {
+            elements: if elements.len > 0 { elements } else { numbers },
+            numbers,
+            notes,
+            affine,
+            is_steep,
+        }
+    }
+
+    fn copy_affine<'r>(&self, isa: Isa, room: &'r mut [u8]) -> [&'r [u8]; 2] {
+        let (gains, biases) = room.split_at_mut(room.len() / 2);
+        let copy = |given: &[u8], table: &mut [u8]| match self.kind.converts {
+            Some([widen, _]) => widen(isa, given, &mut table[..2 * given.len()]),
+            None => table[..given.len()].copy_from_slice(given),
+        };
+        match self.affine[0] {
+            Some(given) => copy(given, gains),
+            None if self.kind.width == 4 => bytemuck::cast_slice_mut(gains).fill(1.0_f32),
+            None => bytemuck::cast_slice_mut(gains).fill(1.0_f64),
+        }
+        let Some(given) = self.affine[1] else { return [gains, &[]] };
+        copy(given, biases);
+        [gains, biases]
+    }
+
+    /// Turns the `unread` lanes, or else the sheet's elements, into results. Those are in the notes
+    /// if there is one for each lane.
+    ///
+    /// # Safety
+    /// The regions are this thread's.
+    #[inline(always)]
+    unsafe fn work(
+        &self,
+        isa: Isa,
+        sheet: &SheetRegions<'_>,
+        outline: Outline,
+        unread: Option<Tile<'_>>,
+        ahead: Ahead<'_>,
+    ) {
+        // SAFETY: the elements are apart from the numbers if they are converted.
+        unsafe {
+            if let Some([widen, _]) = self.kind.converts {
+                widen(isa, sheet.elements.bytes(), sheet.numbers.bytes());
+            }
+            let rooms = SheetBytes {
+                values: sheet.numbers.bytes(),
+                notes: sheet.notes.bytes(),
+                unread,
+                affine: sheet.affine,
+                is_steep: sheet.is_steep,
+            };
+            (self.kind.leaf)(isa, self.recipe, outline, rooms, ahead);
+            if let Some([_, narrow]) = self.kind.converts.filter(|_| !self.reduces()) {
+                narrow(isa, sheet.numbers.bytes(), sheet.elements.bytes());
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`run`](Self::run), and both operands are row-major, with the outline's lanes.
+    unsafe fn as_one_sheet(&self, outline: Outline, outlet: &Outlet<'_>) -> Result<()> {
+        let (Outline { lanes, len, pitch, .. }, width) = (outline, self.source.width);
+        let (isa, regions) = (self.source.machine().isa(), self.regions(outline));
+        let scratch = Scratch::take(Needs::of(&regions), 1)?;
+        let (rows, row_len) = if pitch == len { (1, lanes * len) } else { (lanes, len) };
+        // SAFETY: each row of the sheet has room for a lane, and all are read before any is written.
+        unsafe {
+            let (sheet, stores) =
+                (self.sheet_regions(isa, scratch.regions_of(0).take()), &mut Stores::plain(isa));
+            let row = |number: usize| {
+                ((number * len) as isize, sheet.elements.start().add(number * pitch * width))
+            };
+            let unread = self.reads_in_place(outline).then(|| {
+                Tile::new(
+                    self.source.at(0),
+                    Steps::even((len * width) as isize),
+                    [lanes, len],
+                    width,
+                )
+            });
+            if unread.is_none() {
+                (0..rows).map(row).for_each(|(first, place)| {
+                    copy_run(self.source.at(first), place, row_len * width)
+                });
+            }
+            self.work(isa, &sheet, outline, unread, Ahead::nothing(sheet.numbers.start()));
+            if self.reduces() {
+                outlet.put(stores, 0, 1, lanes, &[sheet.notes.start(); _]);
+            } else {
+                (0..rows)
+                    .map(row)
+                    .for_each(|(first, place)| outlet.put(stores, first, 1, row_len, &[place; _]));
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`run`](Self::run), with a source that is not empty.
+    #[inline(never)]
+    unsafe fn in_sheets(&self, outlet: &Outlet<'_>) -> Result<()> {
+        let (source, machine, width) = (self.source, self.source.machine(), self.source.width);
+        let route = &NormalizeRoute::new(
+            source.layout,
+            self.axes,
+            (outlet.layout, self.reduces()),
+            [width, self.kind.width],
+            machine,
+        );
+        let NormalizeRoute { batches, outline, packing, lane: [read, written], .. } = route;
+        let size = [batches.lanes, written.inner().extent];
+        let exit = &Exit::new(
+            &route.placement,
+            size,
+            if self.reduces() { Packing::Lanes(1) } else { *packing },
+            outlet.value_bytes,
+            machine,
+        );
+        let (regions, bytes) = (self.regions(*outline), source.layout.len().saturating_mul(width));
+        let walk = AxisWalk {
+            streams: !self.in_place && machine.streams(outlet.bytes()),
+            outputs: &[(exit, outlet)],
+            ..AxisWalk::new(source, batches, bytes.saturating_mul(4), Needs::of(&regions))
+        };
+        // The bytes in a sheet from one value of a lane to the next.
+        let step = packing.steps()[1] * width;
+        let is_read_in_place =
+            self.reads_in_place(*outline) && read.loops().len() == 1 && read.inner().strides == [1];
+        let lead = PREFETCH_DISTANCE.div_ceil(regions[1]);
+        // SAFETY: the regions are each worker's, and so are its batches, each of which is read before it is
+        // written. The runs of a lane fill its place in the sheet.
+        unsafe {
+            walk.run(&|worker| {
+                let isa = worker.stores.isa;
+                let sheet = self.sheet_regions(isa, worker.regions.take());
+                while let Some(Turn { batch, next, .. }) = worker.next_turn() {
+                    let (lanes, starts) = (batch.lanes.len(), batches.starts.steps());
+                    let unread = is_read_in_place.then(|| {
+                        Tile::new(source.at(batch.offset), starts, [lanes, outline.len], width)
+                    });
+                    if unread.is_none() {
+                        worker.gather(&route.gather, &batch, sheet.elements);
+                    }
+                    let later = next
+                        .wrapping_sub(batch.offset)
+                        .wrapping_mul(lead as isize)
+                        .wrapping_add(batch.offset);
+                    let ahead = match machine.prefetches(bytes) {
+                        true => self.ahead(route, later),
+                        false => Ahead::nothing(sheet.numbers.start()),
+                    };
+                    self.work(isa, &sheet, Outline { lanes, ..*outline }, unread, ahead);
+                    if self.reduces() {
+                        worker.write(0, &batch, 0, sheet.notes.start(), 1);
+                        continue;
+                    }
+                    let mut place = sheet.elements.start();
+                    for_each_run(written, 0..outline.len, &mut |offset, len| {
+                        worker.write(0, &batch, offset, place, len);
+                        place = place.wrapping_add(len * step);
+                    });
+                }
+            })
+        }
+    }
+
+    /// What to prefetch of the batch at `offset`. It is only a guess where lanes have gaps.
+    fn ahead<'r>(&self, route: &'r NormalizeRoute, offset: isize) -> Ahead<'r> {
+        let (first, width) = (self.source.at(offset), self.source.width);
+        let (vector_bytes, step) =
+            (LINE / self.kind.width * width, route.lane[0].inner().strides[0]);
+        match route.outline.along {
+            true => Ahead { first, rows: route.batches.starts.steps(), vector_bytes },
+            // Short lanes that follow each other: a strip is one stretch of memory.
+            false if step == 1 => Ahead {
+                first,
+                rows: Steps::even(vector_bytes as isize),
+                vector_bytes: vector_bytes * route.outline.len,
+            },
+            false => {
+                Ahead { first, rows: Steps::even(step.wrapping_mul(width as isize)), vector_bytes }
+            }
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! Bringing lanes to the leaves, and their results out again.
+
+mod driver;
+pub(crate) mod entry;

@@ -1,0 +1,168 @@
+//! A reduction one value at a time, and the plain loops that follow from that.
+
+use bytemuck::{Pod, Zeroable, cast_slice_mut};
+
+use crate::engine::{arch::Isa, mover::Tile};
+
+/// How values become a total.
+pub(super) trait Fold: Copy + Sync {
+    type Value: Pod;
+    type Total: Pod;
+    /// Whether a total depends on where its values are in their lane.
+    const IS_INDEXED: bool = false;
+
+    /// Whether its moving windows are common enough to pay for loops of their own, in every user's build.
+    const SLIDES_IN_VECTORS: bool = false;
+
+    /// The total of one value, which is at `index` in its lane.
+    fn lift(&self, value: Self::Value, index: usize) -> Self::Total;
+
+    /// The total of the values of both.
+    fn combine(&self, a: Self::Total, b: Self::Total) -> Self::Total;
+
+    /// The total if each index were greater by `distance`.
+    #[inline(always)]
+    fn later(&self, total: Self::Total, _distance: usize) -> Self::Total {
+        total
+    }
+}
+
+/// Where a tile's totals go.
+pub(crate) struct TileTotals<'p> {
+    pub isa: Isa,
+    /// One for each lane of the tile.
+    pub totals: &'p mut [u8],
+    /// Whether the tile starts its lanes, so that the totals are to be overwritten.
+    pub fresh: bool,
+    /// Whether it also ends them, and the totals are joined with no others. It is false after a
+    /// loader, whose finish may need all of a total.
+    pub whole: bool,
+    /// The index in its lane of the first value, and from one row to the next if lanes are columns.
+    pub first: usize,
+    pub step: usize,
+    /// [`Reducer::spare_bytes`](super::Reducer::spare_bytes), from the start of a line.
+    pub spare: &'p mut [u8],
+}
+
+/// Totals that belong together: each block of `count × period` has `count` for each of `period`
+/// results.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct TotalGroups {
+    pub count: usize,
+    pub period: usize,
+    /// What the indices of each group lack, beside those of the one before.
+    pub lag: usize,
+}
+
+/// A [`Fold`] with its types erased.
+pub(super) trait TileFold: Sync {
+    /// Folds the first `period` columns of the tile into their totals. While there are more totals,
+    /// the tile is [staggered](Tile::staggered), and their columns come every `period × rows`.
+    fn across(&self, tile: &Tile<'_>, period: usize, pass: TileTotals<'_>);
+
+    /// Folds each row of the tile into its total.
+    fn along(&self, tile: &Tile<'_>, pass: TileTotals<'_>);
+
+    /// Leaves one total for each result, at the front.
+    fn join(&self, totals: &mut [u8], groups: TotalGroups);
+}
+
+/// A fold with no vector code.
+pub(super) struct Plain<F>(pub F);
+
+impl<F: Fold> TileFold for Plain<F> {
+    fn across(&self, tile: &Tile<'_>, period: usize, pass: TileTotals<'_>) {
+        across(&self.0, tile, period, pass);
+    }
+
+    fn along(&self, tile: &Tile<'_>, pass: TileTotals<'_>) {
+        along(&self.0, tile, pass);
+    }
+
+    fn join(&self, totals: &mut [u8], groups: TotalGroups) {
+        join(&self.0, totals, groups);
+    }
+}
+
+/// Replaces a total, or adds to it.
+#[inline(always)]
+pub(super) fn absorb<F: Fold>(fold: &F, total: &mut F::Total, fresh: bool, more: F::Total) {
+    *total = if fresh { more } else { fold.combine(*total, more) };
+}
+
+#[inline(never)]
+pub(super) fn across<F: Fold>(fold: &F, tile: &Tile<'_>, period: usize, pass: TileTotals<'_>) {
+    let (rows, totals) = (tile.of::<F::Value>(), cast_slice_mut::<u8, F::Total>(pass.totals));
+    for (block, totals) in totals.chunks_mut(period).enumerate() {
+        for row in 0..rows.count() {
+            let (index, fresh) = (pass.first + row * pass.step, pass.fresh && row == 0);
+            let values = &rows.row(row)[block * period * rows.count()..];
+            for (total, &value) in totals.iter_mut().zip(values) {
+                absorb(fold, total, fresh, fold.lift(value, index));
+            }
+        }
+    }
+}
+
+#[inline(never)]
+pub(super) fn along<F: Fold>(fold: &F, tile: &Tile<'_>, pass: TileTotals<'_>) {
+    let (rows, totals) = (tile.of::<F::Value>(), cast_slice_mut::<u8, F::Total>(pass.totals));
+    for (row, total) in totals.iter_mut().enumerate() {
+        let values = rows.row(row);
+        let mut sum = fold.lift(values[0], pass.first);
+        for (&value, index) in values[1..].iter().zip(pass.first + 1..) {
+            sum = fold.combine(sum, fold.lift(value, index));
+        }
+        absorb(fold, total, pass.fresh, sum);
+    }
+}
+
+/// Joins the first groups of `COUNT` neighbours, and says how many. With that as a constant, the
+/// compiler parts them with shuffles.
+fn join_short<F: Fold, const COUNT: usize>(fold: &F, totals: &mut [F::Total], lag: usize) -> usize {
+    // Each fold has a copy for each count, and a longer piece would be unrolled into kilobytes.
+    const PIECE: usize = 4;
+    let (pieces, mut joined) = (totals.len() / (COUNT * PIECE), [Zeroable::zeroed(); PIECE]);
+    for first in (0..pieces).map(|piece| piece * PIECE) {
+        let groups = totals[first * COUNT..][..PIECE * COUNT].as_chunks::<COUNT>().0;
+        for (sum, group) in joined.iter_mut().zip(groups) {
+            *sum = (1..COUNT)
+                .fold(group[0], |sum, at| fold.combine(sum, fold.later(group[at], at * lag)));
+        }
+        totals[first..][..PIECE].copy_from_slice(&joined);
+    }
+    pieces * PIECE
+}
+
+pub(super) fn join<F: Fold>(
+    fold: &F,
+    totals: &mut [u8],
+    TotalGroups { count, period, lag }: TotalGroups,
+) {
+    let totals = cast_slice_mut::<u8, F::Total>(totals);
+    let done = match count {
+        _ if const { size_of::<F::Total>() > 8 } || period > 1 => 0,
+        2 => join_short::<F, 2>(fold, totals, lag),
+        3 => join_short::<F, 3>(fold, totals, lag),
+        4 => join_short::<F, 4>(fold, totals, lag),
+        _ => 0,
+    };
+    for block in done..totals.len() / (count * period) {
+        let lanes = block * count * period..(block * count + 1) * period;
+        let add = |sum, more, group: usize| fold.combine(sum, fold.later(more, group * lag));
+        if const { size_of::<F::Total>() > 16 } {
+            // Moments are slow to combine, so the lanes take turns and their steps overlap.
+            for group in 1..count {
+                for at in lanes.clone() {
+                    totals[at] = add(totals[at], totals[at + group * period], group);
+                }
+            }
+            lanes.zip(block * period..).for_each(|(at, place)| totals[place] = totals[at]);
+        } else {
+            for (at, place) in lanes.zip(block * period..) {
+                totals[place] = (1..count)
+                    .fold(totals[at], |sum, group| add(sum, totals[at + group * period], group));
+            }
+        }
+    }
+}

@@ -1,0 +1,317 @@
+//! A built-in reduction of one type, as the table that the driver runs.
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+
+use super::{
+    columns::PART_BYTES,
+    fold::{Fold, Plain, TileFold, TileTotals, TotalGroups},
+    slide::Slide,
+    vector::VectorFold,
+    vectorised::Vectorised,
+};
+use crate::engine::{
+    arch::{Isa, LINE, with_simd},
+    load::Loader,
+    mover::{Prefetch, Tile},
+    number::{Number, PerKind},
+};
+
+/// What a loader converts at a time.
+const LOADED_BYTES: usize = 16 << 10;
+
+/// The rows of that, if lanes are columns: enough to pay for widening their parts.
+const LOADED_ROWS: usize = 16;
+
+/// The largest total and the largest result of any reducer.
+pub(crate) const MOST_TOTAL_BYTES: usize = 40;
+pub(crate) const MOST_RESULT_BYTES: usize = 32;
+
+/// A reduction of [`ops`](crate::ops) whose leaves are compiled in this crate.
+pub trait BuiltIn {
+    const NAME: &'static str;
+    const LEAVES: PerKind<Reducer>;
+    /// The leaves of floats that leave out NaNs. They give the same type of result.
+    const SKIPPING: PerKind<Reducer>;
+    /// The leaves for integers that are beyond [`LEAVES`](Self::LEAVES). They give an `Exact` in place
+    /// of the first number of a result.
+    const WIDE: Option<PerKind<Reducer>> = None;
+    /// Whether it needs each value's index, so that the axes are walked in logical order.
+    const INDEXED: bool = false;
+
+    /// A lane of this many integers `T` or more needs the [`WIDE`](Self::WIDE) leaves, for a result of
+    /// type `U`.
+    fn wide_from<T: Number, U: Number>() -> u64 {
+        u64::MAX
+    }
+
+    /// See [`Variance::ddof`](crate::ops::Variance::ddof).
+    fn ddof(&self) -> usize {
+        0
+    }
+}
+
+/// One that makes a number of numbers.
+pub trait NumberReduction: BuiltIn {
+    /// What its leaf for `T` gives.
+    type Exact<T: Number>: Number;
+    /// What it allocates.
+    type Result<T: Number>: Number;
+}
+
+/// The values in each result, and the degrees of freedom that a variance takes off that.
+#[derive(Clone, Copy)]
+pub(crate) struct Divisor {
+    pub count: usize,
+    pub ddof: usize,
+}
+
+/// How a total becomes a result.
+pub(super) trait Finish: Copy + Sync {
+    type Total: Pod;
+    type Result: Pod;
+
+    fn finish(&self, total: Self::Total, divisor: Divisor) -> Self::Result;
+}
+
+/// A [`Finish`] with its types erased.
+trait TileFinish: Sync {
+    fn finish_all(&self, isa: Isa, totals: &[u8], results: &mut [u8], divisor: Divisor);
+}
+
+impl<F: Finish> TileFinish for F {
+    fn finish_all(&self, isa: Isa, totals: &[u8], results: &mut [u8], divisor: Divisor) {
+        let this = *self;
+        let pairs = cast_slice_mut(results).iter_mut().zip(cast_slice(totals));
+        with_simd!(isa, |_simd| for (result, &total) in pairs {
+            *result = this.finish(total, divisor);
+        });
+    }
+}
+
+/// A reducer whose totals are `f32`s.
+pub(crate) struct NarrowReducer {
+    pub reducer: Reducer,
+    /// Makes the reducer's results as `f32`s, which they are exactly, and says whether all are sure.
+    pub finish: fn(Isa, &[u8], &mut [u8], Divisor) -> bool,
+}
+
+/// Values go through the loader, if any, to the fold. Totals go through the finish, if any.
+#[derive(Clone, Copy)]
+pub struct Reducer {
+    loader: Option<Loader>,
+    fold: &'static dyn TileFold,
+    finish: Option<&'static dyn TileFinish>,
+    /// What moving windows need, unless the fold depends on indices.
+    pub(crate) slide: Option<&'static dyn Slide>,
+    /// A quicker reducer for windows that take few roundings. See `narrow.rs`.
+    pub(crate) narrow: Option<&'static NarrowReducer>,
+    /// A quicker way to the same results, for the usual types of points and pixels. See
+    /// `short_rows.rs`.
+    pub(crate) short_rows: Option<fn(Isa, &Tile<'_>, &mut [u8])>,
+    pub(crate) total_bytes: usize,
+    pub(crate) result_bytes: usize,
+    /// The result of no values, if there is one.
+    pub(crate) empty: Option<&'static [u8]>,
+    /// The reducers that redo the results which this one may have got wrong. See `rescue.rs`.
+    pub(crate) retries: &'static [Reducer],
+    /// Whether it or a retry has a loader. If not, a few lanes need no spare room.
+    pub(crate) loads: bool,
+}
+
+impl std::fmt::Debug for Reducer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Reducer").finish_non_exhaustive()
+    }
+}
+
+impl Reducer {
+    const fn new<F: Fold>(fold: &'static dyn TileFold, slide: &'static F) -> Reducer {
+        let bytes = size_of::<F::Total>();
+        assert!(bytes <= MOST_TOTAL_BYTES);
+        Reducer {
+            loader: None,
+            fold,
+            finish: None,
+            slide: if F::IS_INDEXED { None } else { Some(slide) },
+            narrow: None,
+            short_rows: None,
+            total_bytes: bytes,
+            result_bytes: bytes,
+            empty: None,
+            retries: &[],
+            loads: false,
+        }
+    }
+
+    pub(super) const fn plain<F: Fold>(fold: &'static Plain<F>) -> Reducer {
+        Reducer::new(fold, &fold.0)
+    }
+
+    pub(super) const fn vectors<F: VectorFold<K>, const K: usize>(
+        fold: &'static Vectorised<F, K>,
+    ) -> Reducer {
+        Reducer::new(fold, &fold.0)
+    }
+
+    pub(super) const fn with_short_rows(self, fold: fn(Isa, &Tile<'_>, &mut [u8])) -> Reducer {
+        Reducer { short_rows: Some(fold), ..self }
+    }
+
+    pub(super) const fn with_narrow(self, narrow: &'static NarrowReducer) -> Reducer {
+        Reducer { narrow: Some(narrow), ..self }
+    }
+
+    pub(super) const fn loading(self, loader: Option<Loader>) -> Reducer {
+        // The shortcuts read the input as it lies, so they suit only the fold's own type.
+        let short_rows = if loader.is_some() { None } else { self.short_rows };
+        let narrow = if loader.is_some() { None } else { self.narrow };
+        Reducer { loader, narrow, short_rows, loads: self.loads || loader.is_some(), ..self }
+    }
+
+    pub(super) const fn finishing<F: Finish>(self, finish: &'static F) -> Reducer {
+        assert!(
+            size_of::<F::Total>() == self.total_bytes
+                && size_of::<F::Result>() <= MOST_RESULT_BYTES
+        );
+        Reducer { finish: Some(finish), result_bytes: size_of::<F::Result>(), ..self }
+    }
+
+    pub(super) const fn with_empty<R: bytemuck::NoUninit>(self, result: &'static R) -> Reducer {
+        assert!(size_of::<R>() == self.result_bytes);
+        Reducer { empty: Some(bytemuck::must_cast_slice(std::slice::from_ref(result))), ..self }
+    }
+
+    pub(super) const fn retrying(self, retries: &'static [Reducer]) -> Reducer {
+        let (mut loads, mut rest) = (self.loads, retries);
+        while let [retry, later @ ..] = rest {
+            (loads, rest) = (loads || retry.loads, later);
+        }
+        Reducer { retries, loads, ..self }
+    }
+
+    /// What a [`TileTotals`] over up to `columns` needs, with or without a retry.
+    #[inline]
+    pub(crate) const fn spare_bytes(columns: usize) -> usize {
+        LOADED_BYTES + (columns + 2 * LINE) * PART_BYTES
+    }
+
+    /// Folds each column of the tile into its total, or else each row.
+    #[inline]
+    pub(crate) fn absorb(&self, tile: &Tile<'_>, across: bool, pass: TileTotals<'_>) {
+        match &self.loader {
+            Some(loader) => self.absorb_loaded(loader, tile, across, pass),
+            None if across => self.fold.across(tile, tile.len(), pass),
+            None => self.fold.along(tile, pass),
+        }
+    }
+
+    /// Folds the columns of blocks that follow each other in a `run`, which is a single row.
+    pub(crate) fn absorb_blocks(
+        &self,
+        run: &Tile<'_>,
+        [rows, period]: [usize; 2],
+        pass: TileTotals<'_>,
+    ) {
+        let Some(loader) = &self.loader else {
+            return self.fold.across(&run.staggered(rows, period), period, pass);
+        };
+        let (block, fitting) = (rows * period, LOADED_BYTES / loader.width / (rows * period));
+        let (lot, spare) = (fitting.max(1), pass.spare);
+        for (number, totals) in pass.totals.chunks_mut(lot * period * self.total_bytes).enumerate()
+        {
+            let part =
+                run.part(0..1, number * lot * block..run.len().min((number + 1) * lot * block));
+            if fitting == 0 {
+                let pass = TileTotals { totals, spare: &mut *spare, ..pass };
+                self.absorb_loaded(loader, &part.folded(period), true, pass);
+            } else {
+                let (room, spare) = spare.split_at_mut(LOADED_BYTES);
+                let loaded = loader.load(pass.isa, &part, room).staggered(rows, period);
+                self.fold.across(
+                    &loaded,
+                    period,
+                    TileTotals { totals, spare, whole: false, ..pass },
+                );
+            }
+        }
+    }
+
+    /// Whether [`lift`](Self::lift) takes several layers, and several rows.
+    pub(crate) fn lifts_layers(&self) -> bool {
+        self.loader.is_none()
+    }
+
+    /// Makes a total of the values at each place of some tiles. Panics unless the fold slides.
+    pub(crate) fn lift(&self, isa: Isa, layers: &[Tile<'_>], totals: &mut [u8], spare: &mut [u8]) {
+        let slide = self.slide.expect("the fold slides");
+        let Some(loader) = &self.loader else { return slide.lift_all(isa, layers, totals) };
+        let (row, piece) = (layers[0], LOADED_BYTES / loader.width);
+        assert!(layers.len() == 1 && row.rows() == 1);
+        for (number, totals) in totals.chunks_mut(piece * self.total_bytes).enumerate() {
+            let part = row.part(0..1, number * piece..row.len().min((number + 1) * piece));
+            slide.lift_all(isa, &[loader.load(isa, &part, spare)], totals);
+        }
+    }
+
+    fn absorb_loaded(&self, loader: &Loader, tile: &Tile<'_>, across: bool, pass: TileTotals<'_>) {
+        let (room, spare) = pass.spare.split_at_mut(LOADED_BYTES);
+        let most = LOADED_BYTES / loader.width;
+        let breadth = tile.len().min(most / if across { LOADED_ROWS } else { 4 });
+        let height = most / breadth / 4 * 4;
+        for top in (0..tile.rows()).step_by(height) {
+            for left in (0..tile.len()).step_by(breadth) {
+                let rows = top..tile.rows().min(top + height);
+                let columns = left..tile.len().min(left + breadth);
+                let mut part = tile.part(rows.clone(), columns.clone());
+                if let Prefetch::Onwards(next) = tile.prefetch {
+                    let later = match (columns.end < tile.len(), rows.end < tile.rows()) {
+                        (true, _) => tile.address(top, columns.end),
+                        (false, true) => tile.address(rows.end, 0),
+                        (false, false) => tile.address(0, 0).wrapping_offset(next),
+                    };
+                    part.prefetch = Prefetch::Ahead(
+                        later.addr().wrapping_sub(tile.address(top, left).addr()) as isize,
+                    );
+                }
+                let loaded = loader.load(pass.isa, &part, room);
+                let (lanes, done) = if across { (columns, top) } else { (rows, left) };
+                let piece = TileTotals {
+                    totals: &mut pass.totals[lanes.start * self.total_bytes..]
+                        [..lanes.len() * self.total_bytes],
+                    fresh: pass.fresh && done == 0,
+                    whole: false,
+                    first: pass.first + done * pass.step,
+                    spare: &mut *spare,
+                    ..pass
+                };
+                if across {
+                    self.fold.across(&loaded, loaded.len(), piece)
+                } else {
+                    self.fold.along(&loaded, piece)
+                }
+            }
+        }
+    }
+
+    /// Leaves one total for each result, at the front.
+    pub(crate) fn join(&self, totals: &mut [u8], groups: TotalGroups) {
+        self.fold.join(totals, groups);
+    }
+
+    /// The results of some totals: either those themselves, or the start of `room`.
+    #[inline]
+    pub(crate) fn finish<'r>(
+        &self,
+        isa: Isa,
+        totals: &'r mut [u8],
+        room: &'r mut [u8],
+        lanes: usize,
+        divisor: Divisor,
+    ) -> &'r mut [u8] {
+        let totals = &mut totals[..lanes * self.total_bytes];
+        let Some(finish) = self.finish else { return totals };
+        let results = &mut room[..lanes * self.result_bytes];
+        finish.finish_all(isa, totals, results, divisor);
+        results
+    }
+}

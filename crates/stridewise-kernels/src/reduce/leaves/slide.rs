@@ -1,0 +1,158 @@
+//! The steps of moving windows, on arrays of totals. They are the same for every fold.
+//!
+//! Nothing is ever subtracted, so a NaN or a huge value affects only the windows that hold it.
+
+use std::convert::identity;
+
+use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
+
+use super::fold::{Fold, TileTotals, across};
+use crate::engine::{
+    arch::{Isa, prefetch_ahead},
+    mover::Tile,
+};
+
+/// More rows than this pay for a sweep.
+pub(crate) const MOST_LAYERS: usize = 8;
+
+/// A [`Fold`] with its types erased.
+pub(crate) trait Slide: Sync {
+    /// Makes a total of the values at each place of up to [`MOST_LAYERS`] tiles of one size.
+    fn lift_all(&self, isa: Isa, layers: &[Tile<'_>], totals: &mut [u8]);
+
+    /// Fills `merged` with the combinations of the totals at the same places of both.
+    fn merge(&self, isa: Isa, pair: [&[u8]; 2], merged: &mut [u8]);
+
+    /// Fills `windows` with the combinations of `len` totals, `period` apart from the same place.
+    /// It takes three steps for each, one at a time.
+    fn windows(&self, totals: &[u8], len: usize, period: usize, windows: &mut [u8]);
+}
+
+impl<F: Fold> Slide for F {
+    fn lift_all(&self, isa: Isa, layers: &[Tile<'_>], totals: &mut [u8]) {
+        assert!(const { !F::IS_INDEXED });
+        if const { !F::SLIDES_IN_VECTORS } {
+            return for_each_row(isa, layers, totals, &|row, pass| {
+                across(self, row, row.len(), pass)
+            });
+        }
+        let fold = *self;
+        isa.on_slice(
+            cast_slice_mut::<u8, F::Total>(totals),
+            #[inline(always)]
+            move |totals| {
+                let (mut rows, ahead) =
+                    ([&[][..]; MOST_LAYERS], layers[0].of::<F::Value>().ahead());
+                let rows = &mut rows[..layers.len()];
+                for (number, totals) in totals.chunks_exact_mut(layers[0].len()).enumerate() {
+                    rows.iter_mut()
+                        .zip(layers)
+                        .for_each(|(row, layer)| *row = layer.of().row(number));
+                    match size_of::<F::Total>() {
+                        1 | 2 if totals.len() >= 32 => lift::<F, 32>(&fold, rows, ahead, totals),
+                        3..=16 if totals.len() >= 16 => lift::<F, 16>(&fold, rows, ahead, totals),
+                        _ => lift::<F, 1>(&fold, rows, 0, totals),
+                    }
+                }
+            },
+        );
+    }
+
+    fn merge(&self, isa: Isa, [a, b]: [&[u8]; 2], merged: &mut [u8]) {
+        assert!(const { !F::IS_INDEXED });
+        let (fold, a, b) = (*self, cast_slice(&a[..merged.len()]), cast_slice(&b[..merged.len()]));
+        let merged = cast_slice_mut::<u8, F::Total>(merged);
+        let work = identity(
+            #[inline(always)]
+            move |merged: &mut [F::Total]| {
+                for (total, (&a, &b)) in merged.iter_mut().zip(a.iter().zip(b)) {
+                    *total = fold.combine(a, b);
+                }
+            },
+        );
+        if const { F::SLIDES_IN_VECTORS } {
+            isa.on_slice(merged, work)
+        } else {
+            isa.on_slice_narrower(merged, work)
+        }
+    }
+
+    /// A window is the end of one block of `len` and the start of the next (van Herk, 1992).
+    fn windows(&self, totals: &[u8], len: usize, period: usize, windows: &mut [u8]) {
+        assert!(const { !F::IS_INDEXED });
+        let (totals, windows) = (cast_slice::<u8, F::Total>(totals), cast_slice_mut(windows));
+        let block = len * period;
+        for (number, windows) in windows.chunks_mut(block).enumerate() {
+            let (own, next) = totals[number * block..].split_at(block);
+            for lane in 0..period.min(windows.len()) {
+                let mut suffix = own[block - period + lane];
+                for at in (0..len).rev().map(|index| index * period + lane) {
+                    if at < block - period {
+                        suffix = self.combine(own[at], suffix);
+                    }
+                    if let Some(window) = windows.get_mut(at) {
+                        *window = suffix;
+                    }
+                }
+                let mut prefix = None;
+                for at in (period + lane..windows.len()).step_by(period) {
+                    let last = next[at - period];
+                    let longer = prefix.map_or(last, |prefix| self.combine(prefix, last));
+                    (windows[at], prefix) = (self.combine(windows[at], longer), Some(longer));
+                }
+            }
+        }
+    }
+}
+
+/// Calls `fold` with each row of each layer, and that row's totals.
+fn for_each_row(
+    isa: Isa,
+    layers: &[Tile<'_>],
+    totals: &mut [u8],
+    fold: &dyn Fn(&Tile<'_>, TileTotals<'_>),
+) {
+    let row_bytes = totals.len() / layers[0].rows();
+    for (row, totals) in totals.chunks_exact_mut(row_bytes).enumerate() {
+        for (number, layer) in layers.iter().enumerate() {
+            let pass = TileTotals {
+                isa,
+                totals,
+                fresh: number == 0,
+                whole: false,
+                first: 0,
+                step: 1,
+                spare: &mut [],
+            };
+            fold(&layer.part(row..row + 1, 0..layer.len()), pass);
+        }
+    }
+}
+
+/// Takes `PIECE` columns at a time, of which there are at least as many. The last piece overlaps its
+/// neighbour.
+#[inline(always)]
+fn lift<F: Fold, const PIECE: usize>(
+    fold: &F,
+    rows: &[&[F::Value]],
+    ahead: isize,
+    totals: &mut [F::Total],
+) {
+    let last = totals.len() - PIECE;
+    for start in (0..totals.len().div_ceil(PIECE)).map(|piece| last.min(piece * PIECE)) {
+        let values = &rows[0][start..][..PIECE];
+        let mut piece = [Zeroable::zeroed(); PIECE];
+        for (total, &value) in piece.iter_mut().zip(values) {
+            *total = fold.lift(value, 0);
+        }
+        prefetch_ahead(values, ahead);
+        for row in &rows[1..] {
+            let values = &row[start..][..PIECE];
+            prefetch_ahead(values, ahead);
+            for (total, &value) in piece.iter_mut().zip(values) {
+                *total = fold.combine(*total, fold.lift(value, 0));
+            }
+        }
+        totals[start..][..PIECE].copy_from_slice(&piece);
+    }
+}

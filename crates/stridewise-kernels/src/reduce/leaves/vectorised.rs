@@ -1,0 +1,45 @@
+//! Choosing between a fold's vector loops and its plain ones.
+
+use super::{
+    columns,
+    columns::Sweeping,
+    fold,
+    fold::{TileFold, TileTotals, TotalGroups},
+    vector::{STREAMS, VectorFold, along, slots},
+};
+use crate::engine::{arch::with_simd, mover::Tile};
+
+/// A fold with its vector code.
+pub(super) struct Vectorised<F, const K: usize>(pub F);
+
+impl<F: VectorFold<K>, const K: usize> TileFold for Vectorised<F, K> {
+    fn across(&self, tile: &Tile<'_>, period: usize, pass: TileTotals<'_>) {
+        if tile.len() < 2 * slots::<F::Cell>() || (F::IS_EXACT && pass.isa.is_oldest()) {
+            return fold::across(&self.0, tile, period, pass);
+        }
+        columns::across(&Sweeping::<F, K>(self.0), tile, period, pass);
+    }
+
+    fn along(&self, tile: &Tile<'_>, pass: TileTotals<'_>) {
+        // A row that is left over can be cut into streams, unless it is short.
+        let vectors = match tile.len() / slots::<F::Cell>() {
+            0 => 0,
+            1..STREAMS => tile.rows() / STREAMS * STREAMS,
+            _ => tile.rows(),
+        };
+        if vectors == 0 {
+            return fold::along(&self.0, tile, pass);
+        }
+        if vectors < tile.rows() {
+            let totals = &mut pass.totals[vectors * size_of::<F::Total>()..];
+            let rest = tile.part(vectors..tile.rows(), 0..tile.len());
+            fold::along(&self.0, &rest, TileTotals { totals, spare: &mut [], ..pass });
+        }
+        let (fold, tile) = (self.0, tile.part(0..vectors, 0..tile.len()));
+        with_simd!(pass.isa, |simd| along(simd, &fold, &tile, pass));
+    }
+
+    fn join(&self, totals: &mut [u8], groups: TotalGroups) {
+        fold::join(&self.0, totals, groups);
+    }
+}

@@ -1,0 +1,102 @@
+//! The constants that fix the order of arithmetic, with those beside each leaf. Changing one
+//! changes results in their last bits, so none may depend on the machine, the threads or the output.
+
+/// A row of this many bytes fills a few vectors.
+pub(crate) const VECTOR_ROW_BYTES: usize = 64;
+
+/// Any reduction of this many elements is gathered and done as one tile.
+pub(crate) const TINY_REDUCTION_LEN: usize = 256;
+
+/// So is one of this many that is a tile where it lies, however short its rows.
+pub(crate) const NARROW_REDUCTION_LEN: usize = 768;
+
+/// With longer rows it may have this size, if it has at most that many results.
+pub(crate) const SMALL_REDUCTION_BYTES: usize = 128 << 10;
+pub(crate) const SMALL_REDUCTION_RESULTS: usize = 1024;
+
+/// Along a shorter run, adding up a vector's slots at its end costs more than turning the tile.
+pub(crate) const ALONG_BYTES: usize = 512;
+
+/// The same for a contiguous run, which needs no staging.
+pub(crate) const DENSE_ALONG_BYTES: usize = 64;
+
+/// Fewer results than this cannot fill a vector.
+pub(crate) const ACROSS_RESULTS: usize = 16;
+
+/// A shorter run of alternating results does not pay for joining their copies.
+pub(crate) const INTERLEAVED_BYTES: usize = 2048;
+
+/// The same where the results fill vectors without copies.
+pub(crate) const WIDE_INTERLEAVED_BYTES: usize = 32 << 10;
+
+/// Fewer rows than this do not pay for joining the totals of a woven axis.
+pub(crate) const WOVEN_ROWS: usize = 8;
+
+/// Unless they have this many results, which are joined in vectors.
+pub(crate) const WOVEN_RESULTS: usize = 64;
+
+/// Blocks are stacked if each has fewer results than this, and at most that many rows. Beyond
+/// either, one block pays for a batch of its own.
+pub(crate) const STACKED_RESULTS: usize = 256;
+pub(crate) const STACKED_ROWS: usize = 512;
+
+/// The input of a stack: enough to pay for a batch, and no more than L1 holds.
+pub(crate) const STACKED_BYTES: usize = 32 << 10;
+
+/// A batch's share of a row: long enough to be a stream to the hardware's prefetcher, and short
+/// enough that its parts stay in L1.
+pub(crate) const ROW_BYTES: usize = 8 << 10;
+
+/// The rows of a tile: whole parts of every leaf.
+pub(crate) const TILE_ROWS: usize = 384;
+
+/// The rows that are staged together, and the bytes.
+pub(crate) const STAGED_ROWS: usize = 96;
+pub(crate) const STAGED_BYTES: usize = 16 << 10;
+
+/// Less contiguous input than this does not pay for a call of a leaf, and is staged with the next.
+pub(crate) const UNSTAGED_BYTES: usize = 256;
+
+/// The same for the rows of a whole batch, which also pays for finishing and writing its results.
+pub(crate) const UNSTAGED_TILE_BYTES: usize = 2048;
+
+/// The least input of a tile whose rows are runs of lanes, so that each quarter is a stream.
+pub(crate) const ALONG_TILE_BYTES: usize = 128 << 10;
+
+/// The room for a batch's totals, and what a plan allows for each. It is made again for a larger one.
+pub(crate) const BATCH_TOTALS_BYTES: usize = 128 << 10;
+pub(crate) const USUAL_TOTAL_BYTES: usize = 32;
+
+/// The room for all segments' totals.
+pub(crate) const SEGMENT_TOTALS_BYTES: usize = 512 << 10;
+
+/// A window is read whole, for each result, while it has at most this many values for each step.
+pub(crate) const DIRECT_WINDOW: usize = 8;
+
+/// Elements this wide gain from sliding even the shortest window, if it moves by one.
+pub(crate) const ALWAYS_SLID_BYTES: usize = 4;
+
+/// A short window goes down lines of this many lanes. With fewer, a step for each line costs too much.
+pub(crate) const LONG_LINE_LANES: usize = 256;
+
+/// Contiguous lanes are not cut, and so need no gathering, while a line of them has at most so many.
+pub(crate) const WHOLE_LINE_LEN: usize = 6 << 10;
+
+/// With this many lanes nearer in memory than any window, vectors lie across those.
+pub(crate) const WINDOW_LANES: usize = 32;
+
+/// The input of one line of moving windows: a stream to memory, and its totals stay in L1.
+pub(crate) const LINE_BYTES: usize = 4096;
+
+/// Pieces of a line overlap by a window, so each has at least this many.
+pub(crate) const LINE_WINDOWS: usize = 6;
+
+/// The totals of all the lines of a window, so that they stay in L2.
+pub(crate) const RING_LEN: usize = 32 << 10;
+
+/// Windows are doubled in vectors while the passes times the size of a total are at most this.
+/// Beyond it, three steps for each total in turn cost less.
+pub(crate) const DOUBLED_BYTES: usize = 96;
+
+/// However small the totals, so that time stops growing with the window.
+pub(crate) const MOST_DOUBLINGS: usize = 16;

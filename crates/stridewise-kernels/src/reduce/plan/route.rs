@@ -1,0 +1,75 @@
+//! What a plan has decided for a reduction.
+
+use std::fmt;
+
+use stridewise_layout::{Axes, Layout, plumbing::PerAxis};
+
+use super::{Demands, Sliding, Small, Tiled, USUAL_TOTAL_BYTES};
+use crate::{
+    engine::{
+        axes::Choice,
+        machine::Machine,
+        plan::{
+            batches::{AxisOrder, nest_over},
+            planned::Route,
+        },
+    },
+    error::Result,
+};
+
+/// A reduction's plan, for any operation.
+#[derive(Clone, Debug)]
+pub(crate) enum ReduceRoute {
+    Nothing,
+    Small(Small),
+    Sliding(Box<Sliding>),
+    /// Upwards through memory; and in logical order, if that differs.
+    Tiled(Box<Tiled>, Option<Box<Tiled>>),
+}
+
+impl Route for ReduceRoute {
+    type Request = Choice;
+
+    #[inline(always)]
+    fn shape<'s>(
+        choice: &Choice,
+        input: &'s Layout,
+        room: &'s mut PerAxis<usize>,
+    ) -> Result<&'s [usize]> {
+        Ok(choice.result_shape(input.shape(), room))
+    }
+
+    fn plan(
+        &Choice { axes, .. }: &Choice,
+        [input, output]: [&Layout; 2],
+        width: usize,
+        machine: Machine,
+    ) -> Result<Self> {
+        let tiled = |forwards| {
+            let demands = Demands { forwards, total_bytes: USUAL_TOTAL_BYTES };
+            Box::new(Tiled::new(input, axes, output, width, demands, machine))
+        };
+        Ok(if input.is_empty() {
+            ReduceRoute::Nothing
+        } else if let Some(small) = Small::of(input, axes, width) {
+            ReduceRoute::Small(small)
+        } else if let Some(sliding) = Sliding::new(input, axes, output, width, machine) {
+            ReduceRoute::Sliding(Box::new(sliding))
+        } else {
+            let in_memory = AxisOrder::of(input, axes).nest(input, Axes::NONE);
+            let differs = in_memory.loops() != nest_over(input, axes).loops();
+            ReduceRoute::Tiled(tiled(false), differs.then(|| tiled(true)))
+        })
+    }
+}
+
+impl fmt::Display for ReduceRoute {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            ReduceRoute::Nothing => f.write_str("nothing"),
+            ReduceRoute::Small(small) => small.fmt(f),
+            ReduceRoute::Sliding(sliding) => sliding.fmt(f),
+            ReduceRoute::Tiled(tiled, _) => tiled.fmt(f),
+        }
+    }
+}

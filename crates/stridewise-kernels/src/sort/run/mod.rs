@@ -1,0 +1,6 @@
+//! Bringing lanes to a sort's leaf, and its results out again.
+
+pub(crate) mod entry;
+mod indices;
+mod values;
+mod walk;

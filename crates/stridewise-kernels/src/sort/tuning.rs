@@ -1,0 +1,7 @@
+//! The constants that are chosen for speed, each with its reason. None of them changes a result.
+
+/// The lengths of top-k's chunks. Long ones make fewer to rank, and more to read again.
+pub(crate) const FILTER_CHUNKS: [usize; 2] = [16, 128];
+
+/// Top-k's sieve has a multiple of this many slots: a few vectors.
+pub(crate) const SIEVE_SLOTS: usize = 32;
