@@ -130,15 +130,26 @@ impl<const N: usize> LoopNest<N> {
     }
 
     #[doc(hidden)]
-    pub fn into_memory_order(mut self) -> Self {
+    #[inline]
+    pub fn into_memory_order(self) -> Self {
+        self.into_order_of(0)
+    }
+
+    /// Walks operand `leader` upwards through memory. The others break ties.
+    #[doc(hidden)]
+    pub fn into_order_of(mut self, leader: usize) -> Self {
+        let ranked = |&Loop { mut strides, .. }: &Loop<N>| {
+            strides.swap(0, leader);
+            strides
+        };
         for each in &mut self.loops {
-            if each.strides.iter().find(|&&stride| stride != 0).is_some_and(|&stride| stride < 0) {
+            if ranked(each).into_iter().find(|&it| it != 0).is_some_and(|stride| stride < 0) {
                 self.bases = stepped(self.bases, each.strides, each.extent - 1);
                 each.strides = each.strides.map(isize::wrapping_neg);
             }
         }
         // An insertion sort: stable, allocation-free and the quickest at these sizes.
-        let key = |each: &Loop<N>| Reverse(each.strides.map(isize::unsigned_abs));
+        let key = |each: &Loop<N>| Reverse(ranked(each).map(isize::unsigned_abs));
         let loops = &mut self.loops[..];
         for unsorted in 1..loops.len() {
             let mut at = unsorted;

@@ -20,6 +20,11 @@ pub struct Wheel<const N: usize> {
 }
 
 impl<const N: usize> Wheel<N> {
+    #[inline(always)]
+    fn new(axis: Loop<N>) -> Self {
+        Wheel { axis, index: 0 }
+    }
+
     /// Moves on by one, or back to 0, and tells whether the next wheel can stay.
     #[inline(always)]
     fn turn(&mut self, offsets: &mut [isize; N]) -> bool {
@@ -44,12 +49,18 @@ impl<const N: usize> Wheel<N> {
     }
 }
 
-/// Where an odometer keeps all its wheels but the fastest, slowest first.
+/// Where an odometer keeps all its wheels but the two fastest, slowest first.
 pub trait Wheels<const N: usize>: Clone + Send + Sync {
     /// The wheels.
     fn all(&self) -> &[Wheel<N>];
     /// The wheels, to turn.
     fn all_mut(&mut self) -> &mut [Wheel<N>];
+
+    /// Turns them on by one position, and tells whether there was one.
+    #[inline(always)]
+    fn advance(&mut self, offsets: &mut [isize; N]) -> bool {
+        carry(self.all_mut(), offsets)
+    }
 }
 
 /// Wheels for any rank.
@@ -65,22 +76,33 @@ impl<const N: usize> Wheels<N> for AnyRank<N> {
     fn all_mut(&mut self) -> &mut [Wheel<N>] {
         self
     }
+
+    /// The compiler keeps a whole struct in memory if any part of it is indexed at run time. So the
+    /// list is moved out of the walk for as long as it is used.
+    #[inline(always)]
+    fn advance(&mut self, offsets: &mut [isize; N]) -> bool {
+        let mut apart = mem::take(self);
+        let has_moved = carry(&mut apart, offsets);
+        // The stand-in holds no heap, and a drop would take its address.
+        mem::forget(mem::replace(self, apart));
+        has_moved
+    }
 }
 
-/// Wheels with no heap, for a walk of `RANK` loops. The last two are the walk's innermost loop and
-/// the fastest wheel, so they are not used here.
+/// Wheels with no heap, for a walk of `RANK` loops. The last three are the walk's innermost loop
+/// and the two fastest wheels, so they are not used here.
 #[derive(Clone, Copy, Debug)]
 pub struct FixedRank<const RANK: usize>([Wheel<1>; RANK]);
 
 impl<const RANK: usize> Wheels<1> for FixedRank<RANK> {
     #[inline(always)]
     fn all(&self) -> &[Wheel<1>] {
-        &self.0[..RANK.saturating_sub(2)]
+        &self.0[..RANK.saturating_sub(3)]
     }
 
     #[inline(always)]
     fn all_mut(&mut self) -> &mut [Wheel<1>] {
-        &mut self.0[..RANK.saturating_sub(2)]
+        &mut self.0[..RANK.saturating_sub(3)]
     }
 }
 
@@ -99,8 +121,9 @@ impl<const RANK: usize> Wheels<1> for FixedRank<RANK> {
 #[derive(Clone, Debug)]
 pub struct Odometer<const N: usize, W = AnyRank<N>> {
     offsets: [isize; N],
-    /// Kept out of the list, so that the common step touches no memory.
+    // These two are kept out of the list, so that the common steps touch no memory.
     fastest: Wheel<N>,
+    second: Wheel<N>,
     slower: W,
     rank: usize,
     len: usize,
@@ -116,16 +139,19 @@ impl<const N: usize> Odometer<N> {
 
     #[inline(always)]
     pub(crate) fn of_loop(axis: Loop<N>, offsets: [isize; N]) -> Self {
-        let fastest = Wheel { axis, index: 0 };
-        Odometer { offsets, fastest, slower: PerAxis::new(), rank: 1, len: axis.extent }
+        let (fastest, second) = (Wheel::new(axis), Wheel::new(Loop::ONCE));
+        Odometer { offsets, fastest, second, slower: PerAxis::new(), rank: 1, len: axis.extent }
     }
 
     #[inline(always)]
     pub(crate) fn from_loops(loops: &[Loop<N>], offsets: [isize; N]) -> Self {
         let (&fastest, slower) = loops.split_last().unwrap_or((&Loop::ONCE, &[]));
+        let (&second, slower) = slower.split_last().unwrap_or((&Loop::ONCE, &[]));
         let mut odometer = Odometer { rank: loops.len(), ..Odometer::of_loop(fastest, offsets) };
+        odometer.second = Wheel::new(second);
+        odometer.len *= second.extent;
         for &axis in slower {
-            odometer.slower.push(Wheel { axis, index: 0 });
+            odometer.slower.push(Wheel::new(axis));
             odometer.len *= axis.extent;
         }
         odometer
@@ -136,11 +162,13 @@ impl<const RANK: usize> Odometer<1, FixedRank<RANK>> {
     /// Over all of `loops` but the last.
     #[inline(always)]
     pub(crate) fn around(loops: [Loop<1>; RANK]) -> Self {
-        let (wheel, outer) = (|axis| Wheel { axis, index: 0 }, &loops[..RANK.saturating_sub(1)]);
+        let outer = &loops[..RANK.saturating_sub(1)];
+        let from_end = |count| RANK.checked_sub(count).map_or(Loop::ONCE, |axis| loops[axis]);
         Odometer {
             offsets: [0],
-            fastest: wheel(outer.last().copied().unwrap_or(Loop::ONCE)),
-            slower: FixedRank(array::from_fn(|axis| wheel(loops[axis]))),
+            fastest: Wheel::new(from_end(2)),
+            second: Wheel::new(from_end(3)),
+            slower: FixedRank(array::from_fn(|axis| Wheel::new(loops[axis]))),
             rank: outer.len(),
             len: outer.iter().map(|each| each.extent).product(),
         }
@@ -150,10 +178,11 @@ impl<const RANK: usize> Odometer<1, FixedRank<RANK>> {
 /// An odometer that goes over its fastest wheel in sweeps, and is then dropped.
 ///
 /// It holds the list of wheels by reference. So its other numbers can be in registers, and a walk of
-/// two loops, as most small views have, never copies the list.
+/// few loops, as most small views have, never copies the list.
 pub(crate) struct Sweeper<'w, const N: usize> {
     offsets: [isize; N],
     fastest: Wheel<N>,
+    second: Wheel<N>,
     slower: &'w mut [Wheel<N>],
 }
 
@@ -170,7 +199,9 @@ impl<const N: usize> Sweeper<'_, N> {
     pub fn carry(&mut self) {
         let index = mem::take(&mut self.fastest.index);
         self.offsets = stepped(self.offsets, self.fastest.axis.strides, index.wrapping_neg());
-        carry(self.slower, &mut self.offsets);
+        if !self.second.turn(&mut self.offsets) {
+            carry(self.slower, &mut self.offsets);
+        }
     }
 }
 
@@ -189,13 +220,13 @@ impl<const N: usize, W: Wheels<N>> Odometer<N, W> {
     /// Leaves the list of wheels in `room`.
     #[inline(always)]
     pub(crate) fn into_sweeper(self, room: &mut Option<W>) -> Sweeper<'_, N> {
-        let Odometer { offsets, fastest, slower, .. } = self;
+        let Odometer { offsets, fastest, second, slower, .. } = self;
         if slower.all().is_empty() {
             // It holds no heap, and a drop would take its address.
             mem::forget(slower);
-            return Sweeper { offsets, fastest, slower: &mut [] };
+            return Sweeper { offsets, fastest, second, slower: &mut [] };
         }
-        Sweeper { offsets, fastest, slower: room.insert(slower).all_mut() }
+        Sweeper { offsets, fastest, second, slower: room.insert(slower).all_mut() }
     }
 
     #[inline(always)]
@@ -206,7 +237,9 @@ impl<const N: usize, W: Wheels<N>> Odometer<N, W> {
     /// Steps to the next position. From the last it returns `false` and starts over.
     #[inline(always)]
     pub fn advance(&mut self) -> bool {
-        self.fastest.turn(&mut self.offsets) || carry(self.slower.all_mut(), &mut self.offsets)
+        self.fastest.turn(&mut self.offsets)
+            || self.second.turn(&mut self.offsets)
+            || self.slower.advance(&mut self.offsets)
     }
 
     /// Jumps to any position in O(rank).
@@ -217,7 +250,8 @@ impl<const N: usize, W: Wheels<N>> Odometer<N, W> {
     }
 
     pub(crate) fn seek_wrapping(&mut self, mut position: usize) {
-        for wheel in [&mut self.fastest].into_iter().chain(self.slower.all_mut().iter_mut().rev()) {
+        let slower = self.slower.all_mut().iter_mut().rev();
+        for wheel in [&mut self.fastest, &mut self.second].into_iter().chain(slower) {
             let index = wheel.digit(&mut position);
             self.offsets =
                 stepped(self.offsets, wheel.axis.strides, index.wrapping_sub(wheel.index));
@@ -242,7 +276,8 @@ impl<const N: usize, W: Wheels<N>> Odometer<N, W> {
     #[inline]
     pub fn coords(&self) -> Coords {
         let slower = self.slower.all();
-        Coords(per_axis(self.rank, |axis| slower.get(axis).unwrap_or(&self.fastest).index))
+        let fast = |axis| if axis + 1 == self.rank { &self.fastest } else { &self.second };
+        Coords(per_axis(self.rank, |axis| slower.get(axis).unwrap_or(fast(axis)).index))
     }
 
     /// Each operand's offset.
@@ -252,6 +287,6 @@ impl<const N: usize, W: Wheels<N>> Odometer<N, W> {
     }
 
     fn wheels(&self) -> impl DoubleEndedIterator<Item = &Wheel<N>> {
-        self.slower.all().iter().chain([&self.fastest])
+        self.slower.all().iter().chain([&self.second, &self.fastest])
     }
 }

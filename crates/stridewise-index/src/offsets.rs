@@ -24,6 +24,9 @@ pub struct Offsets<const N: usize, W = AnyRank<N>> {
     inner: Loop<N>,
     /// Stands at `rows.start`, if there are rows.
     outer: Odometer<N, W>,
+    /// If set, all that is left is `head`, with unit strides. `next` never changes it, so the
+    /// compiler can make a copy of a `for` loop for that case, and vectorise it.
+    is_flat: bool,
 }
 
 impl<const N: usize> LoopNest<N> {
@@ -45,13 +48,7 @@ impl<const N: usize> Offsets<N> {
     fn new(nest: &LoopNest<N>) -> Self {
         let outer = &nest.loops()[..nest.loops().len().saturating_sub(1)];
         let rows = if nest.is_empty() { 0 } else { outer.iter().map(|each| each.extent).product() };
-        Offsets {
-            head: Run::EMPTY,
-            rows: 0..rows,
-            tail: Run::EMPTY,
-            inner: nest.inner(),
-            outer: Odometer::from_loops(outer, nest.bases()),
-        }
+        Offsets::of_rows(rows, nest.inner(), Odometer::from_loops(outer, nest.bases()))
     }
 }
 
@@ -66,12 +63,10 @@ impl Offsets<1> {
         fn by_nest(layout: Layout) -> Offsets<1> {
             LoopNest::from(&layout).offsets()
         }
-        let (head, tail) = (Run::EMPTY, Run::EMPTY);
         let Some([outer, inner]) = two_loops(layout) else {
-            return Offsets { head, tail, ..by_nest(layout.clone()) };
+            return Offsets { tail: Run::EMPTY, ..by_nest(layout.clone()) };
         };
-        let (rows, outer) = (0..outer.extent, Odometer::of_loop(outer, [layout.offset()]));
-        Offsets { head, rows, tail, inner, outer }
+        Offsets::of_rows(outer.extent, inner, Odometer::of_loop(outer, [layout.offset()]))
     }
 }
 
@@ -88,11 +83,19 @@ impl<const RANK: usize> Offsets<1, FixedRank<RANK>> {
             }
         }
         let outer = Odometer::around(loops);
-        Offsets { head: Run::EMPTY, rows: 0..outer.len(), tail: Run::EMPTY, inner, outer }
+        Offsets::of_rows(outer.len(), inner, outer)
     }
 }
 
 impl<const N: usize, W: Wheels<N>> Offsets<N, W> {
+    #[inline(always)]
+    fn of_rows(rows: usize, inner: Loop<N>, outer: Odometer<N, W>) -> Self {
+        let is_flat = rows == 1 && inner.strides == [1; N];
+        let (len, rows) = if is_flat { (inner.extent, 0..0) } else { (0, 0..rows) };
+        let head = Run { offsets: outer.offsets(), len };
+        Offsets { head, rows, tail: Run::EMPTY, inner, outer, is_flat }
+    }
+
     /// Keeps only those of the remaining positions that fall in `range`.
     #[inline]
     pub fn within(mut self, range: Range<usize>) -> Self {
@@ -132,7 +135,7 @@ impl<const N: usize, W: Wheels<N>> Offsets<N, W> {
 
     #[inline(always)]
     fn into_sweeps(self, room: &mut Option<W>) -> Sweeps<'_, N> {
-        let Offsets { head, rows, tail, inner, outer } = self;
+        let Offsets { head, rows, tail, inner, outer, .. } = self;
         Sweeps { head, rows: rows.end - rows.start, tail, inner, outer: outer.into_sweeper(room) }
     }
 
@@ -152,6 +155,7 @@ impl<const N: usize, W: Wheels<N>> Offsets<N, W> {
 
     /// The run before `tail`; an empty one at the start.
     fn previous_row(&mut self) -> Run<N> {
+        self.is_flat = false;
         match self.rows.next_back() {
             Some(row) => Run { offsets: self.outer.peek(row), len: self.inner.extent },
             None => mem::replace(&mut self.head, Run::EMPTY),
@@ -194,13 +198,16 @@ impl<const N: usize, W: Wheels<N>> Iterator for Offsets<N, W> {
     #[inline(always)]
     fn next(&mut self) -> Option<[isize; N]> {
         if self.head.len == 0 {
+            if self.is_flat {
+                return None;
+            }
             self.head = self.next_row();
             if self.head.len == 0 {
                 return None;
             }
         }
         let offsets = self.head.offsets;
-        self.head.skip(1, self.inner.strides);
+        self.head.skip(1, if self.is_flat { [1; N] } else { self.inner.strides });
         Some(offsets)
     }
 

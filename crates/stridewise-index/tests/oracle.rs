@@ -89,6 +89,17 @@ fn the_calculator_counts_axes_after_merging() -> Result<(), IndexError> {
     Ok(())
 }
 
+/// Up to more loops than stay off the heap. Random layouts of such ranks have few.
+#[test]
+fn every_wheel_of_a_walk_turns() -> Result<(), IndexError> {
+    for rank in 0..=if cfg!(miri) { 5 } else { 13 } {
+        let layout = Layout::column_major(vec![2; rank])?;
+        let expected: Vec<_> = offsets(&layout).into_iter().map(|offset| [offset]).collect();
+        check_iterator(|| LoopNest::from(&layout).offsets(), &expected);
+    }
+    Ok(())
+}
+
 #[test]
 fn seeking_does_not_walk() -> Result<(), IndexError> {
     let side = 1 << (isize::BITS / 2 - 1);
