@@ -17,7 +17,7 @@ mod view;
 pub use accessor::{Accessor, AccessorMut, AccessorOf};
 pub use cursor::{Cursor, CursorIndex, CursorMut, CursorOf};
 pub use error::AccessError;
-pub use iter::lockstep::lockstep;
+pub use iter::lockstep::{lockstep, lockstep_unordered};
 pub use lane::{Lane, LaneMut, LaneOf};
 pub use origin::ElementRef;
 #[doc(no_inline)]

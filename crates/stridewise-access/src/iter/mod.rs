@@ -10,7 +10,7 @@
 //! | [`Lanes`] | `Lane<T>` | `lanes`, `lanes_mut` |
 //! | [`Chunks`] | `View<T>` | `chunks`, `chunks_mut` |
 //! | [`SubAccessors`] | `Accessor<T, M>` | an accessor's `tads`, `tads_mut` |
-//! | [`Lockstep`] | `(&A, &mut B, ..)` | [`lockstep`](crate::lockstep) |
+//! | [`Lockstep`] | `(&A, &mut B, ..)` | [`lockstep`](crate::lockstep), [`lockstep_unordered`](crate::lockstep_unordered) |
 
 mod elements;
 pub(crate) mod lockstep;
@@ -54,8 +54,12 @@ pub unsafe trait Items<const N: usize>: Sized {
     unsafe fn item(&mut self, offsets: [isize; N]) -> Self::Item;
 }
 
-/// A walk in logical order. It is double-ended and exact-size, seeks (`nth`, `skip`) in O(rank),
-/// and runs `fold` and `for_each` as plain nested loops.
+/// A walk over views, in logical order unless it comes from
+/// [`lockstep_unordered`](crate::lockstep_unordered). It is double-ended and exact-size, and seeks
+/// (`nth`, `skip`) in O(rank).
+///
+/// `fold` and `for_each` are plain nested loops, in which the compiler can vectorise each contiguous
+/// run. It can vectorise a `for` loop only if all of the walk is contiguous.
 ///
 /// With the feature `rayon`, `into_par_iter` makes it an indexed parallel iterator.
 #[must_use = "iterators are lazy"]
