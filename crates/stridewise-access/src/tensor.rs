@@ -7,6 +7,7 @@ use core::{
     slice,
 };
 
+use bytemuck::{Zeroable, allocation::try_zeroed_vec};
 use stridewise_layout::{Extent, Extents, Layout, plumbing::per_axis};
 
 use crate::{
@@ -69,6 +70,23 @@ impl<T> Tensor<T> {
         let layout = Layout::row_major(shape)?;
         let mut data = reserve(layout.len())?;
         data.resize(layout.len(), value);
+        Ok(Tensor { data, layout })
+    }
+
+    /// A tensor of zeros. The allocator gives zeroed memory, so a large one is not written twice.
+    ///
+    /// ```
+    /// # use stridewise_access::Tensor;
+    /// assert_eq!(Tensor::<f32>::zeros([2, 2])?.as_slice(), [0.0; 4]);
+    /// # Ok::<(), stridewise_access::AccessError>(())
+    /// ```
+    pub fn zeros(shape: impl Extents) -> Result<Self>
+    where
+        T: Zeroable,
+    {
+        let layout = Layout::row_major(shape)?;
+        let (len, width) = (layout.len(), size_of::<T>());
+        let data = try_zeroed_vec(len).or(Err(AccessError::AllocationFailed { len, width }))?;
         Ok(Tensor { data, layout })
     }
 
@@ -217,6 +235,17 @@ impl<'a, T> IntoIterator for &'a mut Tensor<T> {
 
     fn into_iter(self) -> Self::IntoIter {
         self.iter_mut()
+    }
+}
+
+impl<T> From<Vec<T>> for Tensor<T> {
+    /// A tensor of rank 1, without a copy.
+    ///
+    /// # Panics
+    /// If there are more than `isize::MAX` elements, which only a zero-sized type allows.
+    fn from(data: Vec<T>) -> Self {
+        let len = data.len();
+        Tensor::from_vec(data, [len]).expect("a tensor has at most isize::MAX elements")
     }
 }
 

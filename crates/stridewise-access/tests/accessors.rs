@@ -93,6 +93,7 @@ fn selections_and_tads_lower_the_rank() {
         let a = View::new(buffer, layout.clone()).unwrap().accessor::<3>().unwrap();
         let (axis, index) = (rng.usize(..3), rng.usize(..4));
         agree(a.select(axis, index), layout.select(axis, index));
+        agree(a.select(axis, -(index as i32)), layout.select(axis, -(index as i32)));
         let planes = (0..a.shape()[axis]).map(|index| contents(a.select(axis, index).unwrap()));
         let others = [(axis + 2) % 3, (axis + 1) % 3];
         check_iterator(|| a.tads(others).unwrap().map(contents), &Vec::from_iter(planes));

@@ -3,8 +3,10 @@
 use std::rc::Rc;
 
 use proptest::prelude::*;
+#[cfg(all(feature = "rayon", not(target_family = "wasm")))]
+use rayon::prelude::*;
 use stridewise_access::*;
-use stridewise_testkit::*;
+use stridewise_testkit::{Rng, *};
 
 fn numbered(layout: &Layout) -> Vec<isize> {
     (0..buffer_len(layout) as isize).collect()
@@ -80,7 +82,6 @@ proptest! {
         }
         #[cfg(all(feature = "rayon", not(target_family = "wasm")))]
         {
-            use rayon::prelude::*;
             view.into_par_iter().with_max_len(3).for_each(|count| *count += 1);
             passes += 1;
         }
@@ -97,6 +98,26 @@ proptest! {
         let expected: Vec<_> = [7, 8].into_iter().flat_map(|b| offsets(&layout).into_iter().map(move |a| (a, b))).collect();
         check_iterator(|| lockstep((&view, &column)).unwrap().map(|(&a, &b)| (a, b)), &expected);
     }
+
+    #[test]
+    fn the_unordered_walk_follows_the_first_whole_view(second in any_layout(), seed: u64) {
+        let first = arrange(second.shape(), &mut Rng::with_seed(seed));
+        let (a, b) = (numbered(&first), numbered(&second));
+        let (a, b) = (View::new(&a, first.clone())?, View::new(&b, second.clone())?);
+        let mut expected: Vec<_> = offsets(&first).into_iter().zip(offsets(&second)).collect();
+        expected.sort_unstable();
+        let scalar = View::row_major(&[7], [])?;
+        check_iterator(|| lockstep_unordered((&a, &b)).unwrap().map(|(&a, &b)| (a, b)), &expected);
+        check_iterator(|| lockstep_unordered((&scalar, &a, &b)).unwrap().map(|(_, &a, &b)| (a, b)), &expected);
+
+        let (mut sums, mut expected_sums) = (vec![0; buffer_len(&first)], vec![0; buffer_len(&first)]);
+        expected.iter().for_each(|&(a, b)| expected_sums[a as usize] = b + 7);
+        let all = lockstep_unordered((&b, ViewMut::new(&mut sums, first)?, scalar))?;
+        #[cfg(all(feature = "rayon", not(target_family = "wasm")))]
+        let all = all.into_par_iter().with_max_len(3);
+        all.for_each(|(b, sum, seven)| *sum += b + seven);
+        prop_assert_eq!(sums, expected_sums);
+    }
 }
 
 #[test]
@@ -108,6 +129,8 @@ fn mutable_views_refuse_aliasing() -> Result<(), AccessError> {
         assert!(matches!(refusal, Err(AccessError::SelfOverlap { .. })));
     }
     let refusal = lockstep((ViewMut::from(&mut data[..1]), View::from(&[1, 2])));
+    assert!(matches!(refusal, Err(AccessError::MutableBroadcast { .. })));
+    let refusal = lockstep_unordered((View::from(&[1, 2]), ViewMut::from(&mut data[..1])));
     assert!(matches!(refusal, Err(AccessError::MutableBroadcast { .. })));
     Ok(())
 }
@@ -142,6 +165,21 @@ fn unusual_element_types() -> Result<(), AccessError> {
     assert_eq!(Rc::strong_count(&shared), 3);
     let too_large = Tensor::full([isize::MAX as usize], 0_u16);
     assert!(matches!(too_large, Err(AccessError::AllocationFailed { .. })));
+    Ok(())
+}
+
+#[test]
+fn tensors_come_from_zeros_and_from_a_vec() -> Result<(), AccessError> {
+    assert_eq!(Tensor::zeros([2, 3])?, Tensor::full([2, 3], 0.0_f32)?);
+    assert_eq!(Tensor::<u8>::zeros([4, 0])?.shape(), [4, 0]);
+    let len = isize::MAX as usize;
+    assert_eq!(Tensor::<u16>::zeros([len]), Err(AccessError::AllocationFailed { len, width: 2 }));
+
+    let data = vec![1, 2, 3];
+    let (address, tensor) = (data.as_ptr(), Tensor::from(data));
+    assert_eq!((tensor.shape(), tensor.as_slice().as_ptr()), (&[3][..], address));
+    assert_eq!(tensor.select(0, -1)?[[]], 3);
+    assert_eq!(Tensor::from(Vec::<u8>::new()).shape(), [0]);
     Ok(())
 }
 

@@ -57,4 +57,6 @@ pub enum LayoutError {
     BadPattern { pattern: String, position: usize, problem: String },
     #[error("rearranging {layout} by {pattern:?} needs a copy, which `rearranged` makes")]
     RearrangeNeedsCopy { layout: String, pattern: String },
+    #[error("index {index} is out of range for axis {axis} of extent {extent}")]
+    SignedIndexOutOfRange { index: i64, axis: usize, extent: usize },
 }

@@ -28,6 +28,7 @@ pub(crate) use error::Result;
 pub use layout::Layout;
 pub use ranges::{RangeList, RangeTuple};
 pub use shape::{Extent, Extents, Shape, Strides};
+pub use slice::AxisIndex;
 
 /// The largest rank of a layout.
 pub const MAX_RANK: usize = 64;
@@ -42,4 +43,5 @@ pub mod plumbing {
     pub use crate::ranges::{resolve_range, resolve_step};
     pub use crate::reorder::permutation;
     pub use crate::shape::{INLINE_RANK, PerAxis, Tuple, element_count, per_axis, zeros};
+    pub use crate::slice::resolve_index;
 }

@@ -5,9 +5,34 @@ use core::ops::{Range, RangeBounds};
 
 use crate::{
     Axis, Layout, LayoutError, RangeList, RangeTuple, Result,
+    axes::sealed::Integer,
     layout::{check_rank, narrow_stride},
     ranges::{resolve_range, resolve_step},
 };
+
+/// An index along one axis: `i32`, `i64`, `isize` or `usize`. Negative ones count from the end.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an index along an axis",
+    note = "write an `i32`, `i64`, `isize` or `usize`, as in `0` or `-1`"
+)]
+pub trait AxisIndex: Integer {}
+
+#[diagnostic::do_not_recommend]
+impl<I: Integer> AxisIndex for I {}
+
+/// `index`, counted from the front of an axis.
+#[inline(always)]
+pub fn resolve_index(index: impl AxisIndex, axis: usize, extent: usize) -> Result<usize> {
+    let index = index.widen();
+    let from_front = if index < 0 { index + extent as i128 } else { index };
+    if (0..extent as i128).contains(&from_front) {
+        return Ok(from_front as usize);
+    }
+    Err(match usize::try_from(index) {
+        Ok(index) => LayoutError::IndexOutOfRange { index, axis, extent },
+        Err(_) => LayoutError::SignedIndexOutOfRange { index: index as i64, axis, extent },
+    })
+}
 
 impl Layout {
     /// Keeps `range` of an axis: `result[i] = self[range.start + i]`. A range that does not fit is
@@ -95,14 +120,19 @@ impl Layout {
         self.slice_step(axis, .., -1)
     }
 
-    /// Holds an axis at `index` and drops it.
+    /// Holds an axis at `index` and drops it. A negative index counts from the end.
+    ///
+    /// ```
+    /// # use stridewise_layout::Layout;
+    /// let last_row = Layout::row_major([2, 3])?.select(0, -1)?;
+    /// assert_eq!(last_row.to_string(), "(3):(1)+3");
+    /// # Ok::<(), stridewise_layout::LayoutError>(())
+    /// ```
     #[inline(always)]
-    pub fn select(&self, axis: impl Axis, index: usize) -> Result<Layout> {
+    pub fn select(&self, axis: impl Axis, index: impl AxisIndex) -> Result<Layout> {
         let axis = axis.resolve(self.rank())?;
         let (extent, stride) = self.dims.get(axis);
-        if index >= extent {
-            return Err(LayoutError::IndexOutOfRange { index, axis, extent });
-        }
+        let index = resolve_index(index, axis, extent)?;
         let distance = if self.is_empty() { 0 } else { stride.wrapping_mul(index as isize) };
         let dims = self.dims.picked(self.rank() - 1, move |at| at + usize::from(at >= axis));
         Ok(Layout { len: dims.count(), dims, offset: self.offset.wrapping_add(distance) })

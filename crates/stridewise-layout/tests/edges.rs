@@ -101,3 +101,19 @@ fn rank_8_needs_no_heap() {
     };
     assert_eq!(allocated_by(|| algebra().unwrap()), 0);
 }
+
+#[test]
+fn a_refused_index_is_named_as_it_was_given() -> Result<(), LayoutError> {
+    let grid = Layout::row_major([2, 3])?;
+    for (refusal, index) in [
+        (grid.select(1, -4), "-4".into()),
+        (grid.select(1, i64::MIN), i64::MIN.to_string()),
+        (grid.select(1, i64::MAX), i64::MAX.to_string()),
+        (grid.select(1, usize::MAX), usize::MAX.to_string()),
+    ] {
+        let message = format!("index {index} is out of range for axis 1 of extent 3");
+        assert_eq!(refusal.unwrap_err().to_string(), message);
+    }
+    assert!(Layout::row_major([0])?.select(0, -1).is_err());
+    Ok(())
+}

@@ -70,6 +70,8 @@ proptest! {
             Ok(selected) => check(&selected, &with(shape, |it| _ = it.remove(axis)), &layout, |it| it.insert(axis, at)),
             Err(_) => prop_assert!(at >= extent),
         }
+        let from_front = extent.checked_sub(at + 1).map(|index| layout.select(axis, index).unwrap());
+        prop_assert_eq!(layout.select(axis, -1 - at as i64).ok(), from_front);
         let Ok((front, back)) = layout.split_at(axis, at) else {
             prop_assert!(at > extent);
             return Ok(());

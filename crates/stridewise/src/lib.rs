@@ -17,7 +17,7 @@ pub use {
     stridewise_access::{AsView, AsViewMut, ViewOrList},
     stridewise_index::Index,
     stridewise_kernels::{Float, Integer, KernelOutput, Number, ReduceAxes, ReduceOp, ScanOp},
-    stridewise_layout::{Axis, IntoAxes},
+    stridewise_layout::{Axis, AxisIndex, IntoAxes},
 };
 
 /// The everyday types and every extension trait.
@@ -29,7 +29,7 @@ pub mod prelude {
     pub use stridewise_kernels::plumbing::TooManyInputs as _;
     #[doc(no_inline)]
     pub use {
-        stridewise_access::{Lane, LaneMut, Tensor, View, ViewMut, lockstep},
+        stridewise_access::{Lane, LaneMut, Tensor, View, ViewMut, lockstep, lockstep_unordered},
         stridewise_kernels::{
             ConcatenatePlan, CopyPlan, Inputs, KeepDims, Kernels, LanePlan, Machine, MapPlan,
             PadMode, PadPlan, ReducePlan, ScanMode, ScanPlan, ScatterPlan, SimdLevel, SkipNan,

@@ -5,8 +5,8 @@
 use core::{array, ops::RangeBounds};
 
 use stridewise_layout::{
-    Axis, LayoutError,
-    plumbing::{permutation, resolve_range, resolve_step},
+    Axis, AxisIndex,
+    plumbing::{permutation, resolve_index, resolve_range, resolve_step},
 };
 
 use crate::{AccessorOf, ElementRef, Result};
@@ -70,14 +70,11 @@ impl<R: ElementRef, const RANK: usize> AccessorOf<R, RANK> {
     fn selected<const LOWER: usize>(
         self,
         axis: impl Axis,
-        index: usize,
+        index: impl AxisIndex,
     ) -> Result<AccessorOf<R, LOWER>> {
         const { assert!(LOWER + 1 == RANK) };
         let axis = axis.resolve(RANK)?;
-        let (extent, stride) = (self.shape[axis], self.strides[axis]);
-        if index >= extent {
-            return Err(LayoutError::IndexOutOfRange { index, axis, extent }.into());
-        }
+        let (index, stride) = (resolve_index(index, axis, self.shape[axis])?, self.strides[axis]);
         // SAFETY: that is each other axis once, and the index is in range.
         Ok(unsafe {
             self.picked(|at| at + usize::from(at >= axis)).shifted(stride.wrapping_mul(index as _))
@@ -102,9 +99,13 @@ impl<R: ElementRef, const RANK: usize> AccessorOf<R, RANK> {
 macro_rules! select {
     ($($rank:literal)*) => {$(
         impl<R: ElementRef> AccessorOf<R, $rank> {
-            /// Holds an axis at `index` and drops it.
+            /// Holds an axis at `index` and drops it. A negative index counts from the end.
             #[inline(always)]
-            pub fn select(self, axis: impl Axis, index: usize) -> Result<AccessorOf<R, { $rank - 1 }>> {
+            pub fn select(
+                self,
+                axis: impl Axis,
+                index: impl AxisIndex,
+            ) -> Result<AccessorOf<R, { $rank - 1 }>> {
                 self.selected(axis, index)
             }
         }

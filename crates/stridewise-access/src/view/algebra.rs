@@ -6,7 +6,7 @@
 use alloc::vec::Vec;
 use core::ops::RangeBounds;
 
-use stridewise_layout::{Axis, Extent, Extents, Layout, RangeList, RangeTuple};
+use stridewise_layout::{Axis, AxisIndex, Extent, Extents, Layout, RangeList, RangeTuple};
 
 use crate::{AccessError, ElementRef, Result, Tensor, View, ViewMut, ViewOf};
 
@@ -112,9 +112,9 @@ macro_rules! algebra {
             Ok(unsafe { self.derived(self.layout.flip(axis)?) })
         }
 
-        /// Holds an axis at `index` and drops it.
+        /// Holds an axis at `index` and drops it. A negative index counts from the end.
         #[inline(always)]
-        pub fn select(self: $receiver, axis: impl Axis, index: usize) -> Result<$view> {
+        pub fn select(self: $receiver, axis: impl Axis, index: impl AxisIndex) -> Result<$view> {
             // SAFETY: it keeps some of the indices, and a mutable view is consumed.
             Ok(unsafe { self.derived(self.layout.select(axis, index)?) })
         }
