@@ -176,7 +176,7 @@ def median_seconds(job: Job) -> float:
 
 def measure(case: Case, threads: int) -> list[tuple[str, float]]:
     """Each peer's time on a case. NumPy has one thread, and neither has bf16 buffers."""
-    if case["dtype"] not in DTYPES or case.get("family") in ("layers", "small"):
+    if case["dtype"] not in DTYPES or case.get("family") in ("small", "tads"):
         return []
     op, axes, x = case["op"], case["axes"], make_input(case, 1)
     other = [x.shape[axes.index(axis)] for axis in range(x.ndim)] if op == "add_transposed" else []

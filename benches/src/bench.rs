@@ -1,23 +1,21 @@
-//! A request to time one case, what it runs on, and the reply.
+//! What one case runs on, what times it, and the reply.
 
-use std::num::NonZeroUsize;
+use std::{num::NonZeroUsize, time::Duration};
 
 use anyhow::{Result, ensure};
 use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use stridewise::{Kernels, Machine, SimdLevel, Threads, View, kernels::Configured};
 
-use crate::case::Case;
+/// Makes our call some number of times, and returns how long that took.
+pub type Calls<'a> = &'a mut dyn FnMut(u64) -> Duration;
 
-#[derive(Deserialize)]
-pub struct Request {
-    pub case: Case,
-    pub threads: usize,
-    simd: Option<String>,
-    /// How many samples to take of each contender.
-    pub turns: NonZeroUsize,
-    /// Whether to time the Rust peers.
-    pub peers: bool,
+/// What takes the times.
+pub enum Timer {
+    /// The contenders take `turns` samples each. The Rust peers are among them if `peers` is set.
+    Race { turns: NonZeroUsize, peers: bool },
+    /// A function that gets the input's size in bytes, and our call alone.
+    Outside(Box<dyn FnMut(usize, Calls<'_>)>),
 }
 
 #[derive(Default, Serialize)]
@@ -34,7 +32,8 @@ pub struct Reply {
 /// The machine and the threads that our kernels get.
 pub struct Setting {
     pub machine: Machine,
-    pool: Option<ThreadPool>,
+    /// There is none for one thread.
+    pub pool: Option<ThreadPool>,
 }
 
 impl Setting {
@@ -67,24 +66,22 @@ impl Setting {
 }
 
 pub struct Bench {
-    pub request: Request,
+    pub timer: Timer,
     pub setting: Setting,
     pub reply: Reply,
 }
 
 impl Bench {
-    pub fn new(request: Request) -> Result<Self> {
+    pub fn new(level: Option<SimdLevel>, threads: usize, timer: Timer) -> Result<Self> {
         let mut machine = Machine::host();
-        if let Some(name) = &request.simd {
-            let level: SimdLevel = name.parse()?;
+        if let Some(level) = level {
             ensure!(SimdLevel::available().any(|it| it == level), "this processor has no {level}");
             machine = machine.with_simd(level);
         }
-        let pool = (request.threads > 1)
-            .then(|| ThreadPoolBuilder::new().num_threads(request.threads).build());
+        let pool = (threads > 1).then(|| ThreadPoolBuilder::new().num_threads(threads).build());
         let reply =
             Reply { processor: processor(), machine: machine.to_string(), ..Reply::default() };
-        Ok(Bench { request, setting: Setting { machine, pool: pool.transpose()? }, reply })
+        Ok(Bench { timer, setting: Setting { machine, pool: pool.transpose()? }, reply })
     }
 
     pub fn machine(&self) -> Machine {

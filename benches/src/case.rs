@@ -8,6 +8,8 @@ use stridewise::Layout;
 #[derive(Clone, Debug, Deserialize)]
 pub struct Case {
     pub name: String,
+    #[serde(default)]
+    pub family: String,
     pub op: String,
     pub dtype: String,
     pub shape: Vec<usize>,

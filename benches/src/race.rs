@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-use crate::bench::{Bench, Setting};
+use crate::bench::{Bench, Setting, Timer};
 
 /// A sample repeats the call until it is this long, so that the clock's own cost vanishes.
 const SHORTEST_SAMPLE: Duration = Duration::from_millis(2);
@@ -22,9 +22,9 @@ const LONGEST_WITH_ALL_TURNS: Duration = Duration::from_millis(60);
 const FEWEST_TURNS: usize = 3;
 
 /// Makes a call some number of times, and returns how long that took.
-type Repeat<'a> = Box<dyn FnMut(&Setting, u32) -> Duration + 'a>;
+type Repeat<'a> = Box<dyn FnMut(&Setting, u64) -> Duration + 'a>;
 
-fn timed<R>(calls: u32, mut call: impl FnMut() -> R) -> Duration {
+fn timed<R>(calls: u64, mut call: impl FnMut() -> R) -> Duration {
     let start = Instant::now();
     (0..calls).for_each(|_| drop(black_box(call())));
     start.elapsed()
@@ -34,7 +34,7 @@ struct Contender<'a> {
     who: &'static str,
     repeat: Repeat<'a>,
     /// The calls in a sample.
-    calls: u32,
+    calls: u64,
     /// The seconds for one call, in each sample.
     samples: Vec<f64>,
 }
@@ -57,7 +57,7 @@ impl Contender<'_> {
             self.calls *= 2;
             sample = (self.repeat)(setting, self.calls);
         }
-        self.samples.push(sample.as_secs_f64() / f64::from(self.calls));
+        self.samples.push(sample.as_secs_f64() / self.calls as f64);
     }
 
     fn median_seconds(&mut self) -> f64 {
@@ -79,7 +79,8 @@ impl<'a> Race<'a> {
 
     /// The Rust peers run on one thread, so they are timed only beside one.
     pub fn wants_peers(&self) -> bool {
-        self.bench.request.peers && self.bench.request.threads == 1
+        matches!(self.bench.timer, Timer::Race { peers: true, .. })
+            && self.bench.setting.pool.is_none()
     }
 
     fn push(&mut self, who: &'static str, repeat: Repeat<'a>) {
@@ -110,12 +111,21 @@ impl<'a> Race<'a> {
         Ok(())
     }
 
-    /// Times everyone, and adds the medians to the reply.
+    /// Times everyone and adds the medians to the reply, or hands our call to an outside timer.
     pub fn run(mut self) {
-        for _ in 0..self.bench.request.turns.get() {
-            self.contenders.iter_mut().for_each(|it| it.take_turn(&self.bench.setting));
+        let Bench { timer, setting, reply } = self.bench;
+        let turns = match timer {
+            Timer::Race { turns, .. } => turns.get(),
+            Timer::Outside(time) => {
+                let ours = self.contenders.iter_mut().find(|it| it.who == "stridewise");
+                let repeat = &mut ours.expect("every case enters our call").repeat;
+                return time(reply.bytes, &mut |calls| repeat(setting, calls));
+            }
+        };
+        for _ in 0..turns {
+            self.contenders.iter_mut().for_each(|it| it.take_turn(setting));
         }
-        let times = &mut self.bench.reply.times;
+        let times = &mut reply.times;
         for mut contender in self.contenders {
             let seconds = contender.median_seconds();
             match times.iter_mut().find(|(who, _)| *who == contender.who) {

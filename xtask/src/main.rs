@@ -21,7 +21,7 @@ use xshell::{Shell, cmd};
 #[derive(Parser)]
 #[command(name = "cargo xtask", bin_name = "cargo xtask")]
 enum Task {
-    /// Time the kernels beside their limits and their peers
+    /// Time the layers and the kernels on criterion, or race the kernels against limits and peers
     Bench(bench::Options),
     /// Check the snapshots of layouts, index tables, TAD packs, plans, error messages and float bits
     Snapshot(snapshot::Options),

@@ -2,7 +2,6 @@
 
 mod copy;
 mod gaps;
-mod layers;
 mod limits;
 mod map;
 mod moves;
@@ -13,7 +12,7 @@ mod scan;
 mod select;
 mod small;
 mod sort;
-mod views;
+mod tads;
 mod windows;
 
 use anyhow::{Result, bail};
@@ -71,18 +70,9 @@ pub fn run(case: &Case, bench: &mut Bench) -> Result<()> {
         ("upsample", _) => by_width!(pixels::upsample),
         ("block_max", _) => for_types!(pixels::block_max: u8 f32),
         ("add_as_f32", _) => for_types!(map::add_as_f32: f16 bf16),
-        ("iterate_fold" | "iterate_runs" | "iterate_elements", "i32") => {
-            layers::iterate(case, bench)
-        }
-        ("cursor", "i32") => layers::cursor(case, bench),
-        ("accessor", "i32") => layers::accessor(case, bench),
-        ("transform_output", "i32") => layers::transform_output(case, bench),
-        ("unravel_batch", _) => layers::unravel_batch(case, bench),
+        ("tad_row_sums", "f32") => tads::row_sums(case, bench),
+        ("tad_transposes", "f32") => tads::transposes(case, bench),
         (_, "f32") if op.starts_with("small_") => small::run(&op["small_".len()..], case, bench),
-        (_, "f32") if op.starts_with("view_") || op.starts_with("accessor_") => {
-            views::run(case, bench)
-        }
-        ("tads", "i32") => layers::tads(case, bench),
         _ => bail!("there is no benchmark of {op:?} for {dtype:?}"),
     }
 }

@@ -9,7 +9,10 @@ use anyhow::{Context, Result, bail};
 use xshell::{Cmd, Shell, cmd};
 
 use super::table::{duration, geometric_mean, ratio};
-use crate::{root, workspace::create_user_crate};
+use crate::{
+    root,
+    workspace::{LAYERS, create_user_crate},
+};
 
 const STRIPPED: &str = "[profile.release]\nstrip = true\n";
 const OPTIMISED_DEPENDENCIES: &str = "[profile.dev.package.\"*\"]\nopt-level = 3\n";
@@ -90,6 +93,15 @@ pub fn measure(shell: &Shell) -> Result<String> {
     let unit = UserCrate::new(&outside, "ndarray = \"0.17\"")?.compile("release")?;
     let build_time = |seconds: f64| format!("{seconds:.1} s, {:.2} units", seconds / unit);
 
+    let mut layers = String::new();
+    for layer in LAYERS {
+        let (folder, path) = (shell.create_temp_dir()?, root().join("crates").join(layer));
+        outside.change_dir(folder.path());
+        let user = UserCrate::new(&outside, &format!("{layer} = {{ path = {path:?} }}"))?;
+        let time = build_time(user.compile("release")?);
+        layers += &format!("| A clean release build of `{layer}` | {time} |\n");
+    }
+
     outside.change_dir(folders[1].path());
     let facade = root().join("crates/stridewise");
     let stridewise = format!("stridewise = {{ path = {facade:?}, features = [\"half\"] }}");
@@ -125,7 +137,7 @@ pub fn measure(shell: &Shell) -> Result<String> {
     let rows: String = rows.iter().map(|(what, it)| format!("| {what} | {it} |\n")).collect();
     let rustc = cmd!(user.0, "rustc --version").read()?;
     Ok(format!(
-        "| What | Figure |\n|---|--:|\n{rows}\n\
+        "| What | Figure |\n|---|--:|\n{layers}{rows}\n\
          Build times are processor time, with {rustc}. A unit is a clean release build of ndarray: \
          {unit:.1} s. Transparent huge pages: {}.\n",
         huge_page_mode().unwrap_or("none".into())

@@ -2,230 +2,52 @@
 
 mod chart;
 mod costs;
+mod criterion;
+mod race;
 mod report;
 mod sweep;
 mod table;
 mod worker;
 
-use std::{fs, num::NonZeroUsize, path::PathBuf};
-
-use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
-use table::{Row, SMALL};
-use worker::Worker;
-use xshell::{Shell, cmd};
-
-use crate::root;
+use anyhow::{Result, ensure};
+use race::Race;
+use xshell::Shell;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Run only the cases whose name contains this, or whose family is this
-    filter: Option<String>,
-    /// A case list [default: suite.json, layers.json, views.json and small.json of benches/cases]
-    #[arg(long, value_name = "FILE")]
-    suite: Vec<PathBuf>,
-    /// The number of threads [default: 1, then all]
-    #[arg(long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
-    /// Also write every median to this file
-    #[arg(long, value_name = "OUT")]
-    json: Option<PathBuf>,
-    /// Force an instruction set: portable, neon, avx2 or avx512
-    #[arg(long, value_name = "LEVEL")]
-    simd: Option<String>,
-    /// Add strided-rs and rten, and NumPy, PyTorch and bottleneck if $PYTHON (or python3) has them
-    #[arg(long)]
-    peers: bool,
-    /// Take fewer turns, and skip the peers unless asked
-    #[arg(long)]
-    quick: bool,
-    /// Measure a random sample of problems, and show the distribution and the worst
-    #[arg(long, conflicts_with = "suite")]
-    sweep: bool,
-    /// The sweep's seed
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    seed: u64,
-    /// The sweep's number of problems
-    #[arg(long, value_name = "N", default_value_t = 300)]
-    count: usize,
-    /// Measure every list beside every peer, and the costs, and rewrite docs/figures.md and the chart
-    #[arg(long, conflicts_with_all = ["filter", "suite", "threads", "json", "quick", "sweep"])]
-    report: bool,
-    /// Measure only what a user's program pays in build time, size and debug speed
-    #[arg(long, exclusive = true)]
-    costs: bool,
-}
-
-impl Options {
-    fn all_peers(&self) -> bool {
-        self.peers || self.report
-    }
-}
-
-/// How a list is timed.
-#[derive(Clone, Copy)]
-struct Timing {
-    /// How many samples each contender gets.
-    turns: usize,
-    peers: bool,
-}
-
-impl Timing {
-    const FULL: Timing = Timing { turns: 11, peers: true };
-    const SURVEY: Timing = Timing { turns: 5, peers: true };
-    const QUICK: Timing = Timing { turns: 5, peers: false };
-}
-
-/// The workers, and what they are told each time.
-struct Session<'o> {
-    options: &'o Options,
-    rust: Worker,
-    python: Option<Worker>,
-    processor: String,
-    machine: String,
-}
-
-impl<'o> Session<'o> {
-    fn start(shell: &Shell, options: &'o Options) -> Result<Self> {
-        let features = options.all_peers().then_some("--features=peers");
-        cmd!(shell, "cargo build --release --package stridewise-benches {features...}").run()?;
-        let scratch = crate::target_dir(shell)?.join("bench");
-        fs::create_dir_all(&scratch)?;
-        let rust =
-            cmd!(shell, "cargo run --quiet --release --package stridewise-benches {features...}");
-        let python = crate::python();
-        let has_numpy =
-            || cmd!(shell, "{python} -c 'import numpy'").quiet().ignore_stderr().run().is_ok();
-        let python = if options.all_peers() && has_numpy() {
-            Some(Worker::start(
-                cmd!(shell, "{python} benches/peers.py"),
-                scratch.join("python.log"),
-            )?)
-        } else {
-            if options.all_peers() {
-                eprintln!("{python} has no NumPy, so the Python peers are left out");
-            }
-            None
-        };
-        let rust = Worker::start(rust, scratch.join("rust.log"))?;
-        Ok(Session { options, rust, python, processor: String::new(), machine: String::new() })
-    }
-
-    fn measure(
-        &mut self,
-        case: &Value,
-        threads: usize,
-        Timing { turns, peers }: Timing,
-    ) -> Result<Row> {
-        let request = json!({"case": case, "threads": threads, "simd": self.options.simd, "turns": turns, "peers": peers});
-        let mut reply = self.rust.ask(&request)?;
-        if let Some(python) = self.python.as_mut().filter(|_| peers) {
-            reply.times.extend(python.ask(&request)?.times);
-        }
-        (self.processor, self.machine) = (reply.processor, reply.machine);
-        Ok(Row {
-            case: case.clone(),
-            threads,
-            bytes: reply.bytes,
-            plan: reply.plan,
-            times: reply.times,
-        })
-    }
-
-    /// Measures each case on each thread count, printing the rows as they come.
-    fn tabulate(
-        &mut self,
-        cases: &[Value],
-        thread_counts: &[usize],
-        timing: Timing,
-    ) -> Result<Vec<Row>> {
-        let peers = self.options.all_peers();
-        println!(
-            "Medians. GB/s counts the input; ratios are our time over theirs.\n{}",
-            Row::header(peers)
-        );
-        let mut rows = vec![];
-        for case in cases {
-            // The layers' own loops and the small calls have no threads.
-            let is_serial =
-                ["layers", "views", "accessors", SMALL].iter().any(|it| case["family"] == *it);
-            for &threads in if is_serial { &thread_counts[..1] } else { thread_counts } {
-                // The report compares with the peers only on one thread.
-                let wanted = timing.peers && (threads == 1 || !self.options.report);
-                let row = self.measure(case, threads, Timing { peers: wanted, ..timing })?;
-                println!("{}", row.line(peers));
-                rows.push(row);
-            }
-        }
-        println!("\n{}{}; {}", table::summary(&rows), self.processor, self.machine);
-        Ok(rows)
-    }
-}
-
-fn load(path: PathBuf) -> Result<Vec<Value>> {
-    let read = || Ok::<_, anyhow::Error>(serde_json::from_slice(&fs::read(&path)?)?);
-    read().with_context(|| format!("reading the case list {}", path.display()))
-}
-
-fn own_list(name: &str) -> PathBuf {
-    root().join("benches/cases").join(name).with_extension("json")
-}
-
-fn selected_cases(options: &Options) -> Result<Vec<Value>> {
-    let lists = if options.suite.is_empty() {
-        ["suite", "layers", "views", "small"].map(own_list).into()
-    } else {
-        options.suite.clone()
-    };
-    let mut cases = if options.sweep {
-        sweep::cases(options.seed, options.count)
-    } else {
-        lists.into_iter().map(load).collect::<Result<Vec<_>>>()?.concat()
-    };
-    if let Some(filter) = &options.filter {
-        let named = |case: &Value| case["name"].as_str().is_some_and(|name| name.contains(filter));
-        cases.retain(|case| named(case) || case["family"] == **filter);
-        ensure!(!cases.is_empty(), "no case matches {filter:?}");
-    }
-    Ok(cases)
-}
-
-fn thread_counts(options: &Options) -> Result<Vec<usize>> {
-    let mut counts = match options.threads {
-        Some(count) => vec![count.get()],
-        None if options.sweep => vec![1],
-        None => vec![1, std::thread::available_parallelism()?.get()],
-    };
-    counts.dedup();
-    Ok(counts)
+    /// For criterion: layout, index, access, output, tad or kernels [default: all]. Any other word
+    /// races the cases whose name contains it, or whose family it is
+    name: Option<String>,
+    /// Run only those of that crate's benchmarks that match this regular expression
+    only: Option<String>,
+    /// Keep criterion's results under this name
+    #[arg(long, value_name = "BASELINE")]
+    save_baseline: Option<String>,
+    /// Show the change from the results that were kept under this name
+    #[arg(long, conflicts_with = "save_baseline")]
+    baseline: Option<String>,
+    #[command(flatten)]
+    race: Option<Race>,
 }
 
 pub fn run(shell: &Shell, options: &Options) -> Result<()> {
-    if options.costs {
-        print!("{}", costs::measure(shell)?);
+    let Options { name, only, save_baseline, baseline, race } = options;
+    let crates = criterion::crates_named(name.as_deref());
+    if race.is_none() && !crates.is_empty() {
+        let mut arguments = Vec::from_iter(only.clone());
+        arguments.extend(save_baseline.iter().map(|name| format!("--save-baseline={name}")));
+        arguments.extend(baseline.iter().map(|name| format!("--baseline={name}")));
+        let results = criterion::measure(shell, &crates, &arguments)?;
+        let table = criterion::table(&results, crates.len() > 1, baseline.is_some());
+        println!("\nMedians. Ratios are our time over the other's.\n\n{table}");
         return Ok(());
     }
-    let cases = selected_cases(options)?;
-    let (mut session, thread_counts) = (Session::start(shell, options)?, thread_counts(options)?);
-    if options.report {
-        return report::write(shell, session, &thread_counts);
-    }
-    let timing = match options {
-        Options { quick: true, peers: false, .. } => Timing::QUICK,
-        Options { quick: true, .. } | Options { sweep: true, .. } => Timing::SURVEY,
-        _ => Timing::FULL,
-    };
-    let rows = session.tabulate(&cases, &thread_counts, timing)?;
-    if options.sweep {
-        println!("\n{}{}", sweep::distribution(&rows), sweep::worst(&rows));
-    }
-    if let Some(path) = &options.json {
-        let entries = rows.iter().flat_map(|row| {
-            let entry = |(who, seconds): &(String, f64)| json!({"case": row.case["name"], "impl": who, "threads": row.threads, "seconds": seconds});
-            row.times.iter().map(entry)
-        });
-        let text = serde_json::to_string_pretty(&entries.collect::<Vec<_>>())?;
-        fs::write(path, text + "\n").with_context(|| format!("writing {}", path.display()))?;
-    }
-    Ok(())
+    ensure!(
+        only.is_none() && save_baseline.is_none() && baseline.is_none(),
+        "baselines and a second name are for criterion, which takes a crate's name first and none \
+         of the race's flags, as in `cargo xtask bench kernels sum_rows --baseline before`"
+    );
+    // Every case of the race is one of the kernels'.
+    let filter = name.as_deref().filter(|_| crates != [criterion::KERNELS]);
+    race::run(shell, race.as_ref().unwrap_or(&Race::default()), filter)
 }

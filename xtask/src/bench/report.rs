@@ -6,10 +6,12 @@ use anyhow::Result;
 use xshell::Shell;
 
 use super::{
-    Session, Timing, chart, costs, load, own_list, sweep,
+    chart, costs, criterion,
+    race::{Session, Timing, load, own_list},
+    sweep,
     table::{self, LIMIT, OURS, Row, duration, ratio},
 };
-use crate::root;
+use crate::{root, workspace::LAYERS};
 
 const PREFACE: &str = "# Figures\n\n\
     Written by `cargo xtask bench --report`. [Performance](performance.md) gives the method. A ratio\n\
@@ -19,11 +21,11 @@ const PREFACE: &str = "# Figures\n\n\
 const LISTS: [(&str, &str); 7] = [
     ("suite", "The suite"),
     ("cliffs", "Awkward shapes"),
-    ("layers", "The layers"),
     ("types", "Other element types"),
     ("sorts", "Sorts"),
     ("moves", "Moves"),
     ("jobs", "Whole jobs"),
+    ("tads", "One plan on every TAD"),
 ];
 
 pub fn write(shell: &Shell, mut session: Session<'_>, thread_counts: &[usize]) -> Result<()> {
@@ -40,13 +42,13 @@ pub fn write(shell: &Shell, mut session: Session<'_>, thread_counts: &[usize]) -
     session.python = None;
     let rows = session.tabulate(&load(own_list("small"))?, &[1], Timing::FULL)?;
     text += &format!("\n## Small calls (`small.json`)\n\n{}", small_calls(&rows));
-    let rows = session.tabulate(&load(own_list("views"))?, &[1], Timing::FULL)?;
-    text += &format!("\n## View operations (`views.json`)\n\n{}", views(&rows));
+    let layers = criterion::table(&criterion::measure(shell, &LAYERS, &[])?, false, false);
+    text += &format!("\n## The layers (criterion)\n\n{layers}");
     let rows = session.tabulate(&load(own_list("ttc57"))?, &[1], Timing::QUICK)?;
     text += &format!("\n## Transpositions (`ttc57.json`)\n\n{}", means(&rows));
     let rows = session.tabulate(&load(own_list("scaling"))?, &[1], Timing::QUICK)?;
     text += &format!("\n## Ten times the size (`scaling.json`)\n\n{}", growth(&rows));
-    let (seed, count) = (session.options.seed, session.options.count);
+    let (seed, count) = session.options.sample();
     let rows = session.tabulate(&sweep::cases(seed, count), &[1], Timing::SURVEY)?;
     text += &format!(
         "\n## The sweep ({count} problems, seed {seed})\n\n{}",
@@ -87,16 +89,6 @@ fn small_calls(rows: &[Row]) -> String {
         "--:|".repeat(first.len())
     );
     format!("{head}{}\n{}", calls.iter().map(line).collect::<String>(), means(rows))
-}
-
-/// ndarray has the rank at run time or at compile time, as we do in that case.
-fn views(rows: &[Row]) -> String {
-    let line = |row: &Row| {
-        let time = duration(row.seconds(OURS).unwrap_or(f64::NAN));
-        format!("| `{}` | {time} | {} |\n", row.text("name"), ratio(row.over("ndarray")))
-    };
-    let lines: String = rows.iter().map(line).collect();
-    format!("| Case | Time | / ndarray |\n|---|--:|--:|\n{lines}")
 }
 
 fn means(rows: &[Row]) -> String {
