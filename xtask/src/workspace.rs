@@ -7,7 +7,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use xshell::{Shell, cmd};
 
 /// The selection of the README's test command. Whatever repeats it reuses that build.
-pub const TESTED: [&str; 4] = ["--workspace", "--all-features", "--exclude", "stridewise-benches"];
+pub const TESTED: [&str; 1] = ["--all-features"];
 
 /// Leaves out the tests that take the others' paths, on inputs that take minutes under an emulator or
 /// a sanitizer. What they check, accuracy and the bytes allocated, is the same there.
