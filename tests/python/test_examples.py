@@ -15,8 +15,7 @@ ROOT = Path(__file__).parents[2]
 @pytest.fixture(scope="session")
 def programs():
     # The test command's packages and features, so that its build is reused.
-    packages = ["--workspace", "--all-features", "--exclude=stridewise-benches"]
-    command = ["cargo", "build", *packages, "--examples", "--message-format=json"]
+    command = ["cargo", "build", "--all-features", "--examples", "--message-format=json"]
     log = subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout
     built = [message for message in map(json.loads, log.splitlines()) if message.get("executable")]
     return {message["target"]["name"]: message["executable"] for message in built}

@@ -18,8 +18,7 @@ import torch
 @pytest.fixture(scope="session")
 def arrays():
     # The test command's packages and features, so that its build is reused.
-    packages = ["--workspace", "--all-features", "--exclude=stridewise-benches"]
-    command = ["cargo", "build", *packages, "--lib", "--examples", "--message-format=json"]
+    command = ["cargo", "build", "--all-features", "--lib", "--examples", "--message-format=json"]
     root = Path(__file__).parents[2]
     log = subprocess.run(command, cwd=root, check=True, stdout=subprocess.PIPE, text=True).stdout
     messages = map(json.loads, log.splitlines())
