@@ -30,7 +30,7 @@ enum Step {
     Clippy,
     /// rustdoc, with warnings denied
     Doc,
-    /// Each crate alone, with and without its default features
+    /// Each crate alone, with and without its default features, and each family of kernels alone
     Features,
     /// `cargo xtask oracle`
     Oracle,
@@ -84,6 +84,11 @@ fn run_step(shell: &Shell, step: Step) -> Result<()> {
                     cmd!(shell, "cargo clippy --package {name} {features...} -- -D warnings")
                         .run()?;
                 }
+            }
+            let kernels = ["--package", "stridewise-kernels", "--no-default-features"];
+            for family in ["moves", "normalize", "reduce", "scan", "sort"] {
+                cmd!(shell, "cargo clippy {kernels...} --features {family} -- -D warnings")
+                    .run()?;
             }
         }
         Step::Oracle => oracle::run(shell, &oracle::Options::default())?,

@@ -225,7 +225,7 @@ fn relative(result: f64) -> (f64, f64) {
 }
 
 fn is_exact_sum<T: Number>(values: &[T], found: i128) -> bool {
-    found == values.iter().map(|value| value.cast::<i128>()).sum()
+    found == values.iter().map(|value| value.cast::<i128>()).sum::<i128>()
 }
 
 fn is_whole_product<T: Number>(values: &[T], found: f64) -> bool {

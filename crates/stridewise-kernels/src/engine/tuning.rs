@@ -1,5 +1,5 @@
 //! Every constant that is chosen for speed, with its reason. None of them changes a result: those
-//! that do are in `plan/order.rs`, or beside their leaf.
+//! that do are beside their plan or their leaf.
 
 /// Addresses this far apart share an L1 set.
 pub(crate) const PAGE: usize = 4096;
