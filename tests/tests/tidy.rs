@@ -21,12 +21,14 @@ const UP_TO_ACCESS: [&str; 3] = ["layout", "index", "access"];
 /// The layers that a crate may depend on.
 fn allowed(package: &str) -> Vec<&'static str> {
     match package {
-        "stridewise-layout" => vec![],
+        "stridewise-layout" | "stridewise-math" => vec![],
         "stridewise-index" => vec!["layout"],
         "stridewise-access" => vec!["layout", "index"],
         "stridewise-output" | "stridewise-tad" | "stridewise-interop" => UP_TO_ACCESS.into(),
-        "stridewise-kernels" => [&UP_TO_ACCESS[..], &["output", "tad"]].concat(),
-        "stridewise" => [&UP_TO_ACCESS[..], &["output", "tad", "kernels", "interop"]].concat(),
+        "stridewise-kernels" => [&UP_TO_ACCESS[..], &["output", "tad", "math"]].concat(),
+        "stridewise" => {
+            [&UP_TO_ACCESS[..], &["output", "tad", "math", "kernels", "interop"]].concat()
+        }
         other => panic!("{other} has no place among the layers"),
     }
 }
@@ -89,7 +91,7 @@ fn layout_needs_two_crates() {
 
 #[test]
 fn crates_without_memory_forbid_unsafe() {
-    for name in ["stridewise-layout", "stridewise-index", "stridewise"] {
+    for name in ["stridewise-layout", "stridewise-index", "stridewise-math", "stridewise"] {
         let root = fs::read_to_string(named(name).folder.join("src/lib.rs")).unwrap();
         assert!(root.contains("#![forbid(unsafe_code)]"), "{name} allows unsafe code");
     }

@@ -8,7 +8,9 @@ use xshell::{Shell, cmd};
 
 use crate::{
     root, target_dir,
-    workspace::{LAYERS, SKIP_SLOW, build_quickly, lower_effort, portable, product, selecting},
+    workspace::{
+        LAYERS, MATH, SKIP_SLOW, build_quickly, lower_effort, portable, product, selecting,
+    },
 };
 
 #[derive(clap::Args, Default)]
@@ -23,7 +25,7 @@ pub struct Options {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Target {
-    /// Build the five layers for a target that has no std
+    /// Build the five layers and the maths for a target that has no std
     NoStd,
     /// Build the example kernel for NVIDIA GPUs
     Ptx,
@@ -81,7 +83,7 @@ fn cross_shell(shell: &Shell) -> Result<Shell> {
 
 /// Only `core` and `alloc` exist for this target, so a dependency that wants `std` fails too.
 fn no_std(shell: &Shell) -> Result<()> {
-    let layers = selecting(&LAYERS);
+    let layers = selecting(&[&LAYERS[..], &[MATH]].concat());
     // The GPU example's profile, so that the two share their build of `core`.
     let build =
         cmd!(shell, "cargo build {BARE_GPU...} --profile=ptx --no-default-features {layers...}");
@@ -92,7 +94,12 @@ fn ptx(shell: &Shell) -> Result<()> {
     let kernel = ["--package=stridewise-gpu-kernel", "--profile=ptx", "--crate-type=cdylib"];
     cmd!(shell, "cargo rustc {BARE_GPU...} {kernel...}").env("RUSTC_BOOTSTRAP", "1").run()?;
     let built = target_dir(shell)?.join("nvptx64-nvidia-cuda/ptx/stridewise_gpu_kernel.ptx");
-    ensure!(!shell.read_file(&built)?.contains("malloc"), "{} uses the heap", built.display());
+    let code = shell.read_file(&built)?;
+    ensure!(!code.contains("malloc"), "{} uses the heap", built.display());
+    // The driver may fuse a product that has no `.rn`.
+    for inexact in ["fma.", "mul.f32", ".approx", "div.full", ".ftz"] {
+        ensure!(!code.contains(inexact), "{} has `{inexact}`, unlike the CPU", built.display());
+    }
     Ok(())
 }
 

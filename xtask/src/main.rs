@@ -4,6 +4,7 @@ mod bench;
 mod cases;
 mod ci;
 mod cross;
+mod math;
 mod oracle;
 mod package;
 mod sanitize;
@@ -29,6 +30,8 @@ enum Task {
     Cases(cases::Options),
     /// Have NumPy write random cases, and run them
     Oracle(oracle::Options),
+    /// Measure the errors of the maths functions, on every f32 and on many f64s
+    Math,
     /// Test on aarch64 and wasm32, and build without std and for a GPU
     Cross(cross::Options),
     /// Run the tests under AddressSanitizer
@@ -67,6 +70,7 @@ fn main() -> Result<()> {
         Task::Snapshot(options) => snapshot::run(&shell, &options),
         Task::Cases(options) => cases::run(&shell, &options.files),
         Task::Oracle(options) => oracle::run(&shell, &options),
+        Task::Math => math::run(&shell),
         Task::Cross(options) => cross::run(&shell, &options),
         Task::Sanitize(options) => sanitize::run(&shell, &options),
         Task::Package => package::run(&shell),

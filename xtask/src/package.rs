@@ -7,7 +7,7 @@ use xshell::{Shell, cmd};
 
 use crate::{
     root, target_dir,
-    workspace::{LAYERS, create_user_crate, published, published_packages, selecting},
+    workspace::{LAYERS, MATH, create_user_crate, published, published_packages, selecting},
 };
 
 /// The workspace has one version.
@@ -37,7 +37,7 @@ pub fn run(shell: &Shell) -> Result<()> {
             format!("{name} = {{ version = \"={VERSION}\", features = {features:?} }}");
         run_consumer(&outside, name, program, &format!("{dependency}\n{patches}"))
     };
-    for layer in LAYERS {
+    for layer in LAYERS.into_iter().chain([MATH]) {
         let examples = outside.read_dir(format!("{layer}-{VERSION}/examples"))?;
         from_package(layer, &[], examples.first().context("a layer has no example")?)?;
     }

@@ -8,7 +8,7 @@ use crate::{
     workspace::{SKIP_SLOW, build_quickly, lower_effort, product},
 };
 
-const WITHOUT_UNSAFE: [&str; 2] = ["stridewise-layout", "stridewise-index"];
+const WITHOUT_UNSAFE: [&str; 3] = ["stridewise-layout", "stridewise-index", "stridewise-math"];
 
 /// Overruns of the stack are caught, and uses after a scope. Catching those after a return would move
 /// every frame to the heap, which is slow both to compile and to run.

@@ -14,7 +14,7 @@ pub const TESTED: [&str; 1] = ["--all-features"];
 pub const SKIP_SLOW: &[&str] =
     &["--", "--skip=accuracy::", "--skip=warm::", "--skip=memory::scratch"];
 
-/// The crates that need no `std`.
+/// The five layers, which need no `std`.
 pub const LAYERS: [&str; 5] = [
     "stridewise-layout",
     "stridewise-index",
@@ -22,6 +22,9 @@ pub const LAYERS: [&str; 5] = [
     "stridewise-output",
     "stridewise-tad",
 ];
+
+/// It needs no `std` either, and stands alone as they do.
+pub const MATH: &str = "stridewise-math";
 
 #[derive(Deserialize)]
 pub struct Package {

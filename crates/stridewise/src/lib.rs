@@ -9,8 +9,8 @@ pub use prelude::*;
 #[doc(inline)]
 pub use {
     stridewise_access as access, stridewise_index as index, stridewise_interop as interop,
-    stridewise_kernels as kernels, stridewise_layout as layout, stridewise_output as output,
-    stridewise_tad as tad,
+    stridewise_kernels as kernels, stridewise_layout as layout, stridewise_math as math,
+    stridewise_output as output, stridewise_tad as tad,
 };
 #[doc(no_inline)]
 pub use {
