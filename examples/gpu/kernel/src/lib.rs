@@ -1,4 +1,4 @@
-//! Averages a strided `f32` tensor over two axes and stores the means as bytes.
+//! Averages a strided `f32` tensor over two axes and stores the means as bytes, with a gamma of 2.2.
 //!
 //! [`Job::run_one`] is the work of one GPU thread, and the CPU runs the very same function.
 
@@ -13,6 +13,7 @@ use core::slice;
 use stridewise_access::{AccessError, Accessor, Layout};
 use stridewise_index::OffsetCalculator;
 use stridewise_layout::Axes;
+use stridewise_math::{exp, ln};
 use stridewise_output::Output;
 
 /// All that a thread needs to know. It holds no pointer, so it goes to the GPU by value.
@@ -68,7 +69,7 @@ impl Job {
 
         let count = (self.plane_shape[0] * self.plane_shape[1]) as f32;
         let byte = slice::from_mut(place(to as usize));
-        byte.transform(|sum: f32| (sum / count * 255.0) as u8).writer().write(sum);
+        byte.transform(|sum: f32| encode(sum / count)).writer().write(sum);
     }
 
     /// Runs every thread in turn on the CPU.
@@ -80,6 +81,12 @@ impl Job {
             self.run_one(thread, input, |offset| &mut output[offset]);
         }
     }
+}
+
+/// Linear light from 0 to 1, as a display's byte. `core` has no `powf`, and CUDA's rounds differently.
+#[inline(always)]
+pub fn encode(light: f32) -> u8 {
+    (exp(ln(light) / 2.2) * 255.0 + 0.5) as u8
 }
 
 #[inline(always)]

@@ -1,7 +1,7 @@
 //! The kernel's code, run on the CPU, against a naive mean.
 
 use stridewise_access::Layout;
-use stridewise_gpu_kernel::Job;
+use stridewise_gpu_kernel::{Job, encode};
 use stridewise_testkit::*;
 
 #[global_allocator]
@@ -28,13 +28,20 @@ fn it_matches_a_naive_mean_and_does_not_allocate() {
             };
             let count = rows * columns;
             let sum: f32 = (0..count).map(element).sum();
-            expected[offset as usize] = (sum / count as f32 * 255.0) as u8;
+            expected[offset as usize] = encode(sum / count as f32);
         }
 
         let (job, mut output) = (Job::new(&from, axes, &to).unwrap(), vec![7; buffer_len(&to)]);
         assert_eq!(allocated_by(|| job.run_on_cpu(&input, &mut output)), 0);
         assert_eq!(output, expected, "{from} over {axes:?} into {to}");
         job.run_one(job.threads(), &input, |_| panic!("a spare thread wrote"));
+    }
+}
+
+#[test]
+fn encoding_undoes_a_displays_gamma() {
+    for byte in 0..=255 {
+        assert_eq!(encode((f32::from(byte) / 255.0).powf(2.2)), byte);
     }
 }
 
