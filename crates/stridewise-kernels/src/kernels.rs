@@ -13,13 +13,22 @@
 )]
 #![forbid(unsafe_code)]
 
-use std::{borrow::Cow, ops::Range};
+use std::borrow::Cow;
+use std::ops::Range;
 
 use bytemuck::{NoUninit, Zeroable};
 use stridewise_access::{AsView, AsViewMut, Tensor, ViewOrList};
 use stridewise_layout::{Axis, IntoAxes};
 use stridewise_output::Output;
 
+use crate::engine::{
+    Call, Configured, Given, Input, InputMut, Integer, LaneRequest, Machine, New, Number,
+    NumberOutput, Numeric, ReduceAxes, Target, Threads, Truth, clone_into, map_lanes, maps,
+    update_lanes,
+};
+use crate::error::Result;
+use crate::map::cast::CastTarget;
+use crate::map::inputs::Inputs;
 #[cfg(feature = "moves")]
 use crate::moves;
 #[cfg(feature = "moves")]
@@ -36,6 +45,7 @@ use crate::normalize;
 use crate::normalize::Float;
 #[cfg(feature = "normalize")]
 use crate::normalize::Normalization;
+use crate::ops;
 #[cfg(feature = "reduce")]
 use crate::reduce;
 #[cfg(feature = "reduce")]
@@ -60,26 +70,6 @@ use crate::sort::Along;
 use crate::sort::SortOrder;
 #[cfg(feature = "sort")]
 use crate::sort::Sorting;
-use crate::{
-    engine::{
-        axes::ReduceAxes,
-        machine::Machine,
-        number::{Integer, Number, NumberOutput, Numeric, Truth},
-        operand::{Configured, Input, InputMut},
-        plan::lanes::LaneRequest,
-        run::{
-            call::Call,
-            cloning::clone_into,
-            lanes::{map_lanes, update_lanes},
-            maps,
-            threads::Threads,
-        },
-        target::{Given, New, Target},
-    },
-    error::Result,
-    map::{cast::CastTarget, inputs::Inputs},
-    ops,
-};
 
 type NumberOf<K> = <<K as Input>::Element as Numeric>::Number;
 type SumOf<K> = <NumberOf<K> as Number>::Sum;

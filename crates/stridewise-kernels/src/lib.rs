@@ -18,18 +18,19 @@ mod sort;
 
 #[doc(no_inline)]
 pub use bytemuck::NoUninit;
-pub use engine::{
-    arch::{SimdLevel, set_huge_page_advice},
-    axes::{KeepDims, ReduceAxes, SkipNan},
-    machine::Machine,
-    number::{Integer, Number, NumberOutput, Truth},
-    operand::{Configured, Input, InputMut},
-    run::threads::Threads,
-    target::KernelOutput,
-};
+pub use engine::arch::{SimdLevel, set_huge_page_advice};
+pub use engine::axes::{KeepDims, ReduceAxes, SkipNan};
+pub use engine::machine::Machine;
+pub use engine::number::{Integer, Number, NumberOutput, Truth};
+pub use engine::operand::{Configured, Input, InputMut};
+pub use engine::run::threads::Threads;
+pub use engine::target::KernelOutput;
 pub use error::KernelError;
 pub use kernels::Kernels;
-pub use map::{copy::CopyPlan, inputs::Inputs, lanes::LanePlan, map_plan::MapPlan};
+pub use map::copy::CopyPlan;
+pub use map::inputs::Inputs;
+pub use map::lanes::LanePlan;
+pub use map::map_plan::MapPlan;
 #[cfg(feature = "moves")]
 pub use moves::{
     Combine, ConcatenatePlan, PadMode, PadPlan, ScatterPlan, TakePlan, concatenate,

@@ -21,7 +21,7 @@
 #[cfg(any(feature = "moves", feature = "reduce", feature = "scan"))]
 pub use crate::engine::names::{Max, Min, Product, Sum};
 #[cfg(feature = "moves")]
-pub use crate::moves::api::scatter::Replace;
+pub use crate::moves::ops::Replace;
 #[cfg(feature = "normalize")]
 pub use crate::normalize::ops::{LayerNorm, LogSoftmax, RmsNorm, Softmax};
 #[cfg(feature = "reduce")]

@@ -92,7 +92,7 @@ fn no_two_types_share_a_name() {
     for file in sources().imports().into_keys() {
         let text = std::fs::read_to_string(folder.join("src").join(&file)).unwrap();
         for line in text.lines().filter(|line| line.starts_with(char::is_alphabetic)) {
-            let mut words = line.split(|it: char| !it.is_alphanumeric());
+            let mut words = line.split(|it: char| !it.is_alphanumeric() && it != '_');
             if words.any(|word| ["struct", "enum", "trait", "type"].contains(&word)) {
                 homes.entry(words.next().unwrap().to_owned()).or_default().push(file.clone());
             }

@@ -1,6 +1,7 @@
 //! The axes of a reduction, and the switches that go with them.
 
-use stridewise_layout::{Axes, IntoAxes, plumbing::PerAxis};
+use stridewise_layout::plumbing::PerAxis;
+use stridewise_layout::{Axes, IntoAxes};
 
 use crate::error::Result;
 

@@ -2,11 +2,9 @@
 
 use bytemuck::{Pod, cast_slice_mut};
 
-use super::{
-    arch::{Isa, LINE, prefetch_near, with_simd},
-    mover::Tile,
-    number::Number,
-};
+use super::arch::{Isa, LINE, prefetch_near, with_simd};
+use super::mover::Tile;
+use super::number::Number;
 
 /// Makes one element of each.
 #[derive(Clone, Copy)]

@@ -1,11 +1,10 @@
 //! What a plan may know about the processor.
 
-use std::{fmt, sync::LazyLock};
+use std::fmt;
+use std::sync::LazyLock;
 
-use super::{
-    arch,
-    arch::{Isa, SimdLevel},
-};
+use super::arch;
+use super::arch::{Isa, SimdLevel};
 
 impl SimdLevel {
     /// The levels that this processor can run, slowest first.

@@ -1,15 +1,15 @@
 //! What kernels read, and the settings that they run under.
 
-use std::{marker::PhantomData, ops::Deref};
+use std::marker::PhantomData;
+use std::ops::Deref;
 
 use stridewise_access::{AsView, AsViewMut, View, ViewMut};
 use stridewise_layout::Layout;
 
-use super::{
-    machine::Machine,
-    plan::planned::Expected,
-    run::{address::Source, threads::Threads},
-};
+use super::machine::Machine;
+use super::plan::planned::Expected;
+use super::run::address::Source;
+use super::run::threads::Threads;
 use crate::error::Result;
 
 /// A [`Source`] that is known to be a shared view of `T`s.

@@ -1,9 +1,7 @@
 //! Where results go. It is all that differs between a kernel's three forms.
 
-use stridewise_output::{
-    Output,
-    plumbing::{Fresh, Sink},
-};
+use stridewise_output::Output;
+use stridewise_output::plumbing::{Fresh, Sink};
 
 use super::arch::advise_huge_pages;
 use crate::error::Result;

@@ -3,15 +3,8 @@
 use bytemuck::Zeroable;
 use stridewise_access::Tensor;
 
-use crate::{
-    engine::{
-        number::{Number, Numeric},
-        operand::Input,
-        run::maps::{cast, map_numbers},
-        target::New,
-    },
-    error::Result,
-};
+use crate::engine::{Input, New, Number, Numeric, cast, map_numbers};
+use crate::error::Result;
 
 /// What [`cast`](crate::Kernels::cast) can make: a [`Number`] or a `bool`.
 #[diagnostic::on_unimplemented(message = "`{Self}` is neither a number nor `bool`")]

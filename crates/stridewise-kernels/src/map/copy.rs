@@ -7,16 +7,8 @@ use stridewise_access::AsView;
 use stridewise_layout::Layout;
 use stridewise_output::Output;
 
-use crate::{
-    engine::{
-        machine::Machine,
-        operand::Input,
-        plan::{planned::Planned, traversal::CopyRoutes},
-        run::{bytes, call::Call, maps::copy, threads::Threads},
-        target::Given,
-    },
-    error::Result,
-};
+use crate::engine::{Call, CopyRoutes, Given, Input, Machine, Planned, Threads, bytes, copy};
+use crate::error::Result;
 
 /// A copy between two layouts, planned once and run many times.
 ///

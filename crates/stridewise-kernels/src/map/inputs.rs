@@ -6,19 +6,13 @@ use stridewise_output::Output;
 
 #[cfg(feature = "half")]
 use crate::engine::number::NumberOutput;
+use crate::engine::{Given, Input, New, Tuple, maps};
 #[cfg(feature = "half")]
 use crate::engine::{
     number::Number,
     run::tuples::{Floats, Numbers},
 };
-use crate::{
-    engine::{
-        operand::Input,
-        run::{maps, tuples::Tuple},
-        target::{Given, New},
-    },
-    error::Result,
-};
+use crate::error::Result;
 
 /// A tuple of one to six [`Input`]s, broadcast together by NumPy's rule.
 ///

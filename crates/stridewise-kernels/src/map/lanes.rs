@@ -7,24 +7,11 @@ use stridewise_access::{AsView, AsViewMut};
 use stridewise_layout::{Axis, Layout};
 use stridewise_output::Output;
 
-use crate::{
-    engine::{
-        machine::Machine,
-        operand::Input,
-        plan::{
-            lanes::{LaneRequest, LaneRoute},
-            planned::Planned,
-        },
-        run::{
-            call::Call,
-            lanes::{map_lanes, update_lanes_by},
-            scratch::KeptScratch,
-            threads::Threads,
-        },
-        target::Given,
-    },
-    error::Result,
+use crate::engine::{
+    Call, Given, Input, KeptScratch, LaneRequest, LaneRoute, Machine, Planned, Threads, map_lanes,
+    update_lanes_by,
 };
+use crate::error::Result;
 
 /// A slice kernel along an axis, planned once and run with any closure.
 ///

@@ -6,15 +6,8 @@ use stridewise_layout::Layout;
 use stridewise_output::Output;
 
 use super::inputs::Inputs;
-use crate::{
-    engine::{
-        machine::Machine,
-        plan::map::PlannedMap,
-        run::{maps::map_planned, threads::Threads},
-        target::Given,
-    },
-    error::Result,
-};
+use crate::engine::{Given, Machine, PlannedMap, Threads, map_planned};
+use crate::error::Result;
 
 /// A map or a cast, planned once for some layouts and element widths and run with any closure.
 ///

@@ -2,7 +2,8 @@
 
 use stridewise_access::Tensor;
 
-use crate::{engine::operand::Input, error::Result};
+use crate::engine::Input;
+use crate::error::Result;
 
 mod sealed {
     /// Nothing implements it.

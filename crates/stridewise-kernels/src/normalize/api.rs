@@ -3,7 +3,7 @@
 #![forbid(unsafe_code)]
 
 use super::run::entry::{Described, Kinded};
-use crate::engine::number::Number;
+use crate::engine::Number;
 
 /// `f32` or `f64`, or with the feature `half` an `f16` or `bf16`, which are computed as `f32`s.
 #[diagnostic::on_unimplemented(

@@ -5,17 +5,10 @@
 use stridewise_index::LoopNest;
 use stridewise_layout::{Axes, Layout};
 
-use super::{
-    leaves::Outline,
-    tuning::{SHEET_BYTES, SHEET_ROW_BYTES, TALL_SHEET_BYTES},
-};
+use super::leaves::Outline;
+use super::tuning::{SHEET_BYTES, SHEET_ROW_BYTES, TALL_SHEET_BYTES};
 use crate::engine::{
-    arch::LINE,
-    machine::Machine,
-    plan::{
-        batches::{AxisOrder, Batches, is_nearer, nest_over},
-        placement::{Gather, Packing, Placement},
-    },
+    AxisOrder, Batches, Gather, LINE, Machine, Packing, Placement, is_nearer, nest_over,
 };
 
 // These two fix the order of arithmetic, so they must not depend on the machine.

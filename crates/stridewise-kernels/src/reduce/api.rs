@@ -8,18 +8,13 @@ use stridewise_access::AsView;
 use stridewise_layout::{Axes, Layout};
 use stridewise_output::Output;
 
-use super::{plan::ReduceRoute, run::entry, traits::ReductionInto};
-use crate::{
-    engine::{
-        axes::{ReduceAxes, SkipNan},
-        machine::Machine,
-        operand::Input,
-        plan::planned::Planned,
-        run::{call::Call, threads::Threads},
-        target::{Done, Given, Target},
-    },
-    error::Result,
+use super::plan::ReduceRoute;
+use super::run::entry;
+use super::traits::ReductionInto;
+use crate::engine::{
+    Call, Done, Given, Input, Machine, Planned, ReduceAxes, SkipNan, Target, Threads,
 };
+use crate::error::Result;
 
 #[inline(always)]
 pub(crate) fn reduce<I: Input, V, D: Target<V, Sink: Sync>, A: ReduceAxes>(

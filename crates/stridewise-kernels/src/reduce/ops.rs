@@ -1,6 +1,6 @@
 //! The reductions that are made of closures, or that start from a value.
 
-use crate::engine::names::{Max, Min};
+use crate::engine::{Max, Min};
 
 /// A reduction of your own, with the same traversal and threads as the built-in ones.
 #[derive(Clone, Copy, Debug)]

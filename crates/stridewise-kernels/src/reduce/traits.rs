@@ -4,11 +4,10 @@
 
 use bytemuck::NoUninit;
 
-use super::{leaves::NumberReduction, run::entry::RunReduction};
-use crate::{
-    engine::number::{Integer, Number, Numeric, Truth},
-    ops::{All, Any, ArgMax, ArgMin, Initial, Max, MeanVariance, Min, Reduce},
-};
+use super::leaves::NumberReduction;
+use super::run::entry::RunReduction;
+use crate::engine::{Integer, Number, Numeric, Truth};
+use crate::ops::{All, Any, ArgMax, ArgMin, Initial, Max, MeanVariance, Min, Reduce};
 
 /// Seals [`Reduction`].
 pub trait SealedReduction<T> {}

@@ -9,23 +9,13 @@ use stridewise_access::AsView;
 use stridewise_layout::{Axis, Layout};
 use stridewise_output::Output;
 
-use super::{
-    leaves::BuiltInScan,
-    plan::{ScanMode, ScanRoute},
-    run::{entry, entry::RunScan},
-};
-use crate::{
-    engine::{
-        machine::Machine,
-        number::Number,
-        operand::Input,
-        plan::planned::Planned,
-        run::{call::Call, threads::Threads},
-        target::{Done, Given, Target},
-    },
-    error::Result,
-    ops::Accumulate,
-};
+use super::leaves::BuiltInScan;
+use super::plan::{ScanMode, ScanRoute};
+use super::run::entry;
+use super::run::entry::RunScan;
+use crate::engine::{Call, Done, Given, Input, Machine, Number, Planned, Target, Threads};
+use crate::error::Result;
+use crate::ops::Accumulate;
 
 /// Seals [`Scan`].
 pub trait SealedScan<T>: Sync {}

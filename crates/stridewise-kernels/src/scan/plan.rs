@@ -4,28 +4,18 @@
 
 use std::fmt;
 
-use stridewise_index::{Loop, plumbing::stepped};
-use stridewise_layout::{
-    Axes, Layout,
-    plumbing::{PerAxis, Tuple},
-};
+use stridewise_index::Loop;
+use stridewise_index::plumbing::stepped;
+use stridewise_layout::plumbing::{PerAxis, Tuple};
+use stridewise_layout::{Axes, Layout};
 
 use super::tuning::{CARRY_BYTES, SCAN_TILE_LEN};
-use crate::{
-    engine::{
-        arch::LINE,
-        machine::Machine,
-        mover::{Mover, Steps},
-        plan::{
-            batches::{AxisOrder, Batches, MOST_SEGMENTS, SEGMENT_BYTES, is_nearer},
-            footprint::Footprint,
-            placement::{Packing, Placement},
-            planned::Route,
-        },
-        tuning::BATCH_BYTES,
-    },
-    error::Result,
+use crate::engine::tuning::BATCH_BYTES;
+use crate::engine::{
+    AxisOrder, Batches, Footprint, LINE, MOST_SEGMENTS, Machine, Mover, Packing, Placement, Route,
+    SEGMENT_BYTES, Steps, is_nearer,
 };
+use crate::error::Result;
 
 // These three fix the order of arithmetic, so they must not depend on the machine.
 

@@ -10,16 +10,8 @@ use stridewise_layout::{Axis, Layout};
 use stridewise_output::Output;
 
 use super::run::entry::{Along, PlannedSort, SortOrder, Sorting, sort_in_place, sort_with_values};
-use crate::{
-    engine::{
-        machine::Machine,
-        number::{Integer, Number, NumberOutput},
-        operand::{Configured, Input},
-        run::threads::Threads,
-        target::Given,
-    },
-    error::Result,
-};
+use crate::engine::{Configured, Given, Input, Integer, Machine, Number, NumberOutput, Threads};
+use crate::error::Result;
 
 /// The sorts and selections along one axis of an input, planned once.
 ///

@@ -5,21 +5,15 @@
 use std::fmt;
 
 use stridewise_index::LoopNest;
-use stridewise_layout::{Axes, Layout, plumbing::PerAxis};
+use stridewise_layout::plumbing::PerAxis;
+use stridewise_layout::{Axes, Layout};
 
-use super::{
-    leaves::Strategy,
-    tuning::{FILTER_CHUNKS, SIEVE_SLOTS},
-    vectors::BLOCK,
-};
+use super::leaves::Strategy;
+use super::tuning::{FILTER_CHUNKS, SIEVE_SLOTS};
+use super::vectors::BLOCK;
+use crate::engine::tuning::*;
 use crate::engine::{
-    arch::{LINE, SimdLevel},
-    machine::Machine,
-    plan::{
-        batches::{AxisOrder, Batches, lane_of, lane_pitch},
-        placement::{Gather, Packing, Placement},
-    },
-    tuning::*,
+    AxisOrder, Batches, Gather, LINE, Machine, Packing, Placement, SimdLevel, lane_of, lane_pitch,
 };
 
 /// How much of each lane must come out in order.

@@ -89,7 +89,8 @@ fn scatter<T: Number>(
             target.values[position] = sum;
             sum
         });
-        target.values.iter().all(|&sum| sum.cast::<T>().cast::<f64>() == sum).then_some(target)
+        let fits = |&sum: &f64| sum.is_nan() || sum.cast::<T>().cast::<f64>() == sum;
+        target.values.iter().all(fits).then_some(target)
     });
     (found, expected)
 }

@@ -2,7 +2,9 @@
 
 use fearless_simd::Simd;
 
-use super::{blocks::Narrow, level::SimdLevel, vectors::Vectors};
+use super::blocks::Narrow;
+use super::level::SimdLevel;
+use super::vectors::Vectors;
 
 /// Whether the target has stores that bypass the cache. Arm cores notice whole-line writes by
 /// themselves, so outputs are written directly.

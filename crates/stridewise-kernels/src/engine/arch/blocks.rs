@@ -1,6 +1,7 @@
 //! Vectors seen as 16-byte blocks, the unit inside which every instruction set shuffles cheaply.
 
-use fearless_simd::{Simd, prelude::*, u8x16, u16x8, u32x4, u64x2};
+use fearless_simd::prelude::*;
+use fearless_simd::{Simd, u8x16, u16x8, u32x4, u64x2};
 
 use super::unaligned;
 

@@ -1,10 +1,7 @@
 //! Running code that is written once and compiled for each instruction set.
 
-use super::{
-    Isa, prefetch, prefetch_near,
-    vectors::{LINE, Vectors},
-    with_simd,
-};
+use super::vectors::{LINE, Vectors};
+use super::{Isa, prefetch, prefetch_near, with_simd};
 
 /// Starts to load the lines of some bytes, which need not exist.
 #[inline(always)]

@@ -1,6 +1,7 @@
 //! The names of the instruction sets.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use crate::error::KernelError;
 

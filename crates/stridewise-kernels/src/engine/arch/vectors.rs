@@ -3,7 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{Select, SimdBase, SimdFloat, SimdMask};
 
-use super::{blocks::Blocks, widths::Width};
+use super::blocks::Blocks;
+use super::widths::Width;
 
 /// The cache line of every x86 and most Arm processors.
 pub(crate) const LINE: usize = 64;

@@ -1,19 +1,18 @@
 //! x86-64: SSE2, AVX2 and AVX-512.
 
-use std::{arch::x86_64::*, mem::transmute};
+use std::arch::x86_64::*;
+use std::mem::transmute;
 
 use fearless_simd::{
     Avx2, Avx512, Bytes, Level, SimdBase, SimdFloat, SimdFrom, SimdInto, Sse2, f32x8, f32x16,
     f64x4, u8x32, u8x64,
 };
 
-use super::{
-    blocks::{Blocks, Narrow},
-    level::SimdLevel,
-    unaligned,
-    vectors::{Vectors, by_compressing},
-    widths::{HalfLine, WholeLine},
-};
+use super::blocks::{Blocks, Narrow};
+use super::level::SimdLevel;
+use super::unaligned;
+use super::vectors::{Vectors, by_compressing};
+use super::widths::{HalfLine, WholeLine};
 
 /// Whether the target has stores that bypass the cache.
 pub(crate) const HAS_STREAMING_STORES: bool = true;

@@ -1,6 +1,7 @@
 //! A series of cache lines that safe code may change, with one check for them all.
 
-use std::{marker::PhantomData, slice};
+use std::marker::PhantomData;
+use std::slice;
 
 use crate::engine::arch::LINE;
 

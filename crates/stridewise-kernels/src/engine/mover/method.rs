@@ -1,15 +1,12 @@
 //! Choosing how tiles are moved.
 
-use std::{fmt, ops::Range};
+use std::fmt;
+use std::ops::Range;
 
-use super::{
-    packed, padded,
-    piece::MovedPiece,
-    scalar,
-    shuffle::Shuffle,
-    steps::{Grid, Spacing},
-    transpose,
-};
+use super::piece::MovedPiece;
+use super::shuffle::Shuffle;
+use super::steps::{Grid, Spacing};
+use super::{packed, padded, scalar, transpose};
 use crate::engine::arch::{Isa, SimdLevel};
 
 #[derive(Clone, Debug)]

@@ -1,17 +1,13 @@
 //! Transposing columns that have gaps or only short dense stretches, by packing them first.
 
-use std::{mem::MaybeUninit, ops::Range};
+use std::mem::MaybeUninit;
+use std::ops::Range;
 
-use super::{
-    piece::MovedPiece,
-    scalar,
-    steps::{Grid, Steps},
-    transpose,
-};
-use crate::engine::{
-    arch::Isa,
-    tuning::{PACKED_COLUMN_BYTES, PACKED_COLUMNS},
-};
+use super::piece::MovedPiece;
+use super::steps::{Grid, Steps};
+use super::{scalar, transpose};
+use crate::engine::arch::Isa;
+use crate::engine::tuning::{PACKED_COLUMN_BYTES, PACKED_COLUMNS};
 
 #[repr(align(64))]
 struct Packed([MaybeUninit<u8>; PACKED_COLUMNS * PACKED_COLUMN_BYTES]);

@@ -1,6 +1,9 @@
 //! Transposing elements of 3, 5, 6 or 7 bytes, such as pixels, by padding them in registers.
 
-use super::{piece::MovedPiece, scalar, steps::Grid, transpose::transposed};
+use super::piece::MovedPiece;
+use super::scalar;
+use super::steps::Grid;
+use super::transpose::transposed;
 use crate::engine::arch::{Blocks, Isa, Job, PORTABLE_SHUFFLES, SimdLevel, Vectors};
 
 /// A block covers some elements and runs into at most this many more.

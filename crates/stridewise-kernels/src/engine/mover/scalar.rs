@@ -1,15 +1,12 @@
 //! Moves with no cross-element shuffle: runs of bytes, and one element at a time.
 
-use std::{mem::MaybeUninit, ptr};
+use std::mem::MaybeUninit;
+use std::ptr;
 
-use super::{
-    piece::MovedPiece,
-    steps::{Grid, Steps},
-};
-use crate::engine::{
-    arch::{Isa, Job, LINE, Vectors, unaligned},
-    tuning::PAGE,
-};
+use super::piece::MovedPiece;
+use super::steps::{Grid, Steps};
+use crate::engine::arch::{Isa, Job, LINE, Vectors, unaligned};
+use crate::engine::tuning::PAGE;
 
 /// A shorter line does not reach its vector loop.
 pub(super) const LEAST_LINE: usize = 16;

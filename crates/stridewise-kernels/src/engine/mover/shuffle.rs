@@ -7,7 +7,9 @@
 
 use std::ops::Range;
 
-use super::{piece::MovedPiece, scalar, steps::Grid};
+use super::piece::MovedPiece;
+use super::scalar;
+use super::steps::Grid;
 use crate::engine::arch::{Blocks, Isa, Job, PORTABLE_SHUFFLES, SimdLevel, Vectors};
 
 /// The work grows with the square of this, and beyond it scalar moves are as fast.

@@ -1,6 +1,8 @@
 //! Rows of memory that safe code may read: what a driver hands to a leaf.
 
-use std::{marker::PhantomData, ops::Range, slice};
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::slice;
 
 use bytemuck::Pod;
 

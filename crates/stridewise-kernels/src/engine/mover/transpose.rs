@@ -2,11 +2,11 @@
 
 use std::mem::MaybeUninit;
 
-use super::{piece::MovedPiece, scalar, steps::Grid};
-use crate::engine::{
-    arch::{Blocks, Isa, Job, LINE, Narrow, Vectors, in_own_frame},
-    tuning::CROWDED_PITCH,
-};
+use super::piece::MovedPiece;
+use super::scalar;
+use super::steps::Grid;
+use crate::engine::arch::{Blocks, Isa, Job, LINE, Narrow, Vectors, in_own_frame};
+use crate::engine::tuning::CROWDED_PITCH;
 
 /// Whether a tile holds at least one square of 16 by 16 bytes' worth of elements.
 pub(super) fn suits(

@@ -4,10 +4,8 @@ use std::fmt;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{
-    big::Big,
-    traits::{Kind, Number},
-};
+use super::big::Big;
+use super::traits::{Kind, Number};
 
 /// A result of a built-in operation: a number, or an [`Exact`].
 pub trait Outcome: Pod + fmt::Debug + Send + Sync {

@@ -1,9 +1,11 @@
 //! The traits of numbers, public and private.
 
-use std::{fmt::Debug, mem::MaybeUninit};
+use std::fmt::Debug;
+use std::mem::MaybeUninit;
 
 use bytemuck::Pod;
-use stridewise_output::{Output, plumbing::Destination};
+use stridewise_output::Output;
+use stridewise_output::plumbing::Destination;
 
 /// Which number a type is. `usize` and `isize` are the integers of their size.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -3,14 +3,13 @@
 use std::ops::Range;
 
 use stridewise_index::{Loop, LoopNest};
-use stridewise_layout::{Axes, Layout, plumbing::PerAxis};
+use stridewise_layout::plumbing::PerAxis;
+use stridewise_layout::{Axes, Layout};
 
 use super::footprint::Footprint;
-use crate::engine::{
-    arch::LINE,
-    mover::{Spacing, Steps},
-    tuning::TABLE_LEN,
-};
+use crate::engine::arch::LINE;
+use crate::engine::mover::{Spacing, Steps};
+use crate::engine::tuning::TABLE_LEN;
 
 // These two fix the order of arithmetic, so they must not depend on the machine.
 

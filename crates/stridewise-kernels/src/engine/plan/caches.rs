@@ -1,9 +1,7 @@
 //! What the sizes of the caches mean for a plan.
 
-use crate::engine::{
-    arch::{HAS_STREAMING_STORES, SimdLevel},
-    machine::Machine,
-};
+use crate::engine::arch::{HAS_STREAMING_STORES, SimdLevel};
+use crate::engine::machine::Machine;
 
 impl Machine {
     /// The input bytes in one column of a tile: enough to pay for the TLB miss that starts it, and

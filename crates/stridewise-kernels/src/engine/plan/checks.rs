@@ -3,13 +3,12 @@
 use std::any::type_name;
 
 use stridewise_access::AccessError;
-use stridewise_layout::{Layout, Shape, plumbing::per_axis};
+use stridewise_layout::plumbing::per_axis;
+use stridewise_layout::{Layout, Shape};
 use stridewise_output::OutputError;
 
-use crate::{
-    engine::number::Integer,
-    error::{KernelError, Result},
-};
+use crate::engine::number::Integer;
+use crate::error::{KernelError, Result};
 
 /// Checks that an operand has the shape and strides that a plan was made for.
 pub(crate) fn check_planned(operand: &'static str, planned: &Layout, found: &Layout) -> Result<()> {

@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 
-use crate::engine::{arch::LINE, mover::Spacing, tuning::TABLE_LEN};
+use crate::engine::arch::LINE;
+use crate::engine::mover::Spacing;
+use crate::engine::tuning::TABLE_LEN;
 
 /// Lines are owed in these fractions, since one element is worth less than a line.
 pub(crate) const ONE_LINE: usize = 1 << 12;

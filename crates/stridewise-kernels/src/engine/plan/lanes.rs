@@ -2,24 +2,16 @@
 
 use std::fmt;
 
-use stridewise_layout::{
-    Axes, Layout,
-    plumbing::{PerAxis, Tuple},
-};
+use stridewise_layout::plumbing::{PerAxis, Tuple};
+use stridewise_layout::{Axes, Layout};
 
-use super::{
-    batches::{AxisOrder, Batches, lane_of, lane_pitch},
-    placement::{Gather, Packing, Placement},
-    planned::Route,
-};
-use crate::{
-    engine::{
-        arch::LINE,
-        machine::Machine,
-        tuning::{LANE_TILE_BYTES, OUTPUT_RUN_BYTES},
-    },
-    error::Result,
-};
+use super::batches::{AxisOrder, Batches, lane_of, lane_pitch};
+use super::placement::{Gather, Packing, Placement};
+use super::planned::Route;
+use crate::engine::arch::LINE;
+use crate::engine::machine::Machine;
+use crate::engine::tuning::{LANE_TILE_BYTES, OUTPUT_RUN_BYTES};
+use crate::error::Result;
 
 #[derive(Clone, Debug)]
 pub(crate) struct LaneRoute {

@@ -4,16 +4,12 @@ use std::fmt;
 
 use stridewise_layout::{Layout, Shape};
 
-use super::{
-    checks::{check_plannable, check_shape},
-    plane::{MOST_INPUTS, Strided},
-    planned::Expected,
-    traversal::Traversal,
-};
-use crate::{
-    engine::machine::Machine,
-    error::{KernelError, Result},
-};
+use super::checks::{check_plannable, check_shape};
+use super::plane::{MOST_INPUTS, Strided};
+use super::planned::Expected;
+use super::traversal::Traversal;
+use crate::engine::machine::Machine;
+use crate::error::{KernelError, Result};
 
 #[derive(Clone, Debug)]
 pub(crate) struct PlannedMap {

@@ -3,12 +3,10 @@
 use stridewise_index::LoopNest;
 
 use super::batches::Batches;
-use crate::engine::{
-    arch::LINE,
-    machine::Machine,
-    mover::{Grid, Mover, Steps},
-    tuning::BATCH_BYTES,
-};
+use crate::engine::arch::LINE;
+use crate::engine::machine::Machine;
+use crate::engine::mover::{Grid, Mover, Steps};
+use crate::engine::tuning::BATCH_BYTES;
 
 /// How a tile lies in scratch.
 #[derive(Clone, Copy, Debug, PartialEq)]

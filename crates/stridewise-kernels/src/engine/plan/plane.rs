@@ -3,11 +3,9 @@
 use stridewise_index::{Loop, LoopNest};
 use stridewise_layout::Layout;
 
-use crate::engine::{
-    arch::LINE,
-    machine::Machine,
-    tuning::{CACHED_BYTES, SMALL_LEN, TINY_LEN},
-};
+use crate::engine::arch::LINE;
+use crate::engine::machine::Machine;
+use crate::engine::tuning::{CACHED_BYTES, SMALL_LEN, TINY_LEN};
 
 pub(crate) const MOST_INPUTS: usize = 6;
 

@@ -2,10 +2,12 @@
 
 use std::fmt::Debug;
 
-use stridewise_layout::{Layout, plumbing::PerAxis};
+use stridewise_layout::Layout;
+use stridewise_layout::plumbing::PerAxis;
 
 use super::checks::{check_plannable, check_planned, check_shape, check_width};
-use crate::{engine::machine::Machine, error::Result};
+use crate::engine::machine::Machine;
+use crate::error::Result;
 
 /// What is decided for a kernel of one input and one output.
 pub(crate) trait Route: Sized {

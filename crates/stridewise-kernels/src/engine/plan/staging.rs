@@ -1,16 +1,12 @@
 //! How the tiles of a [`Tiling`] reach the output.
 
-use super::{
-    footprint::Footprint,
-    plane::{Loops, MOST_INPUTS},
-    tiling::Tiling,
-};
-use crate::engine::{
-    arch::LINE,
-    machine::Machine,
-    mover::{Grid, Mover, Spacing},
-    tuning::{BAND_WAYS, CROWDED_PITCH, LONG_RUN_BYTES, PAGE},
-};
+use super::footprint::Footprint;
+use super::plane::{Loops, MOST_INPUTS};
+use super::tiling::Tiling;
+use crate::engine::arch::LINE;
+use crate::engine::machine::Machine;
+use crate::engine::mover::{Grid, Mover, Spacing};
+use crate::engine::tuning::{BAND_WAYS, CROWDED_PITCH, LONG_RUN_BYTES, PAGE};
 
 /// A copy straight from the input to the output.
 #[derive(Clone, Debug)]

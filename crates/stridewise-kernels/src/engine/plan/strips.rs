@@ -5,13 +5,12 @@
 
 use stridewise_index::LoopNest;
 
-use super::{plane::OPERANDS, tiling::Tiling};
-use crate::engine::{
-    arch::{LINE, SimdLevel},
-    machine::Machine,
-    mover::Spacing,
-    tuning::{BATCH_BYTES, JOINED_ROW_BYTES},
-};
+use super::plane::OPERANDS;
+use super::tiling::Tiling;
+use crate::engine::arch::{LINE, SimdLevel};
+use crate::engine::machine::Machine;
+use crate::engine::mover::Spacing;
+use crate::engine::tuning::{BATCH_BYTES, JOINED_ROW_BYTES};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Strips {

@@ -4,11 +4,15 @@
 //! disagrees. Several short axes can make up one side. Only a side's last axis is ever cut, so all
 //! tiles share their offset tables, and a ragged tile uses the start of them.
 
-use stridewise_index::{Loop, LoopNest, plumbing::stepped};
+use stridewise_index::plumbing::stepped;
+use stridewise_index::{Loop, LoopNest};
 use stridewise_layout::plumbing::PerAxis;
 
 use super::plane::{Loops, OPERANDS};
-use crate::engine::{arch::LINE, machine::Machine, mover::Spacing, tuning::*};
+use crate::engine::arch::LINE;
+use crate::engine::machine::Machine;
+use crate::engine::mover::Spacing;
+use crate::engine::tuning::*;
 
 /// The rows or the columns of a tile.
 #[derive(Clone, Debug)]

@@ -3,26 +3,18 @@
 use std::fmt;
 
 use stridewise_index::{Loop, LoopNest};
-use stridewise_layout::{
-    Layout,
-    plumbing::{PerAxis, Tuple},
-};
+use stridewise_layout::Layout;
+use stridewise_layout::plumbing::{PerAxis, Tuple};
 
-use super::{
-    checks::check_plannable,
-    plane::{OPERANDS, Plane, Strided, logical_nest},
-    planned::Route,
-    staging::{Direct, Staged},
-    strips::Strips,
-    tiling::Tiling,
-};
-use crate::{
-    engine::{
-        machine::Machine,
-        tuning::{FOLLOWED_STREAMS, LONG_RUN_BYTES, WIDE_ELEMENT_BYTES},
-    },
-    error::Result,
-};
+use super::checks::check_plannable;
+use super::plane::{OPERANDS, Plane, Strided, logical_nest};
+use super::planned::Route;
+use super::staging::{Direct, Staged};
+use super::strips::Strips;
+use super::tiling::Tiling;
+use crate::engine::machine::Machine;
+use crate::engine::tuning::{FOLLOWED_STREAMS, LONG_RUN_BYTES, WIDE_ELEMENT_BYTES};
+use crate::error::Result;
 
 #[derive(Clone, Debug)]
 #[allow(clippy::large_enum_variant, reason = "planning must not allocate")]

@@ -3,7 +3,8 @@
 use stridewise_layout::Layout;
 
 use super::threads::Threads;
-use crate::engine::{machine::Machine, plan::plane::Strided};
+use crate::engine::machine::Machine;
+use crate::engine::plan::plane::Strided;
 
 /// An address that threads share. Whoever makes one answers for what is done through it.
 #[derive(Clone, Copy, Debug)]

@@ -4,25 +4,20 @@
 //! lanes in and results out. A family says only what happens in a turn. Sorts, norms and slice kernels
 //! [gather](AxisWorker::gather) whole lanes. Scans and reductions read a tile at a time.
 
-use std::{mem, ops::Range};
+use std::mem;
+use std::ops::Range;
 
-use super::{
-    address::{Address, Source},
-    outlet::Outlet,
-    scratch::{Needs, Region, Regions},
-    stores::Stores,
-    threads::Threads,
-    tiles::LaneWriter,
-    workers::{MOST_REGIONS, Work, Worker},
-};
-use crate::{
-    engine::plan::{
-        batches::{Batch, Batches},
-        footprint::Footprint,
-        placement::{Exit, Gather},
-    },
-    error::Result,
-};
+use super::address::{Address, Source};
+use super::outlet::Outlet;
+use super::scratch::{Needs, Region, Regions};
+use super::stores::Stores;
+use super::threads::Threads;
+use super::tiles::LaneWriter;
+use super::workers::{MOST_REGIONS, Work, Worker};
+use crate::engine::plan::batches::{Batch, Batches};
+use crate::engine::plan::footprint::Footprint;
+use crate::engine::plan::placement::{Exit, Gather};
+use crate::error::Result;
 
 /// An outlet, and how tiles of results reach it.
 pub(crate) type AxisOutput<'o> = (&'o Exit<'o>, &'o Outlet<'o>);

@@ -4,18 +4,12 @@ use bytemuck::NoUninit;
 use stridewise_access::{View, ViewMut};
 use stridewise_layout::Layout;
 
-use super::{
-    address::{Address, Source},
-    call::Receiver,
-    outlet::Outlet,
-};
-use crate::{
-    engine::{
-        operand::Operand,
-        plan::checks::{check_planned, check_shape},
-    },
-    error::Result,
-};
+use super::address::{Address, Source};
+use super::call::Receiver;
+use super::outlet::Outlet;
+use crate::engine::operand::Operand;
+use crate::engine::plan::checks::{check_planned, check_shape};
+use crate::error::Result;
 
 /// As many nothings as the bytes hold elements. Views of those do the checks of real ones.
 fn stand_ins(bytes: &[u8], width: usize) -> Vec<()> {

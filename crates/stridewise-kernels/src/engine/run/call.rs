@@ -4,21 +4,20 @@
 //! are, the target is made to the route's shape, and a plan is checked against both.
 
 use stridewise_access::ViewMut;
-use stridewise_layout::{Layout, plumbing::PerAxis};
-use stridewise_output::{Output, plumbing::Sink};
+use stridewise_layout::Layout;
+use stridewise_layout::plumbing::PerAxis;
+use stridewise_output::Output;
+use stridewise_output::plumbing::Sink;
 
-use super::{address::Source, outlet::Outlet, threads::Threads, typed::unchanged};
-use crate::{
-    engine::{
-        operand::{Configured, Operand},
-        plan::{
-            checks::check_planned,
-            planned::{Planned, Route},
-        },
-        target::{Done, Target},
-    },
-    error::Result,
-};
+use super::address::Source;
+use super::outlet::Outlet;
+use super::threads::Threads;
+use super::typed::unchanged;
+use crate::engine::operand::{Configured, Operand};
+use crate::engine::plan::checks::check_planned;
+use crate::engine::plan::planned::{Planned, Route};
+use crate::engine::target::{Done, Target};
+use crate::error::Result;
 
 /// A kernel's input and arguments, and perhaps a plan that suits them.
 pub(crate) struct Call<'c, T, R: Route> {

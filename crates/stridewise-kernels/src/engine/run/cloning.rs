@@ -1,15 +1,12 @@
 //! Copying elements that cannot move as bytes.
 
-use stridewise_index::{LoopNest, plumbing::stepped};
+use stridewise_index::LoopNest;
+use stridewise_index::plumbing::stepped;
 use stridewise_output::plumbing::Sink;
 
-use crate::{
-    engine::{
-        operand::Operand,
-        target::{Done, Target},
-    },
-    error::Result,
-};
+use crate::engine::operand::Operand;
+use crate::engine::target::{Done, Target};
+use crate::error::Result;
 
 /// The side of a tile: its lines, on both sides, stay in L1 even at a power-of-two pitch.
 const SIDE: usize = 8;

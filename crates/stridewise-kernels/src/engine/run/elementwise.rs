@@ -1,35 +1,27 @@
 //! The driver of every element-wise kernel. Operand 0 is the output.
 
-use std::{ops::Range, ptr};
+use std::ops::Range;
+use std::ptr;
 
 use stridewise_index::{Loop, LoopNest};
 
-use super::{
-    address::{Address, Source},
-    outlet::Outlet,
-    plain,
-    plain::Operands,
-    scratch::Needs,
-    stores::{Block, Stores},
-    strips,
-    threads::Threads,
-    workers::{Work, Worker},
-};
-use crate::{
-    engine::{
-        arch::Isa,
-        machine::Machine,
-        mover::Steps,
-        plan::{
-            plane::{MOST_INPUTS, OPERANDS, Plane, Strided, broadcasts},
-            staging::{Direct, Staged},
-            tiling::{Corner, Tiling},
-            traversal::{CopyRoutes, Order, Traversal},
-        },
-        tuning::TINY_LEN,
-    },
-    error::Result,
-};
+use super::address::{Address, Source};
+use super::outlet::Outlet;
+use super::plain::Operands;
+use super::scratch::Needs;
+use super::stores::{Block, Stores};
+use super::threads::Threads;
+use super::workers::{Work, Worker};
+use super::{plain, strips};
+use crate::engine::arch::Isa;
+use crate::engine::machine::Machine;
+use crate::engine::mover::Steps;
+use crate::engine::plan::plane::{MOST_INPUTS, OPERANDS, Plane, Strided, broadcasts};
+use crate::engine::plan::staging::{Direct, Staged};
+use crate::engine::plan::tiling::{Corner, Tiling};
+use crate::engine::plan::traversal::{CopyRoutes, Order, Traversal};
+use crate::engine::tuning::TINY_LEN;
+use crate::error::Result;
 
 /// Writes every position, by a traversal that is `planned` for the operands or else made here.
 ///

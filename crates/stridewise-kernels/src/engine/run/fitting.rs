@@ -1,30 +1,20 @@
 //! Refusing the results that an output of integers cannot hold.
 
-use std::{
-    any::type_name,
-    marker::PhantomData,
-    sync::{
-        Mutex,
-        atomic::{AtomicUsize, Ordering},
-    },
-};
+use std::any::type_name;
+use std::marker::PhantomData;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use stridewise_index::LoopNest;
 use stridewise_layout::Layout;
 use stridewise_output::plumbing::Sink;
 
-use super::{
-    outlet::{Outlet, RowLoop, Starts, Way},
-    stores::Stores,
-    typed::rounding,
-};
-use crate::{
-    engine::{
-        arch::{Isa, unaligned, with_simd},
-        number::{Number, Outcome, always_fits},
-    },
-    error::{KernelError, Result},
-};
+use super::outlet::{Outlet, RowLoop, Starts, Way};
+use super::stores::Stores;
+use super::typed::rounding;
+use crate::engine::arch::{Isa, unaligned, with_simd};
+use crate::engine::number::{Number, Outcome, always_fits};
+use crate::error::{KernelError, Result};
 
 /// A result that does not fit: its text, and the name of the type.
 pub(crate) type Misfit = (String, &'static str);

@@ -1,11 +1,14 @@
 //! Converting slices of halves to and from `f32`, for the kernels that work on those in scratch.
 
-use std::{mem::MaybeUninit, ptr};
+use std::mem::MaybeUninit;
+use std::ptr;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::{through_f32, through_f32::narrow};
-use crate::engine::{arch::Isa, number::Number};
+use super::through_f32;
+use super::through_f32::narrow;
+use crate::engine::arch::Isa;
+use crate::engine::number::Number;
 
 /// Fills `floats` from the first of `halves`, which are `T`s.
 pub(crate) fn widen_all<T: Number>(isa: Isa, halves: &[u8], floats: &mut [u8]) {

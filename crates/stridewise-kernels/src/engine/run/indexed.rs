@@ -7,10 +7,8 @@ use std::marker::PhantomData;
 
 use stridewise_output::plumbing::Sink;
 
-use super::{
-    outlet::{RowLoop, Starts},
-    stores::Stores,
-};
+use super::outlet::{RowLoop, Starts};
+use super::stores::Stores;
 use crate::engine::arch::unaligned;
 
 /// A sink of rank `N`, and a closure of coordinates and a `T`.

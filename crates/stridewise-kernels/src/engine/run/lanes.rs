@@ -6,23 +6,20 @@ use bytemuck::{NoUninit, Zeroable};
 use stridewise_access::ViewMut;
 use stridewise_layout::Axis;
 
-use super::{
-    address::Source,
-    axis::{AxisWalk, Turn},
-    call::{Call, in_place},
-    outlet::Outlet,
-    scratch::{KeptScratch, Needs},
-    threads::Threads,
-};
-use crate::{
-    engine::{
-        mover::place_for,
-        operand::Configured,
-        plan::{checks::check_planned, lanes::LaneRoute, placement::Exit, planned::Planned},
-        target::{Done, Target},
-    },
-    error::Result,
-};
+use super::address::Source;
+use super::axis::{AxisWalk, Turn};
+use super::call::{Call, in_place};
+use super::outlet::Outlet;
+use super::scratch::{KeptScratch, Needs};
+use super::threads::Threads;
+use crate::engine::mover::place_for;
+use crate::engine::operand::Configured;
+use crate::engine::plan::checks::check_planned;
+use crate::engine::plan::lanes::LaneRoute;
+use crate::engine::plan::placement::Exit;
+use crate::engine::plan::planned::Planned;
+use crate::engine::target::{Done, Target};
+use crate::error::Result;
 
 /// A slice kernel with its types erased.
 trait LaneKernel: Sync {

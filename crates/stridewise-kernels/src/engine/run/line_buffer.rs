@@ -5,13 +5,12 @@
 
 use std::ptr;
 
-use fearless_simd::{prelude::*, u8x64};
+use fearless_simd::prelude::*;
+use fearless_simd::u8x64;
 
-use crate::engine::{
-    arch,
-    arch::{LINE, Vectors},
-    tuning::TABLE_LEN,
-};
+use crate::engine::arch;
+use crate::engine::arch::{LINE, Vectors};
+use crate::engine::tuning::TABLE_LEN;
 
 /// Chains beyond this share slots, which only costs some ordinary stores.
 const SLOTS: usize = TABLE_LEN;

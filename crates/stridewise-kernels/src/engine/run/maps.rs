@@ -5,45 +5,36 @@ use std::marker::PhantomData;
 use bytemuck::NoUninit;
 use stridewise_access::ViewMut;
 use stridewise_layout::{Layout, LayoutError, Shape};
-use stridewise_output::{Output, plumbing::Sink};
+use stridewise_output::Output;
+use stridewise_output::plumbing::Sink;
 
+use super::address::Source;
+use super::call::{Call, Receiver};
+use super::elementwise;
 #[cfg(feature = "half")]
 use super::fitting::FirstMisfit;
+use super::indexed::Indexed;
+use super::outlet::{Outlet, RowLoop, Way};
+use super::threads::Threads;
+use super::tuples::Tuple;
 #[cfg(feature = "half")]
 use super::tuples::{Floats, Numbers};
-use super::{
-    call::{Call, Receiver},
-    tuples::Tuple,
-};
+use super::typed::{Closure, Formula, Typed, outlet};
+use crate::engine::machine::Machine;
+use crate::engine::number::{Number, Numeric};
+use crate::engine::operand::{Configured, Input};
+use crate::engine::plan::checks::check_planned;
+use crate::engine::plan::map::PlannedMap;
+use crate::engine::plan::plane::broadcasts;
+use crate::engine::plan::traversal::{CopyRoutes, Traversal};
 #[cfg(feature = "half")]
 use crate::engine::run::through_f32::ThroughF32;
 #[cfg(feature = "half")]
 use crate::engine::run::through_f32::Widener;
 #[cfg(feature = "half")]
 use crate::engine::run::through_f32::widen;
-use crate::{
-    engine::{
-        machine::Machine,
-        number::{Number, Numeric},
-        operand::{Configured, Input},
-        plan::{
-            checks::check_planned,
-            map::PlannedMap,
-            plane::broadcasts,
-            traversal::{CopyRoutes, Traversal},
-        },
-        run::{
-            address::Source,
-            elementwise,
-            indexed::Indexed,
-            outlet::{Outlet, RowLoop, Way},
-            threads::Threads,
-            typed::{Closure, Formula, Typed, outlet},
-        },
-        target::{Done, Target},
-    },
-    error::Result,
-};
+use crate::engine::target::{Done, Target};
+use crate::error::Result;
 
 /// Copies the input.
 #[inline(always)]

@@ -5,20 +5,14 @@ use std::mem::MaybeUninit;
 use stridewise_index::LoopNest;
 use stridewise_layout::Layout;
 
-use super::{
-    address::Address,
-    scratch::{Needs, Scratch},
-    stores::{Block, Stores},
-};
-use crate::{
-    engine::{
-        arch::{Isa, unaligned},
-        mover::{Steps, Stride, copy_plane, copy_run},
-        number::{Exact, Number, Outcome},
-        plan::plane::MOST_INPUTS,
-    },
-    error::Result,
-};
+use super::address::Address;
+use super::scratch::{Needs, Scratch};
+use super::stores::{Block, Stores};
+use crate::engine::arch::{Isa, unaligned};
+use crate::engine::mover::{Steps, Stride, copy_plane, copy_run};
+use crate::engine::number::{Exact, Number, Outcome};
+use crate::engine::plan::plane::MOST_INPUTS;
+use crate::error::Result;
 
 /// Where each input of a run starts.
 pub(crate) type Starts = [*const u8; MOST_INPUTS];

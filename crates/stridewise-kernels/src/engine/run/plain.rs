@@ -1,16 +1,17 @@
 //! Element-wise work in logical order, with no plan, heap or thread. Operand 0 is the output.
 
-use std::{mem::MaybeUninit, ptr};
+use std::mem::MaybeUninit;
+use std::ptr;
 
 use stridewise_index::plumbing::stepped;
 
-use super::{address::Address, outlet::Outlet, stores::Stores};
-use crate::engine::{
-    arch::Isa,
-    mover::{Grid, Mover, Steps, Stride, copy_plane},
-    plan::plane::{Loops, MOST_INPUTS, OPERANDS, Plane, Strided, axis_loop},
-    tuning::GATHER_BYTES,
-};
+use super::address::Address;
+use super::outlet::Outlet;
+use super::stores::Stores;
+use crate::engine::arch::Isa;
+use crate::engine::mover::{Grid, Mover, Steps, Stride, copy_plane};
+use crate::engine::plan::plane::{Loops, MOST_INPUTS, OPERANDS, Plane, Strided, axis_loop};
+use crate::engine::tuning::GATHER_BYTES;
 
 /// Operands of one shape, or broadcast to it.
 #[derive(Clone, Copy)]

@@ -5,12 +5,10 @@
 
 use std::ptr;
 
-use crate::engine::{
-    arch,
-    arch::LINE,
-    mover::Steps,
-    plan::footprint::{Footprint, ONE_LINE},
-};
+use crate::engine::arch;
+use crate::engine::arch::LINE;
+use crate::engine::mover::Steps;
+use crate::engine::plan::footprint::{Footprint, ONE_LINE};
 
 /// Walks `runs` runs of `run_bytes`, which need not exist.
 #[derive(Clone, Copy)]

@@ -1,6 +1,7 @@
 //! Running a kernel's parts on rayon's pools.
 
-use std::{error::Error, sync::OnceLock};
+use std::error::Error;
+use std::sync::OnceLock;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 

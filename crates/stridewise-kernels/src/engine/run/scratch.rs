@@ -1,18 +1,16 @@
 //! The memory that kernels work in. Each thread keeps its own, so a warm one allocates nothing.
 
-use std::{cell::RefCell, fmt, mem, slice, sync::Mutex};
+use std::cell::RefCell;
+use std::sync::Mutex;
+use std::{fmt, mem, slice};
 
 use bytemuck::allocation::try_zeroed_vec;
 use stridewise_access::AccessError;
 
 use super::address::Address;
-use crate::{
-    engine::{
-        arch::{LINE, advise_huge_pages},
-        tuning::KEPT_SCRATCH_BYTES,
-    },
-    error::Result,
-};
+use crate::engine::arch::{LINE, advise_huge_pages};
+use crate::engine::tuning::KEPT_SCRATCH_BYTES;
+use crate::error::Result;
 
 thread_local! {
     /// Several, because a closure may call a kernel of its own. They are used last in, first out.

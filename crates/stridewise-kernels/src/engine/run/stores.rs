@@ -1,17 +1,19 @@
 //! The inner loops that write an output: vectorised, streamed if it is large, and interleaved with
 //! prefetching.
 
-use std::{mem::MaybeUninit, ops::Range, ptr, slice};
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::{ptr, slice};
 
 use stridewise_output::plumbing::Store;
 
-use super::{line_buffer::LineBuffer, prefetch::Prefetcher, scratch::Region};
-use crate::engine::{
-    arch,
-    arch::{Isa, Job, LINE, Vectors},
-    mover::{Steps, copy_run},
-    tuning::{MEMCPY_BYTES, STREAM_PIECE_BYTES},
-};
+use super::line_buffer::LineBuffer;
+use super::prefetch::Prefetcher;
+use super::scratch::Region;
+use crate::engine::arch;
+use crate::engine::arch::{Isa, Job, LINE, Vectors};
+use crate::engine::mover::{Steps, copy_run};
+use crate::engine::tuning::{MEMCPY_BYTES, STREAM_PIECE_BYTES};
 
 /// Rows that are contiguous in every input, and evenly spaced in the output.
 #[derive(Clone)]

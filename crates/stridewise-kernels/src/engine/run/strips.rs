@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use super::{line_buffer::LineBuffer, plain::Operands, stores::Stores};
-use crate::engine::{
-    arch::{Job, LINE, Vectors, prefetch_near},
-    mover::{copy_each, square_of_lines},
-    plan::{strips::Strips, tiling::Tiling},
-    tuning::STRIP_AHEAD_BYTES,
-};
+use super::line_buffer::LineBuffer;
+use super::plain::Operands;
+use super::stores::Stores;
+use crate::engine::arch::{Job, LINE, Vectors, prefetch_near};
+use crate::engine::mover::{copy_each, square_of_lines};
+use crate::engine::plan::strips::Strips;
+use crate::engine::plan::tiling::Tiling;
+use crate::engine::tuning::STRIP_AHEAD_BYTES;
 
 /// # Safety
 /// The operands are a copy to plain memory, which was planned so. No other thread has these tiles,

@@ -1,10 +1,8 @@
 //! Which threads a kernel may use, and how its parts reach them.
 
-use std::{
-    fmt,
-    ops::Range,
-    sync::atomic::{AtomicUsize, Ordering},
-};
+use std::fmt;
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use stridewise_index::plumbing::share;
 

@@ -3,23 +3,21 @@
 //! The processor converts between that and `f16` only in bulk. So a piece of each input is widened
 //! in L1, the formula runs over the pieces, and its results are narrowed on their way out.
 
-use std::{mem::MaybeUninit, ptr, slice};
+use std::mem::MaybeUninit;
+use std::{ptr, slice};
 
 use half::f16;
 use stridewise_output::plumbing::Sink;
 
-use super::{
-    fitting::{FirstMisfit, misfit},
-    outlet::{RowLoop, Starts},
-    stores::Stores,
-    typed::Formula,
-};
-use crate::engine::{
-    arch::{Isa, unaligned},
-    number::{Number, Outcome, Primitive, halves::to_odd_f32},
-    plan::plane::MOST_INPUTS,
-    tuning::BULK_LEN,
-};
+use super::fitting::{FirstMisfit, misfit};
+use super::outlet::{RowLoop, Starts};
+use super::stores::Stores;
+use super::typed::Formula;
+use crate::engine::arch::{Isa, unaligned};
+use crate::engine::number::halves::to_odd_f32;
+use crate::engine::number::{Number, Outcome, Primitive};
+use crate::engine::plan::plane::MOST_INPUTS;
+use crate::engine::tuning::BULK_LEN;
 
 /// Fills the room with the numbers that come some count after an address, and returns where they are.
 ///

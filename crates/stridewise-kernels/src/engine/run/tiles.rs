@@ -4,16 +4,12 @@ use std::ops::Range;
 
 use stridewise_index::LoopNest;
 
-use super::{
-    outlet::Outlet,
-    scratch::Region,
-    stores::{Block, Stores},
-};
-use crate::engine::{
-    arch::Isa,
-    mover::{Mover, Steps, Tile},
-    plan::placement::{Exit, Packing},
-};
+use super::outlet::Outlet;
+use super::scratch::Region;
+use super::stores::{Block, Stores};
+use crate::engine::arch::Isa;
+use crate::engine::mover::{Mover, Steps, Tile};
+use crate::engine::plan::placement::{Exit, Packing};
 
 /// Makes tiles of an input's lanes.
 pub(crate) struct LaneReader<'r> {

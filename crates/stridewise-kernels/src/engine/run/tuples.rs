@@ -3,12 +3,10 @@
 use bytemuck::NoUninit;
 use stridewise_layout::Layout;
 
+use super::address::Source;
 #[cfg(feature = "half")]
 use super::through_f32::{Widener, widen};
-use super::{
-    address::Source,
-    typed::{Closure, Formula},
-};
+use super::typed::{Closure, Formula};
 #[cfg(feature = "half")]
 use crate::engine::number::Number;
 use crate::engine::operand::Input;

@@ -4,18 +4,14 @@ use std::marker::PhantomData;
 
 use stridewise_output::plumbing::Sink;
 
-use super::{
-    address::Address,
-    outlet::{
-        Cast, EXACT_TO_F64, EXACT_TO_I64, F64_TO_F32, I32_TO_I64, I64_TO_I32, I128_TO_I64, Outlet,
-        RowLoop, Starts, Way,
-    },
-    stores::Stores,
+use super::address::Address;
+use super::outlet::{
+    Cast, EXACT_TO_F64, EXACT_TO_I64, F64_TO_F32, I32_TO_I64, I64_TO_I32, I128_TO_I64, Outlet,
+    RowLoop, Starts, Way,
 };
-use crate::engine::{
-    arch::unaligned,
-    number::{Kind, Number, Outcome},
-};
+use super::stores::Stores;
+use crate::engine::arch::unaligned;
+use crate::engine::number::{Kind, Number, Outcome};
 
 /// Makes one value of an output from the inputs.
 pub trait Formula: Sync {

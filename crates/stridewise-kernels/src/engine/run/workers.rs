@@ -2,19 +2,14 @@
 
 use std::ops::Range;
 
-use super::{
-    prefetch::Prefetcher,
-    scratch::{Needs, Regions, Scratch},
-    stores::Stores,
-    threads::Threads,
-};
-use crate::{
-    engine::{
-        arch::Isa,
-        plan::{footprint::Footprint, plane::MOST_INPUTS},
-    },
-    error::Result,
-};
+use super::prefetch::Prefetcher;
+use super::scratch::{Needs, Regions, Scratch};
+use super::stores::Stores;
+use super::threads::Threads;
+use crate::engine::arch::Isa;
+use crate::engine::plan::footprint::Footprint;
+use crate::engine::plan::plane::MOST_INPUTS;
+use crate::error::Result;
 
 /// The most regions that a driver asks for.
 pub(crate) const MOST_REGIONS: usize = 8;

@@ -3,32 +3,26 @@
 //! Memory that stays in the cache is written where it lies. Otherwise short pieces are joined in a
 //! stage, so that the line buffer, or an adaptor, sees long runs.
 
-use std::{ops::Range, ptr};
+use std::ops::Range;
+use std::ptr;
 
 use stridewise_index::LoopNest;
 
-use super::{
-    outlet::Outlet,
-    prefetch::Prefetcher,
-    scratch::Needs,
-    stores::Stores,
-    threads::Threads,
-    workers::{Work, Worker},
+use super::outlet::Outlet;
+use super::prefetch::Prefetcher;
+use super::scratch::Needs;
+use super::stores::Stores;
+use super::threads::Threads;
+use super::workers::{Work, Worker};
+use crate::engine::arch;
+use crate::engine::arch::LINE;
+use crate::engine::machine::Machine;
+use crate::engine::mover::{Grid, Mover, Steps};
+use crate::engine::plan::plane::MOST_INPUTS;
+use crate::engine::tuning::{
+    BAND_BYTES, BATCH_BYTES, FLUSH_BYTES, LONG_RUN_BYTES, PREFETCH_DISTANCE, STREAM_PIECE_BYTES,
 };
-use crate::{
-    engine::{
-        arch,
-        arch::LINE,
-        machine::Machine,
-        mover::{Grid, Mover, Steps},
-        plan::plane::MOST_INPUTS,
-        tuning::{
-            BAND_BYTES, BATCH_BYTES, FLUSH_BYTES, LONG_RUN_BYTES, PREFETCH_DISTANCE,
-            STREAM_PIECE_BYTES,
-        },
-    },
-    error::Result,
-};
+use crate::error::Result;
 
 /// Where a move writes, and with what.
 pub(crate) struct Destination<'d> {

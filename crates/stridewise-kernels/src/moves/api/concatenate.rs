@@ -7,19 +7,11 @@ use stridewise_access::{AsView, Tensor};
 use stridewise_layout::{Axis, Layout};
 use stridewise_output::Output;
 
-use crate::{
-    engine::{
-        machine::Machine,
-        operand::Input,
-        run::{bytes, threads::Threads},
-        target::{Given, New},
-    },
-    error::Result,
-    moves::{
-        plan::{concatenate::join_of, planned_join::PlannedJoin},
-        run::parts::{join, join_bytes, join_planned},
-    },
-};
+use crate::engine::{Given, Input, Machine, New, Threads, bytes};
+use crate::error::Result;
+use crate::moves::plan::concatenate::join_of;
+use crate::moves::plan::planned_join::PlannedJoin;
+use crate::moves::run::parts::{join, join_bytes, join_planned};
 
 /// A [`concatenate`] or a [`stack`], planned once and run many times.
 ///

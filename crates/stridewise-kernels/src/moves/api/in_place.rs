@@ -2,13 +2,12 @@
 
 use bytemuck::NoUninit;
 use stridewise_access::ViewMut;
-use stridewise_layout::{Axis, Layout, plumbing::PerAxis};
+use stridewise_layout::plumbing::PerAxis;
+use stridewise_layout::{Axis, Layout};
 
-use crate::{
-    engine::run::threads::Threads,
-    error::{KernelError, Result},
-    moves::run::in_place::permute,
-};
+use crate::engine::Threads;
+use crate::error::{KernelError, Result};
+use crate::moves::run::in_place::permute;
 
 /// Permutes the axes of a row-major buffer of `shape`, and leaves it row-major: axis `i` of the
 /// result is axis `order[i]` of the input. Returns a view of the result.

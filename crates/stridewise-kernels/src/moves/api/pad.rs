@@ -7,20 +7,10 @@ use stridewise_access::AsView;
 use stridewise_layout::Layout;
 use stridewise_output::Output;
 
-use crate::{
-    engine::{
-        machine::Machine,
-        operand::Input,
-        plan::planned::Planned,
-        run::{bytes, call::Call, threads::Threads},
-        target::{Done, Given, Target},
-    },
-    error::Result,
-    moves::{
-        plan::pad::{PadMode, PadRoute},
-        run,
-    },
-};
+use crate::engine::{Call, Done, Given, Input, Machine, Planned, Target, Threads, bytes};
+use crate::error::Result;
+use crate::moves::plan::pad::{PadMode, PadRoute};
+use crate::moves::run;
 
 /// A [`pad`](crate::Kernels::pad), planned once and run in any mode.
 ///

@@ -2,20 +2,13 @@
 
 use bytemuck::NoUninit;
 use stridewise_access::ViewMut;
-use stridewise_layout::{
-    Axis,
-    plumbing::{PerAxis, per_axis, zeros},
-};
+use stridewise_layout::Axis;
+use stridewise_layout::plumbing::{PerAxis, per_axis, zeros};
 
-use crate::{
-    engine::{
-        operand::{Configured, Input, InputMut},
-        run::lanes::update_lanes,
-        target::{Done, Target},
-    },
-    error::Result,
-    moves::{run, run::repeat::Repeats},
-};
+use crate::engine::{Configured, Done, Input, InputMut, Target, update_lanes};
+use crate::error::Result;
+use crate::moves::run;
+use crate::moves::run::repeat::Repeats;
 
 /// The whole shift along each axis, which is below its extent.
 fn resolve(

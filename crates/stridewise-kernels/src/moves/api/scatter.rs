@@ -6,24 +6,14 @@ use bytemuck::NoUninit;
 use stridewise_access::{AsViewMut, ViewOrList};
 use stridewise_layout::{Axis, Layout};
 
-use crate::{
-    engine::{
-        machine::Machine,
-        number::{Integer, Number},
-        run::threads::Threads,
-    },
-    error::Result,
-    moves::run::scatter::{PlannedScatter, Updates},
-    ops,
-};
-
-/// Makes a scatter overwrite. Of values for the same place, the last stays.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Replace;
+use crate::engine::{Integer, Machine, Number, Threads};
+use crate::error::Result;
+use crate::moves::run::scatter::{PlannedScatter, Updates};
+use crate::ops::{Replace, Sum};
 
 /// How a scatter joins a value to what is in its place.
 ///
-/// It is [`ops::Replace`], [`ops::Sum`], [`ops::Product`], [`ops::Min`] or [`ops::Max`], or a closure
+/// It is [`ops::Replace`](crate::ops::Replace), [`ops::Sum`](crate::ops::Sum), [`ops::Product`](crate::ops::Product), [`ops::Min`](crate::ops::Min) or [`ops::Max`](crate::ops::Max), or a closure
 /// of the old value and the new one. Values for one place come in logical order. NaN propagates.
 ///
 /// Sums and products of floats are carried in a wider form, and rounded once. Those of integers are
@@ -84,7 +74,7 @@ impl ScatterPlan {
         values: impl ViewOrList<Element = T>,
         threads: Threads<'_>,
     ) -> Result<()> {
-        self.run_with(target, indices, values, ops::Replace, threads)
+        self.run_with(target, indices, values, Replace, threads)
     }
 
     /// Like [`run`](Self::run), but adds the values.
@@ -95,7 +85,7 @@ impl ScatterPlan {
         values: impl ViewOrList<Element = T>,
         threads: Threads<'_>,
     ) -> Result<()> {
-        self.run_with(target, indices, values, ops::Sum, threads)
+        self.run_with(target, indices, values, Sum, threads)
     }
 
     /// Like [`run`](Self::run), but combines the values with what is there.

@@ -7,21 +7,10 @@ use stridewise_access::{AsView, View, ViewOrList};
 use stridewise_layout::{Axis, Layout};
 use stridewise_output::Output;
 
-use crate::{
-    engine::{
-        machine::Machine,
-        number::Integer,
-        operand::Input,
-        plan::planned::Planned,
-        run::{bytes, call::Call, threads::Threads},
-        target::{Done, Given, Target},
-    },
-    error::Result,
-    moves::{
-        plan::take::{Take, TakeRequest, TakeRoute},
-        run,
-    },
-};
+use crate::engine::{Call, Done, Given, Input, Integer, Machine, Planned, Target, Threads, bytes};
+use crate::error::Result;
+use crate::moves::plan::take::{Take, TakeRequest, TakeRoute};
+use crate::moves::run;
 
 /// A [`take`](crate::Kernels::take) or a [`take_along_axis`](crate::Kernels::take_along_axis),
 /// planned once and run with any indices of the planned shape and strides.

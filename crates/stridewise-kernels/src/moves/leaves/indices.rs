@@ -1,11 +1,7 @@
 //! The only code that knows an index's type: checking indices, and turning them into offsets.
 
-use crate::engine::{
-    arch::{Isa, prefetch_ahead, with_simd},
-    mover::Tile,
-    number::{Number, PerKind, per_kind},
-    tuning::STREAM_AHEAD_BYTES,
-};
+use crate::engine::tuning::STREAM_AHEAD_BYTES;
+use crate::engine::{Isa, Number, PerKind, Tile, per_kind, prefetch_ahead, with_simd};
 
 /// Where the entries of a run are, before their indices move them along the picked axis.
 #[derive(Clone, Copy)]

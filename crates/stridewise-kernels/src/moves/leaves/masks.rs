@@ -3,10 +3,8 @@
 use bytemuck::{Pod, cast_slice};
 use fearless_simd::SimdBase;
 
-use crate::engine::{
-    arch::{Isa, Vectors, prefetch_ahead, with_simd},
-    tuning::STREAM_AHEAD_BYTES,
-};
+use crate::engine::tuning::STREAM_AHEAD_BYTES;
+use crate::engine::{Isa, Vectors, prefetch_ahead, with_simd};
 
 pub(crate) fn count(isa: Isa, mask: &[bool]) -> usize {
     let bytes = cast_slice::<bool, u8>(mask);

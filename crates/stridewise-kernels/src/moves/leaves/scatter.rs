@@ -5,11 +5,7 @@ use std::marker::PhantomData;
 use bytemuck::Pod;
 
 use crate::engine::{
-    arch::prefetch_near,
-    number::{
-        Big, Exact, Number, Outcome,
-        scaled::{Scaled, scaled, times, two_to, unscaled},
-    },
+    Big, Exact, Number, Outcome, Scaled, prefetch_near, scaled, times, two_to, unscaled,
 };
 
 /// How a place and the values for it become one result, with one rounding and no overflow on the way.

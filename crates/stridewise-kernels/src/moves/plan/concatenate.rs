@@ -5,19 +5,12 @@ use std::fmt;
 use smallvec::SmallVec;
 use stridewise_access::AccessError;
 use stridewise_index::{Loop, LoopNest};
-use stridewise_layout::{
-    Axis, Layout,
-    plumbing::{PerAxis, element_count, per_axis, zeros},
-};
+use stridewise_layout::plumbing::{PerAxis, element_count, per_axis, zeros};
+use stridewise_layout::{Axis, Layout};
 
 use super::lookup::memory_order;
-use crate::{
-    engine::{
-        machine::Machine,
-        plan::{plane::Strided, traversal::CopyRoutes},
-    },
-    error::{KernelError, Result},
-};
+use crate::engine::{CopyRoutes, Machine, Strided};
+use crate::error::{KernelError, Result};
 
 /// The inputs' layouts, by number. There may be millions, so they are not collected.
 pub(crate) trait Layouts {

@@ -1,19 +1,16 @@
 //! The walk that take and scatter share: one operand is visited in order, and the other where the
 //! indices point.
 
-use std::{cmp::Reverse, fmt};
+use std::cmp::Reverse;
+use std::fmt;
 
 use stridewise_index::{Loop, LoopNest};
-use stridewise_layout::{
-    Layout,
-    plumbing::{PerAxis, Tuple},
-};
+use stridewise_layout::Layout;
+use stridewise_layout::plumbing::{PerAxis, Tuple};
 
-use crate::{
-    engine::arch::LINE,
-    error::{KernelError, Result},
-    moves::tuning::PICKED_LANE_BYTES,
-};
+use crate::engine::LINE;
+use crate::error::{KernelError, Result};
+use crate::moves::tuning::PICKED_LANE_BYTES;
 
 /// The axis that indices pick along.
 #[derive(Clone, Copy, Debug)]

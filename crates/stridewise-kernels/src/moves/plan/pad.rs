@@ -2,20 +2,13 @@
 
 use std::fmt;
 
-use stridewise_layout::{
-    Layout, LayoutError, Shape,
-    plumbing::{PerAxis, element_count},
-};
+use stridewise_layout::plumbing::{PerAxis, element_count};
+use stridewise_layout::{Layout, LayoutError, Shape};
 
 use super::lookup::memory_order;
-use crate::{
-    engine::{
-        machine::Machine,
-        plan::{batches::is_nearer, plane::Strided, planned::Route, traversal::CopyRoutes},
-        tuning::TINY_LEN,
-    },
-    error::{KernelError, Result},
-};
+use crate::engine::tuning::TINY_LEN;
+use crate::engine::{CopyRoutes, Machine, Route, Strided, is_nearer};
+use crate::error::{KernelError, Result};
 
 /// What [`pad`](crate::Kernels::pad) puts around a view. The examples pad `a b c` by two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -6,13 +6,8 @@ use stridewise_access::plumbing::reserve;
 use stridewise_layout::Layout;
 
 use super::concatenate::{Join, JoinRoute, Layouts, is_alike};
-use crate::{
-    engine::{
-        machine::Machine,
-        plan::checks::{check_plannable, check_planned, check_shape, check_width},
-    },
-    error::{KernelError, Result},
-};
+use crate::engine::{Machine, check_plannable, check_planned, check_shape, check_width};
+use crate::error::{KernelError, Result};
 
 #[derive(Clone, Debug)]
 pub(crate) struct PlannedJoin {

@@ -1,22 +1,17 @@
 //! Where a scatter reads and writes.
 
-use std::{fmt, ops::Range};
+use std::fmt;
+use std::ops::Range;
 
-use stridewise_index::{
-    Loop, LoopNest,
-    plumbing::{share, stepped},
-};
-use stridewise_layout::{Layout, Shape, plumbing::PerAxis};
+use stridewise_index::plumbing::{share, stepped};
+use stridewise_index::{Loop, LoopNest};
+use stridewise_layout::plumbing::PerAxis;
+use stridewise_layout::{Layout, Shape};
 
 use super::lookup::{Lookup, Picked, check_rank, memory_order, mismatch};
-use crate::{
-    engine::{
-        machine::Machine,
-        plan::checks::{check_plannable, with_extent},
-    },
-    error::Result,
-    moves::tuning::{CACHED_TABLE_BYTES, SCATTER_BATCH_LEN, TABLE_BYTES_PER_ENTRY},
-};
+use crate::engine::{Machine, check_plannable, with_extent};
+use crate::error::Result;
+use crate::moves::tuning::{CACHED_TABLE_BYTES, SCATTER_BATCH_LEN, TABLE_BYTES_PER_ENTRY};
 
 #[derive(Clone, Debug)]
 pub(crate) struct ScatterRoute {

@@ -3,23 +3,13 @@
 use std::fmt;
 
 use stridewise_index::{Loop, LoopNest};
-use stridewise_layout::{
-    Layout, Shape,
-    plumbing::{PerAxis, per_axis},
-};
+use stridewise_layout::plumbing::{PerAxis, per_axis};
+use stridewise_layout::{Layout, Shape};
 
 use super::lookup::{Lookup, Picked, check_rank, mismatch};
-use crate::{
-    engine::{
-        machine::Machine,
-        plan::{
-            checks::{check_plannable, with_extent},
-            planned::Route,
-        },
-        tuning::CACHED_BYTES,
-    },
-    error::Result,
-};
+use crate::engine::tuning::CACHED_BYTES;
+use crate::engine::{Machine, Route, check_plannable, with_extent};
+use crate::error::Result;
 
 /// A take of no more indices than this needs no route, if all its operands are row-major.
 pub(crate) const FEW_INDICES: usize = 64;

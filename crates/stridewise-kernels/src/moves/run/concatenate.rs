@@ -1,23 +1,12 @@
 //! Joining views along an axis that they have, or along a new one.
 
-use crate::{
-    engine::{
-        machine::Machine,
-        plan::{plane::Strided, traversal::CopyRoutes},
-        run::{
-            address::{Address, Source},
-            elementwise,
-            outlet::Outlet,
-            plain,
-            plain::Operands,
-            threads::Threads,
-            writer::{Band, Destination, Piece, for_each_band},
-        },
-        tuning::{CACHED_BYTES, TINY_LEN},
-    },
-    error::Result,
-    moves::plan::concatenate::{Join, JoinRoute, JoinedRows, Layouts, is_alike},
+use crate::engine::tuning::{CACHED_BYTES, TINY_LEN};
+use crate::engine::{
+    Address, Band, CopyRoutes, Destination, Machine, Operands, Outlet, Piece, Source, Strided,
+    Threads, elementwise, for_each_band, plain,
 };
+use crate::error::Result;
+use crate::moves::plan::concatenate::{Join, JoinRoute, JoinedRows, Layouts, is_alike};
 
 /// The inputs, by number.
 pub(crate) trait Parts: Layouts + Sync {

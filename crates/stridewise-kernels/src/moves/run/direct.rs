@@ -2,11 +2,7 @@
 
 use stridewise_layout::Layout;
 
-use crate::engine::{
-    machine::Machine,
-    plan::plane::Strided,
-    run::{address::Address, elementwise, outlet::Outlet, plain::Operands, threads::Threads},
-};
+use crate::engine::{Address, Machine, Operands, Outlet, Strided, Threads, elementwise};
 
 /// The first element of a block, and its strides.
 pub(super) type Place<'p> = (*mut u8, &'p [isize]);

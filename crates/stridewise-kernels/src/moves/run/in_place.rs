@@ -3,27 +3,17 @@
 use std::ptr;
 
 use bytemuck::NoUninit;
-use stridewise_access::{ViewMut, plumbing::reserve};
-use stridewise_layout::{Layout, plumbing::PerAxis};
+use stridewise_access::ViewMut;
+use stridewise_access::plumbing::reserve;
+use stridewise_layout::Layout;
+use stridewise_layout::plumbing::PerAxis;
 
 use super::direct;
-use crate::{
-    engine::{
-        arch::prefetch_bytes,
-        machine::Machine,
-        run::{
-            address::Address,
-            scratch::{Needs, Region, Scratch},
-            threads::Threads,
-        },
-        tuning::FLUSH_BYTES,
-    },
-    error::Result,
-    moves::{
-        plan::in_place::{BlockMoves, InPlace, Matrices},
-        tuning::{IN_PLACE_BYTES, PANEL_BYTES},
-    },
-};
+use crate::engine::tuning::FLUSH_BYTES;
+use crate::engine::{Address, Machine, Needs, Region, Scratch, Threads, prefetch_bytes};
+use crate::error::Result;
+use crate::moves::plan::in_place::{BlockMoves, InPlace, Matrices};
+use crate::moves::tuning::{IN_PLACE_BYTES, PANEL_BYTES};
 
 /// Leaves the memory of a row-major view with its axes in another order. Panics if it is not row-major.
 pub(crate) fn permute<T: NoUninit + Send>(

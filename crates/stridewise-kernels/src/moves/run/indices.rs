@@ -1,30 +1,21 @@
 //! The indices of a take or a scatter.
 
-use std::{
-    ops::Range,
-    sync::atomic::{AtomicBool, Ordering},
-};
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use stridewise_access::View;
-use stridewise_index::{Loop, LoopNest, plumbing::stepped};
+use stridewise_index::plumbing::stepped;
+use stridewise_index::{Loop, LoopNest};
 
-use crate::{
-    engine::{
-        arch::{Isa, prefetch_bytes},
-        machine::Machine,
-        mover::{Steps, Tile},
-        number::{Integer, of_kind},
-        operand::erased,
-        run::{address::Source, threads::Threads, tiles::for_each_run},
-        tuning::{STREAM_AHEAD_BYTES, TABLE_LEN},
-    },
-    error::{KernelError, Result},
-    moves::{
-        leaves::indices::{EntryStarts, INDEX_LEAVES, IndexLeaf},
-        plan::lookup::{Lookup, Picked},
-        tuning::LOOKUP_LEN,
-    },
+use crate::engine::tuning::{STREAM_AHEAD_BYTES, TABLE_LEN};
+use crate::engine::{
+    Integer, Isa, Machine, Source, Steps, Threads, Tile, erased, for_each_run, of_kind,
+    prefetch_bytes,
 };
+use crate::error::{KernelError, Result};
+use crate::moves::leaves::indices::{EntryStarts, INDEX_LEAVES, IndexLeaf};
+use crate::moves::plan::lookup::{Lookup, Picked};
+use crate::moves::tuning::LOOKUP_LEN;
 
 #[inline(always)]
 pub(crate) fn index_source<'s, I: Integer>(indices: &'s View<'_, I>) -> IndexSource<'s> {

@@ -1,29 +1,19 @@
 //! Selecting by a mask, and listing where it is true.
 
-use std::{ops::Range, slice};
+use std::ops::Range;
+use std::slice;
 
 use stridewise_access::plumbing::reserve;
 use stridewise_index::LoopNest;
-use stridewise_layout::{Axes, plumbing::per_axis};
+use stridewise_layout::Axes;
+use stridewise_layout::plumbing::per_axis;
 
 use super::points::Offsets;
-use crate::{
-    engine::{
-        plan::batches::nest_over,
-        run::{
-            address::Source,
-            outlet::Outlet,
-            tiles::for_each_run,
-            writer::{Destination, SequentialWriter},
-        },
-        tuning::FLUSH_BYTES,
-    },
-    error::Result,
-    moves::{
-        leaves::masks::{Pack, bits_of, count, packer},
-        tuning::MASK_BLOCK,
-    },
-};
+use crate::engine::tuning::FLUSH_BYTES;
+use crate::engine::{Destination, Outlet, SequentialWriter, Source, for_each_run, nest_over};
+use crate::error::Result;
+use crate::moves::leaves::masks::{Pack, bits_of, count, packer};
+use crate::moves::tuning::MASK_BLOCK;
 
 /// A row-major mask, counted.
 pub(crate) struct Mask<'m> {

@@ -1,27 +1,17 @@
 //! Surrounding a view with a constant or with its own elements.
 
-use std::{iter, ops::Range};
+use std::iter;
+use std::ops::Range;
 
 use bytemuck::NoUninit;
 use stridewise_output::plumbing::Sink;
 
-use crate::{
-    engine::{
-        plan::{checks::check_width, plane::Strided},
-        run::{
-            address::{Address, Source},
-            bytes::{ByteTarget, Opaque},
-            call::Call,
-            elementwise,
-            outlet::Outlet,
-            plain::Operands,
-            writer::{Band, Destination, Piece, SequentialWriter, for_each_band},
-        },
-        target::{Done, Target},
-    },
-    error::Result,
-    moves::plan::pad::{PadMode, PadRoute, PaddedRows, check_mode},
+use crate::engine::{
+    Address, Band, ByteTarget, Call, Destination, Done, Opaque, Operands, Outlet, Piece,
+    SequentialWriter, Source, Strided, Target, check_width, elementwise, for_each_band,
 };
+use crate::error::Result;
+use crate::moves::plan::pad::{PadMode, PadRoute, PaddedRows, check_mode};
 
 pub(crate) fn pad<T: NoUninit + Send + Sync, D: Target<T, Sink: Sync>>(
     call: Call<'_, T, PadRoute>,

@@ -5,18 +5,10 @@ use stridewise_access::plumbing::reserve;
 use stridewise_layout::{Axis, Layout};
 
 use super::concatenate::{Parts, concatenate};
-use crate::{
-    engine::{
-        operand::Input,
-        plan::checks::check_planned,
-        run::{address::Source, bytes, bytes::ByteTarget, call::Receiver, threads::Threads},
-    },
-    error::Result,
-    moves::plan::{
-        concatenate::{Layouts, join_of},
-        planned_join::PlannedJoin,
-    },
-};
+use crate::engine::{ByteTarget, Input, Receiver, Source, Threads, bytes, check_planned};
+use crate::error::Result;
+use crate::moves::plan::concatenate::{Layouts, join_of};
+use crate::moves::plan::planned_join::PlannedJoin;
 
 /// Inputs that lend their layouts.
 struct Views<'v, I>(&'v [I]);

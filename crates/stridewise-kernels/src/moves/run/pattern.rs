@@ -2,14 +2,8 @@
 
 use bytemuck::NoUninit;
 
-use crate::{
-    engine::{
-        operand::Input,
-        run::{call::Receiver, elementwise, outlet::Outlet},
-        target::{Done, Target},
-    },
-    error::Result,
-};
+use crate::engine::{Done, Input, Outlet, Receiver, Target, elementwise};
+use crate::error::Result;
 
 pub(crate) fn by_pattern<I, D>(
     input: &I,

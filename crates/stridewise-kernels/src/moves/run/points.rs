@@ -6,29 +6,16 @@ use stridewise_access::plumbing::reserve;
 use stridewise_index::LoopNest;
 use stridewise_layout::{Axes, Layout};
 
-use super::{
-    indices::{IndexSource, Indices},
-    scatter,
-    scatter::Update,
-    take,
-};
-use crate::{
-    engine::{
-        number::of_kind,
-        plan::batches::nest_over,
-        run::{address::Source, outlet::Outlet, tiles::for_each_run},
-    },
-    error::Result,
-    moves::{
-        leaves::indices::INDEX_LEAVES,
-        plan::{
-            lookup::Picked,
-            scatter::ScatterRoute,
-            take::{Take, TakeRoute},
-        },
-        tuning::LOOKUP_LEN,
-    },
-};
+use super::indices::{IndexSource, Indices};
+use super::scatter::Update;
+use super::{scatter, take};
+use crate::engine::{Outlet, Source, for_each_run, nest_over, of_kind};
+use crate::error::Result;
+use crate::moves::leaves::indices::INDEX_LEAVES;
+use crate::moves::plan::lookup::Picked;
+use crate::moves::plan::scatter::ScatterRoute;
+use crate::moves::plan::take::{Take, TakeRoute};
+use crate::moves::tuning::LOOKUP_LEN;
 
 /// Positions of some neighbouring axes of a view, as offsets from its first element.
 pub(crate) struct Offsets {

@@ -1,16 +1,11 @@
 //! Repeating and tiling: a copy of the input with a broadcast axis beside each of its own.
 
 use bytemuck::NoUninit;
-use stridewise_layout::{Layout, Shape, plumbing::PerAxis};
+use stridewise_layout::plumbing::PerAxis;
+use stridewise_layout::{Layout, Shape};
 
-use crate::{
-    engine::{
-        operand::Operand,
-        plan::plane::Strided,
-        run::{address::Source, call::Receiver, elementwise, outlet::Outlet, plain::Operands},
-    },
-    error::Result,
-};
+use crate::engine::{Operand, Operands, Outlet, Receiver, Source, Strided, elementwise};
+use crate::error::Result;
 
 pub(crate) fn repeat<T: NoUninit + Send + Sync, D: Receiver<T>>(
     source: Operand<'_, T>,

@@ -4,22 +4,11 @@ use bytemuck::NoUninit;
 use stridewise_layout::plumbing::PerAxis;
 
 use super::pad::by_route;
-use crate::{
-    engine::{
-        operand::Operand,
-        plan::plane::Strided,
-        run::{
-            address::{Address, Source},
-            call::Receiver,
-            elementwise,
-            outlet::Outlet,
-            plain::Operands,
-            writer::Destination,
-        },
-    },
-    error::Result,
-    moves::plan::pad::{PadMode, PadRoute},
+use crate::engine::{
+    Address, Destination, Operand, Operands, Outlet, Receiver, Source, Strided, elementwise,
 };
+use crate::error::Result;
+use crate::moves::plan::pad::{PadMode, PadRoute};
 
 /// Panics unless there is a shift for each axis, which is 0 or below its extent.
 pub(crate) fn roll<T: NoUninit + Send + Sync, D: Receiver<T>>(

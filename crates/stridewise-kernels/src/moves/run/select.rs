@@ -7,24 +7,16 @@ use stridewise_access::{View, ViewMut};
 use stridewise_layout::{Axis, Layout, Shape};
 use stridewise_output::plumbing::Sink;
 
-use super::{indices::index_source, scatter::Updates};
-use crate::{
-    engine::{
-        number::{Integer, Numeric},
-        operand::{Configured, Input, erased},
-        plan::checks::check_index_type,
-        run::{
-            address::Source,
-            call::{Call, Receiver},
-            maps,
-            maps::map_numbers,
-            typed::{rounding, unchanged},
-        },
-        target::{Done, New, Target},
-    },
-    error::{KernelError, Result},
-    moves::run::{masks, masks::Mask, points::Offsets},
+use super::indices::index_source;
+use super::scatter::Updates;
+use crate::engine::{
+    Call, Configured, Done, Input, Integer, New, Numeric, Receiver, Source, Target,
+    check_index_type, erased, map_numbers, maps, rounding, unchanged,
 };
+use crate::error::{KernelError, Result};
+use crate::moves::run::masks;
+use crate::moves::run::masks::Mask;
+use crate::moves::run::points::Offsets;
 
 pub(crate) fn compress<I, D>(
     input: &I,

@@ -1,32 +1,20 @@
 //! Gathering slices or elements by index.
 
-use std::{mem, sync::atomic::AtomicBool};
+use std::mem;
+use std::sync::atomic::AtomicBool;
 
 use bytemuck::NoUninit;
 use stridewise_access::View;
 use stridewise_layout::Layout;
 
 use super::indices::{IndexSource, Indices, index_source};
-use crate::{
-    engine::{
-        arch,
-        mover::copy_each,
-        number::Integer,
-        plan::checks::check_planned,
-        run::{
-            address::Source,
-            call::{Call, Receiver},
-            outlet::Outlet,
-            writer::Destination,
-        },
-        tuning::{FLUSH_BYTES, LONG_RUN_BYTES, PREFETCH_DISTANCE},
-    },
-    error::Result,
-    moves::plan::{
-        lookup::Picked,
-        take::{FEW_INDICES, Take, TakeRequest, TakeRoute},
-    },
+use crate::engine::tuning::{FLUSH_BYTES, LONG_RUN_BYTES, PREFETCH_DISTANCE};
+use crate::engine::{
+    Call, Destination, Integer, Outlet, Receiver, Source, arch, check_planned, copy_each,
 };
+use crate::error::Result;
+use crate::moves::plan::lookup::Picked;
+use crate::moves::plan::take::{FEW_INDICES, Take, TakeRequest, TakeRoute};
 
 pub(crate) fn take<T: NoUninit + Send + Sync, D: Receiver<T>>(
     call: Call<'_, T, TakeRoute>,

@@ -7,24 +7,14 @@ use std::ops::Range;
 
 use bytemuck::NoUninit;
 use stridewise_access::ViewMut;
-use stridewise_layout::{
-    Layout, LayoutError,
-    plumbing::{PerAxis, per_axis, zeros},
-};
+use stridewise_layout::plumbing::{PerAxis, per_axis, zeros};
+use stridewise_layout::{Layout, LayoutError};
 
 use super::direct;
-use crate::{
-    engine::{
-        operand::Configured,
-        run::{
-            address::Source,
-            scratch::{Needs, Region, Scratch},
-            threads::Threads,
-        },
-    },
-    error::{KernelError, Result},
-    moves::{plan::lookup::memory_order, tuning::PANEL_BYTES},
-};
+use crate::engine::{Configured, Needs, Region, Scratch, Source, Threads};
+use crate::error::{KernelError, Result};
+use crate::moves::plan::lookup::memory_order;
+use crate::moves::tuning::PANEL_BYTES;
 
 pub(crate) fn copy_within<T: NoUninit + Send>(
     Configured { mut view, threads, machine }: Configured<'_, ViewMut<'_, T>>,

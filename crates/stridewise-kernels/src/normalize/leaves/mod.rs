@@ -5,7 +5,6 @@
 
 #![forbid(unsafe_code)]
 
-mod exp;
 mod norms;
 mod sheet;
 mod softmax;
@@ -14,7 +13,7 @@ use bytemuck::cast_slice_mut;
 pub(crate) use sheet::{Ahead, NOTE_ROWS, Outline};
 
 use self::sheet::{Real, Sheet};
-use crate::engine::{arch::Isa, mover::Tile};
+use crate::engine::{Isa, Tile};
 
 /// What is done to each lane.
 #[derive(Clone, Copy, Debug, PartialEq)]

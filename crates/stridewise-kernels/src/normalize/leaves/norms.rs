@@ -6,10 +6,7 @@
 use fearless_simd::ExtractToken;
 
 use super::sheet::{NOTE_ROWS, Real, Sheet, SheetPass, VectorPlace};
-use crate::engine::{
-    arch::{Isa, Vectors, with_simd},
-    number::scaled::{scaled, times, two_to, unscaled},
-};
+use crate::engine::{Isa, Vectors, scaled, times, two_to, unscaled, with_simd};
 
 /// Whether a gain could overflow on the way to a result, or bring one back from underflow.
 pub(super) fn has_steep_gain<F: Real>(isa: Isa, gains: &[F]) -> bool {

@@ -6,14 +6,10 @@
 use bytemuck::Zeroable;
 use fearless_simd::{Select, SimdBase, SimdFloat, SimdFloatElement, SimdMask, f32x16, f64x8};
 
-use crate::engine::{
-    arch::{Isa, LINE, Vectors, prefetch, with_simd},
-    mover::{Lines, Rows, Steps},
-    number::Number,
-};
+use crate::engine::{Isa, LINE, Lines, Number, Rows, Steps, Vectors, prefetch, with_simd};
 
 /// The floats that a sheet holds.
-pub(super) trait Real: Number + SimdFloatElement {
+pub(super) trait Real: Number + SimdFloatElement + stridewise_math::Real {
     type Line<S: Vectors>: SimdFloat<S, Element = Self>;
     const SLOTS: usize = LINE / size_of::<Self>();
     const IS_NARROW: bool = size_of::<Self>() == 4;

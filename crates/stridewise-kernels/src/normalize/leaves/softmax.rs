@@ -1,15 +1,11 @@
 //! Softmax and its logarithms. Each takes off the lane's greatest value first, so nothing overflows.
 
 use fearless_simd::{ExtractToken, Select, SimdBase, SimdFloat};
+use stridewise_math::ln_1p;
+use stridewise_math::plumbing::{RAISE, raised_exp};
 
-use super::{
-    exp::{RAISE, ln_1p, raised_exp},
-    sheet::{NOTE_ROWS, Real, Sheet, SheetPass, VectorPlace},
-};
-use crate::engine::{
-    arch::{Vectors, with_simd},
-    number::scaled::two_to,
-};
+use super::sheet::{NOTE_ROWS, Real, Sheet, SheetPass, VectorPlace};
+use crate::engine::{Vectors, two_to, with_simd};
 
 pub(super) fn softmax<F: Real>(
     sheet: &mut Sheet<'_, F>,
@@ -73,6 +69,16 @@ fn find_logs<F: Real>(sheet: &mut Sheet<'_, F>, [greatest, logs, peaks]: [&mut [
     });
 }
 
+/// `exp(x) × 2^RAISE` of each, which is never subnormal. None is positive.
+#[inline(always)]
+fn exponentials<S: Vectors, F: Real>(values: F::Line<S>) -> F::Line<S> {
+    F::Line::from_fn(
+        values.token(),
+        #[inline(always)]
+        |slot| raised_exp(values[slot]),
+    )
+}
+
 /// Processors differ on whether a NaN is the greatest, but either way it spoils the lane's sum.
 #[derive(Clone, Copy)]
 struct Greatest;
@@ -106,7 +112,7 @@ impl<F: Real> SheetPass<F, 1, 1> for Exponentials {
         [greatest]: [F::Line<S>; 1],
         _: VectorPlace,
     ) -> (F::Line<S>, [F::Line<S>; 1]) {
-        let raised = raised_exp::<S, F>(values - greatest);
+        let raised = exponentials::<S, F>(values - greatest);
         (raised, [raised])
     }
 }
@@ -130,7 +136,7 @@ impl<F: Real> SheetPass<F, 1, 2> for BelowPeak {
         let (zero, one) =
             (F::Line::splat(simd, F::zeroed()), F::Line::splat(simd, F::from_f32(1.0)));
         let is_peak = below.simd_eq(zero);
-        (values, [is_peak.select(zero, raised_exp::<S, F>(below)), is_peak.select(one, zero)])
+        (values, [is_peak.select(zero, exponentials::<S, F>(below)), is_peak.select(one, zero)])
     }
 }
 

@@ -2,30 +2,16 @@
 
 use stridewise_layout::Axes;
 
-use crate::{
-    engine::{
-        arch::{Isa, LINE},
-        mover::{Steps, Tile, copy_run},
-        plan::placement::{Exit, Packing},
-        run::{
-            address::Source,
-            axis::{AxisWalk, Turn},
-            outlet::Outlet,
-            scratch::{Needs, Region, Scratch},
-            stores::Stores,
-            tiles::for_each_run,
-        },
-        tuning::{BATCH_BYTES, PREFETCH_DISTANCE},
-    },
-    error::Result,
-    normalize::{
-        leaves::{
-            Ahead, IN_F32, IN_F64, NOTE_ROWS, Normalize, Outline, Recipe, SheetBytes,
-            has_steep_gain,
-        },
-        plan::{NormalizeRoute, is_along},
-    },
+use crate::engine::tuning::{BATCH_BYTES, PREFETCH_DISTANCE};
+use crate::engine::{
+    AxisWalk, Exit, Isa, LINE, Needs, Outlet, Packing, Region, Scratch, Source, Steps, Stores,
+    Tile, Turn, copy_run, for_each_run,
 };
+use crate::error::Result;
+use crate::normalize::leaves::{
+    Ahead, IN_F32, IN_F64, NOTE_ROWS, Normalize, Outline, Recipe, SheetBytes, has_steep_gain,
+};
+use crate::normalize::plan::{NormalizeRoute, is_along};
 
 /// Fills the last slice from the first, or its front.
 type Convert = fn(Isa, &[u8], &mut [u8]);

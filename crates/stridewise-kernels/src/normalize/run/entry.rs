@@ -1,31 +1,18 @@
 //! The typed entries of softmax and the norms.
 
 use stridewise_access::ViewMut;
-use stridewise_layout::{Axes, IntoAxes, plumbing::PerAxis};
+use stridewise_layout::plumbing::PerAxis;
+use stridewise_layout::{Axes, IntoAxes};
 use stridewise_output::plumbing::Sink;
 
-use super::{
-    driver,
-    driver::{FloatKind, NormalizeTask},
+use super::driver;
+use super::driver::{FloatKind, NormalizeTask};
+use crate::engine::{
+    Configured, Done, Input, Number, Receiver, ReduceAxes, Source, Target, fitting, in_place,
 };
-use crate::{
-    engine::{
-        axes::ReduceAxes,
-        number::Number,
-        operand::{Configured, Input},
-        run::{
-            address::Source,
-            call::{Receiver, in_place},
-            fitting::fitting,
-        },
-        target::{Done, Target},
-    },
-    error::{KernelError, Result},
-    normalize::{
-        leaves::Recipe,
-        ops::{LayerNorm, LogSoftmax, RmsNorm, Softmax},
-    },
-};
+use crate::error::{KernelError, Result};
+use crate::normalize::leaves::Recipe;
+use crate::normalize::ops::{LayerNorm, LogSoftmax, RmsNorm, Softmax};
 
 /// Seals [`Float`](crate::Float).
 pub trait Kinded {

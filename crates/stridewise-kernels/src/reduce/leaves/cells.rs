@@ -2,10 +2,7 @@
 
 use fearless_simd::{SimdBase, SimdFloat, SimdFloatElement, SimdInt, SimdIntElement};
 
-use crate::engine::{
-    arch::{FoldBytes, Vectors, Width},
-    number::{Key, Keys, Kind, Number, Primitive},
-};
+use crate::engine::{FoldBytes, Key, Keys, Kind, Number, Primitive, Vectors, Width};
 
 pub(super) trait Cell: Number {
     type Vector<S: Vectors>: SimdBase<S, Element = Self, ByteVector = FoldBytes<S>>;

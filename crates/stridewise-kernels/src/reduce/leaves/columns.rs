@@ -10,18 +10,11 @@
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use fearless_simd::SimdBase;
 
-use super::{
-    fold::TileTotals,
-    vector::{STREAMS, Span, VectorFold},
-};
-use crate::{
-    engine::{
-        arch::{Isa, LINE, Vectors, prefetch_near, with_simd},
-        mover::{Prefetch, Rows, Tile},
-        tuning::{CROWDED_PITCH, STREAM_AHEAD_BYTES},
-    },
-    reduce::tuning::{SHORT_ROW_BYTES, SHORT_SWEEP_ROWS, SWEEP_AHEAD_BYTES, SWEEP_ROWS},
-};
+use super::fold::TileTotals;
+use super::vector::{STREAMS, Span, VectorFold};
+use crate::engine::tuning::{CROWDED_PITCH, STREAM_AHEAD_BYTES};
+use crate::engine::{Isa, LINE, Prefetch, Rows, Tile, Vectors, prefetch_near, with_simd};
+use crate::reduce::tuning::{SHORT_ROW_BYTES, SHORT_SWEEP_ROWS, SWEEP_AHEAD_BYTES, SWEEP_ROWS};
 
 /// The most bytes that a part has for each lane.
 pub(super) const PART_BYTES: usize = 32;

@@ -1,15 +1,8 @@
 //! Counting values: the sum of bytes that are 1 for those that count.
 
-use super::{
-    reducer::{BuiltIn, NumberReduction, Reducer},
-    sum::sum,
-};
-use crate::engine::{
-    arch::Isa,
-    load::{Loader, each_value},
-    mover::Tile,
-    number::{Number, PerKind, per_kind},
-};
+use super::reducer::{BuiltIn, NumberReduction, Reducer};
+use super::sum::sum;
+use crate::engine::{Isa, Loader, Number, PerKind, Tile, each_value, per_kind};
 
 /// How many values are not NaN.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -4,20 +4,13 @@ use std::marker::PhantomData;
 
 use fearless_simd::{Bytes, ExtractToken, SimdBase};
 
-use super::{
-    cells::{Bits, FloatCell, IntCell, keys_of},
-    fold::{Fold, Plain},
-    reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
-    short_rows::fold_short_rows,
-    vector::{Span, VectorFold},
-    vectorised::Vectorised,
-};
-use crate::engine::{
-    arch::{Isa, Vectors},
-    mover::Tile,
-    names::{Max, Min},
-    number::{Coding, Key, Kind, Number, PerKind, per_kind},
-};
+use super::cells::{Bits, FloatCell, IntCell, keys_of};
+use super::fold::{Fold, Plain};
+use super::reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer};
+use super::short_rows::fold_short_rows;
+use super::vector::{Span, VectorFold};
+use super::vectorised::Vectorised;
+use crate::engine::{Coding, Isa, Key, Kind, Max, Min, Number, PerKind, Tile, Vectors, per_kind};
 
 impl BuiltIn for Min {
     const NAME: &'static str = "min";

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable, cast_slice_mut};
 
-use crate::engine::{arch::Isa, mover::Tile};
+use crate::engine::{Isa, Tile};
 
 /// How values become a total.
 pub(super) trait Fold: Copy + Sync {

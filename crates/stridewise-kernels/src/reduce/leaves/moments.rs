@@ -3,16 +3,15 @@
 //! A part holds deviations from a pivot near its values. Those are small whatever the mean, so a
 //! narrow type will do. Parts are merged in `f64`.
 
-use std::{hint::select_unpredictable, marker::PhantomData};
+use std::hint::select_unpredictable;
+use std::marker::PhantomData;
 
 use fearless_simd::{Select, SimdBase, SimdFloat};
 
-use super::{
-    cells::{FloatCell, load_as},
-    fold::Fold,
-    vector::{Span, VectorFold},
-};
-use crate::engine::{arch::Vectors, number::Number};
+use super::cells::{FloatCell, load_as};
+use super::fold::Fold;
+use super::vector::{Span, VectorFold};
+use crate::engine::{Number, Vectors};
 
 /// A count, an origin among the values, the sum of the deviations from that, and the sum of the squared
 /// deviations from the mean. A mean of its own would be rounded at the level of the values, which is

@@ -5,12 +5,10 @@
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
-use super::{
-    fold::{Fold, Plain},
-    reducer::{Divisor, Finish, NarrowReducer, Reducer},
-    rescue::NO_VALUES,
-};
-use crate::engine::arch::Isa;
+use super::fold::{Fold, Plain};
+use super::reducer::{Divisor, Finish, NarrowReducer, Reducer};
+use super::rescue::NO_VALUES;
+use crate::engine::Isa;
 
 /// The most roundings on the way from a value to a result that keep it within 2e-6.
 pub(crate) const NARROW_ROUNDINGS: usize = 32;

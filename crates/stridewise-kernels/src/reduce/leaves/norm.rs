@@ -4,23 +4,17 @@ use std::marker::PhantomData;
 
 use fearless_simd::SimdBase;
 
-use super::{
-    cells::{Cell, load_as},
-    fold::Fold,
-    present,
-    reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
-    rescue::{Rescale, SHIFT, TOO_SMALL, least_mean_square, scaling},
-    sum::sum,
-    vector::{Span, VectorFold},
-    vectorised::Vectorised,
-    wide_sum::exactly,
-};
+use super::cells::{Cell, load_as};
+use super::fold::Fold;
+use super::present;
+use super::reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer};
+use super::rescue::{Rescale, SHIFT, TOO_SMALL, least_mean_square, scaling};
+use super::sum::sum;
+use super::vector::{Span, VectorFold};
+use super::vectorised::Vectorised;
+use super::wide_sum::exactly;
 use crate::engine::{
-    arch::{Isa, Vectors},
-    load::{Loader, each_value},
-    mover::Tile,
-    names::Sum,
-    number::{Kind, Number, PerKind, per_kind, scaled::two_to},
+    Isa, Kind, Loader, Number, PerKind, Sum, Tile, Vectors, each_value, per_kind, two_to,
 };
 
 /// The sum of the magnitudes.

@@ -8,18 +8,13 @@ use std::marker::PhantomData;
 use bytemuck::Zeroable;
 use fearless_simd::{Bytes, ExtractToken, Select, SimdBase, SimdMask};
 
-use super::{
-    cells::{Bits, FloatCell, IntCell, load_as},
-    fold::{Fold, Plain},
-    reducer::{BuiltIn, Divisor, Finish, Reducer},
-    vector::{Span, VectorFold},
-    vectorised::Vectorised,
-};
+use super::cells::{Bits, FloatCell, IntCell, load_as};
+use super::fold::{Fold, Plain};
+use super::reducer::{BuiltIn, Divisor, Finish, Reducer};
+use super::vector::{Span, VectorFold};
+use super::vectorised::Vectorised;
 use crate::engine::{
-    arch::{Isa, Vectors},
-    load::{Loader, each_value},
-    mover::Tile,
-    number::{Coding, Key, Kind, Number, PerKind, per_kind},
+    Coding, Isa, Key, Kind, Loader, Number, PerKind, Tile, Vectors, each_value, per_kind,
 };
 
 /// The index of the first NaN, or else of the first least value. Over several axes it counts

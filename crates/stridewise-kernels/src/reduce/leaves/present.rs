@@ -4,21 +4,14 @@ use std::marker::PhantomData;
 
 use fearless_simd::{ExtractToken, Select, SimdBase, SimdFloat};
 
-use super::{
-    cells::FloatCell,
-    fold::Fold,
-    narrow::narrow,
-    reducer::{Divisor, Finish, Reducer},
-    rescue::{NO_VALUES, SHIFT, TOO_SMALL, least_mean_square, scaling},
-    vector::{Span, VectorFold},
-    vectorised::Vectorised,
-};
-use crate::engine::{
-    arch::{Isa, Vectors},
-    load::{Loader, each_value},
-    mover::Tile,
-    number::{Number, scaled::two_to},
-};
+use super::cells::FloatCell;
+use super::fold::Fold;
+use super::narrow::narrow;
+use super::reducer::{Divisor, Finish, Reducer};
+use super::rescue::{NO_VALUES, SHIFT, TOO_SMALL, least_mean_square, scaling};
+use super::vector::{Span, VectorFold};
+use super::vectorised::Vectorised;
+use crate::engine::{Isa, Loader, Number, Tile, Vectors, each_value, two_to};
 
 const IN_F32: Reducer = Reducer::vectors(&Vectorised(Present::<f32>(PhantomData)));
 const IN_F64: Reducer = Reducer::vectors(&Vectorised(Present::<f64>(PhantomData)));

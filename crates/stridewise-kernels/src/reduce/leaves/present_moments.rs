@@ -4,13 +4,11 @@ use std::marker::PhantomData;
 
 use fearless_simd::{ExtractToken, Select, SimdBase, SimdFloat};
 
-use super::{
-    cells::FloatCell,
-    fold::Fold,
-    moments::{Moments, about, merged, of_one},
-    vector::{Span, VectorFold},
-};
-use crate::engine::{arch::Vectors, number::Number};
+use super::cells::FloatCell;
+use super::fold::Fold;
+use super::moments::{Moments, about, merged, of_one};
+use super::vector::{Span, VectorFold};
+use crate::engine::{Number, Vectors};
 
 /// A total with a count of 0 has no meaning in its other numbers.
 #[derive(Clone, Copy)]

@@ -4,22 +4,14 @@ use std::marker::PhantomData;
 
 use fearless_simd::{SimdBase, SimdFloat, f64x4};
 
-use super::{
-    cells::{Cell, load_as},
-    fold::{Fold, Plain},
-    reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
-    vector::{Span, VectorFold},
-    vectorised::Vectorised,
-};
+use super::cells::{Cell, load_as};
+use super::fold::{Fold, Plain};
+use super::reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer};
+use super::vector::{Span, VectorFold};
+use super::vectorised::Vectorised;
 use crate::engine::{
-    arch::{Isa, Vectors},
-    load::{Loader, each_value},
-    mover::Tile,
-    names::Product,
-    number::{
-        Big, Exact, Kind, Number, PerKind, per_kind,
-        scaled::{Scaled, scaled, times, two_to, unscaled},
-    },
+    Big, Exact, Isa, Kind, Loader, Number, PerKind, Product, Scaled, Tile, Vectors, each_value,
+    per_kind, scaled, times, two_to, unscaled,
 };
 
 impl BuiltIn for Product {

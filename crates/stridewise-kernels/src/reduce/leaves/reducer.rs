@@ -2,19 +2,12 @@
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
-use super::{
-    columns::PART_BYTES,
-    fold::{Fold, Plain, TileFold, TileTotals, TotalGroups},
-    slide::Slide,
-    vector::VectorFold,
-    vectorised::Vectorised,
-};
-use crate::engine::{
-    arch::{Isa, LINE, with_simd},
-    load::Loader,
-    mover::{Prefetch, Tile},
-    number::{Number, PerKind},
-};
+use super::columns::PART_BYTES;
+use super::fold::{Fold, Plain, TileFold, TileTotals, TotalGroups};
+use super::slide::Slide;
+use super::vector::VectorFold;
+use super::vectorised::Vectorised;
+use crate::engine::{Isa, LINE, Loader, Number, PerKind, Prefetch, Tile, with_simd};
 
 /// What a loader converts at a time.
 const LOADED_BYTES: usize = 16 << 10;

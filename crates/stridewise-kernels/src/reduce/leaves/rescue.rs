@@ -12,12 +12,7 @@
 use bytemuck::cast_slice;
 
 use super::reducer::{Divisor, Finish};
-use crate::engine::{
-    arch::{Isa, with_simd},
-    load::{Loader, each_value},
-    mover::Tile,
-    number::scaled::two_to,
-};
+use crate::engine::{Isa, Loader, Tile, each_value, two_to, with_simd};
 
 /// A NaN that arithmetic does not make.
 pub(super) const TOO_SMALL: f64 = f64::from_bits(0x7FF8_5CA1_E000_0001);

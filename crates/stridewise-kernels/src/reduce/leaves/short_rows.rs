@@ -5,13 +5,8 @@ use std::ops::RangeInclusive;
 
 use bytemuck::{Pod, cast_slice_mut};
 
-use crate::{
-    engine::{
-        arch::{Isa, prefetch_ahead, with_simd},
-        mover::Tile,
-    },
-    reduce::tuning::SHORT_ROWS_PIECE as PIECE,
-};
+use crate::engine::{Isa, Tile, prefetch_ahead, with_simd};
+use crate::reduce::tuning::SHORT_ROWS_PIECE as PIECE;
 
 /// The lengths of those lanes.
 pub(crate) const SHORT_ROWS: RangeInclusive<usize> = 2..=4;

@@ -7,10 +7,7 @@ use std::convert::identity;
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 
 use super::fold::{Fold, TileTotals, across};
-use crate::engine::{
-    arch::{Isa, prefetch_ahead},
-    mover::Tile,
-};
+use crate::engine::{Isa, Tile, prefetch_ahead};
 
 /// More rows than this pay for a sweep.
 pub(crate) const MOST_LAYERS: usize = 8;

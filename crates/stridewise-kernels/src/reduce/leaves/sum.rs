@@ -4,24 +4,18 @@ use std::marker::PhantomData;
 
 use fearless_simd::SimdBase;
 
-use super::{
-    cells::{Cell, load_as},
-    fold::Fold,
-    narrow::narrow,
-    present,
-    reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
-    rescue::{Rescale, SHIFT, scaling},
-    short_rows::fold_short_rows,
-    vector::{Span, VectorFold},
-    vectorised::Vectorised,
-    wide_sum::{exactly, in_i128},
-};
+use super::cells::{Cell, load_as};
+use super::fold::Fold;
+use super::narrow::narrow;
+use super::present;
+use super::reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer};
+use super::rescue::{Rescale, SHIFT, scaling};
+use super::short_rows::fold_short_rows;
+use super::vector::{Span, VectorFold};
+use super::vectorised::Vectorised;
+use super::wide_sum::{exactly, in_i128};
 use crate::engine::{
-    arch::{Isa, Vectors},
-    load::Loader,
-    mover::Tile,
-    names::Sum,
-    number::{Kind, Number, PerKind, outgrowing, per_kind, scaled::two_to},
+    Isa, Kind, Loader, Number, PerKind, Sum, Tile, Vectors, outgrowing, per_kind, two_to,
 };
 
 impl BuiltIn for Sum {

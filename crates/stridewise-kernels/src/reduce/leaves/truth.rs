@@ -1,11 +1,9 @@
 //! Whether any value is true, or all are: the greatest or the least of bytes that are 0 if false.
 
-use super::{
-    count::marking,
-    extreme::extreme,
-    reducer::{BuiltIn, Divisor, Finish, Reducer},
-};
-use crate::engine::number::{Coding, Number, PerKind, per_kind};
+use super::count::marking;
+use super::extreme::extreme;
+use super::reducer::{BuiltIn, Divisor, Finish, Reducer};
+use crate::engine::{Coding, Number, PerKind, per_kind};
 
 /// Whether any value is true or not zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

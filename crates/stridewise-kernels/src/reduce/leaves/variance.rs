@@ -1,19 +1,15 @@
 //! Variances and standard deviations.
 
-use std::{hint::select_unpredictable, marker::PhantomData};
+use std::hint::select_unpredictable;
+use std::marker::PhantomData;
 
-use super::{
-    moments::{Deviations, Moments},
-    present_moments::PresentDeviations,
-    reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer},
-    rescue::{NO_VALUES, SHIFT, TOO_SMALL, least_mean_square, scaling},
-    vectorised::Vectorised,
-    wide_variance::{WideMoments, parted, wide_moments},
-};
-use crate::engine::{
-    load::Loader,
-    number::{Exact, Kind, Number, PerKind, outgrowing, per_kind, scaled::two_to},
-};
+use super::moments::{Deviations, Moments};
+use super::present_moments::PresentDeviations;
+use super::reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer};
+use super::rescue::{NO_VALUES, SHIFT, TOO_SMALL, least_mean_square, scaling};
+use super::vectorised::Vectorised;
+use super::wide_variance::{WideMoments, parted, wide_moments};
+use crate::engine::{Exact, Kind, Loader, Number, PerKind, outgrowing, per_kind, two_to};
 
 macro_rules! operations {
     ($($(#[$doc:meta])* $op:ident, $name:literal: $results:literal, $root:literal, $wide:expr;)*) => {$(

@@ -10,14 +10,9 @@
 use bytemuck::{Pod, Zeroable, cast_slice_mut};
 use fearless_simd::{Select, SimdBase, SimdMask};
 
-use super::{
-    fold,
-    fold::{Fold, TileTotals, absorb},
-};
-use crate::engine::{
-    arch::{Vectors, prefetch_near},
-    mover::Tile,
-};
+use super::fold;
+use super::fold::{Fold, TileTotals, absorb};
+use crate::engine::{Tile, Vectors, prefetch_near};
 
 /// The rows that are read side by side.
 pub(super) const STREAMS: usize = 4;

@@ -1,13 +1,10 @@
 //! Choosing between a fold's vector loops and its plain ones.
 
-use super::{
-    columns,
-    columns::Sweeping,
-    fold,
-    fold::{TileFold, TileTotals, TotalGroups},
-    vector::{STREAMS, VectorFold, along, slots},
-};
-use crate::engine::{arch::with_simd, mover::Tile};
+use super::columns::Sweeping;
+use super::fold::{TileFold, TileTotals, TotalGroups};
+use super::vector::{STREAMS, VectorFold, along, slots};
+use super::{columns, fold};
+use crate::engine::{Tile, with_simd};
 
 /// A fold with its vector code.
 pub(super) struct Vectorised<F, const K: usize>(pub F);

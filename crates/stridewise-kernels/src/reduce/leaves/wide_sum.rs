@@ -4,18 +4,12 @@ use std::marker::PhantomData;
 
 use fearless_simd::SimdBase;
 
-use super::{
-    cells::IntCell,
-    fold::{Fold, Plain},
-    reducer::{Divisor, Finish, Reducer},
-    vector::{Span, VectorFold},
-    vectorised::Vectorised,
-};
-use crate::engine::{
-    arch::Vectors,
-    load::Loader,
-    number::{Big, Exact, Kind, Number},
-};
+use super::cells::IntCell;
+use super::fold::{Fold, Plain};
+use super::reducer::{Divisor, Finish, Reducer};
+use super::vector::{Span, VectorFold};
+use super::vectorised::Vectorised;
+use crate::engine::{Big, Exact, Kind, Loader, Number, Vectors};
 
 /// Gives `i128`s, for integers of up to 64 bits.
 pub(super) const fn in_i128<T: Number>() -> Reducer {

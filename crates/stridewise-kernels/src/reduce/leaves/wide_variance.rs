@@ -5,18 +5,12 @@ use std::marker::PhantomData;
 
 use fearless_simd::{Bytes, SimdBase, f64x4, i64x4, u64x4};
 
-use super::{
-    fold::{Fold, Plain},
-    moments::about,
-    reducer::Reducer,
-    vector::{Span, VectorFold},
-    vectorised::Vectorised,
-};
-use crate::engine::{
-    arch::Vectors,
-    load::Loader,
-    number::{Big, Kind, Number, scaled::two_to},
-};
+use super::fold::{Fold, Plain};
+use super::moments::about;
+use super::reducer::Reducer;
+use super::vector::{Span, VectorFold};
+use super::vectorised::Vectorised;
+use crate::engine::{Big, Kind, Loader, Number, Vectors, two_to};
 
 /// A count, the bits of the sum of the squared deviations from the mean, and the packed sum.
 pub(super) type WideMoments = [u64; 5];

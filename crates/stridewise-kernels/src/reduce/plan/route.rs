@@ -2,20 +2,12 @@
 
 use std::fmt;
 
-use stridewise_layout::{Axes, Layout, plumbing::PerAxis};
+use stridewise_layout::plumbing::PerAxis;
+use stridewise_layout::{Axes, Layout};
 
 use super::{Demands, Sliding, Small, Tiled, USUAL_TOTAL_BYTES};
-use crate::{
-    engine::{
-        axes::Choice,
-        machine::Machine,
-        plan::{
-            batches::{AxisOrder, nest_over},
-            planned::Route,
-        },
-    },
-    error::Result,
-};
+use crate::engine::{AxisOrder, Choice, Machine, Route, nest_over};
+use crate::error::Result;
 
 /// A reduction's plan, for any operation.
 #[derive(Clone, Debug)]

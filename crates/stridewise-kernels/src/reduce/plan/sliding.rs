@@ -4,23 +4,18 @@
 //! then has a few neighbouring lanes. Another may run *down* from line to line. Any other reduced
 //! axes are folded as a line is read.
 
-use std::{fmt, ops::Range};
+use std::fmt;
+use std::ops::Range;
 
 use stridewise_index::{Loop, LoopNest};
-use stridewise_layout::{
-    Axes, Layout,
-    plumbing::{PerAxis, Tuple},
-};
+use stridewise_layout::plumbing::{PerAxis, Tuple};
+use stridewise_layout::{Axes, Layout};
 
 use super::order::{
     ALWAYS_SLID_BYTES, DIRECT_WINDOW, DOUBLED_BYTES, LINE_BYTES, LINE_WINDOWS, LONG_LINE_LANES,
     MOST_DOUBLINGS, RING_LEN, TILE_ROWS, WHOLE_LINE_LEN, WINDOW_LANES,
 };
-use crate::engine::{
-    machine::Machine,
-    mover::{Grid, Mover, Steps},
-    plan::batches::{AxisOrder, Batches, is_nearer},
-};
+use crate::engine::{AxisOrder, Batches, Grid, Machine, Mover, Steps, is_nearer};
 
 /// A kept axis and a reduced one that walk the same positions, which are `stride` apart.
 #[derive(Clone, Copy, Debug, Default)]

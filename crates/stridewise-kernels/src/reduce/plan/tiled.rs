@@ -1,24 +1,21 @@
 //! Cutting a reduction into batches of results, segments and tiles.
 
-use std::{fmt, ops::Range};
+use std::fmt;
+use std::ops::Range;
 
-use stridewise_index::{Loop, LoopNest, plumbing::share};
-use stridewise_layout::{Axes, Layout, plumbing::Tuple};
+use stridewise_index::plumbing::share;
+use stridewise_index::{Loop, LoopNest};
+use stridewise_layout::plumbing::Tuple;
+use stridewise_layout::{Axes, Layout};
 
-use super::{order::*, way::ReduceWay};
-use crate::{
-    engine::{
-        machine::Machine,
-        mover::{Grid, Mover, Steps},
-        plan::{
-            batches::{AxisOrder, Batches, MOST_SEGMENTS, SEGMENT_BYTES, nest_over},
-            footprint::Footprint,
-            placement::{Packing, Placement},
-        },
-        tuning::STREAM_AHEAD_BYTES,
-    },
-    reduce::leaves::{SHORT_ROWS, TotalGroups},
+use super::order::*;
+use super::way::ReduceWay;
+use crate::engine::tuning::STREAM_AHEAD_BYTES;
+use crate::engine::{
+    AxisOrder, Batches, Footprint, Grid, MOST_SEGMENTS, Machine, Mover, Packing, Placement,
+    SEGMENT_BYTES, Steps, nest_over,
 };
+use crate::reduce::leaves::{SHORT_ROWS, TotalGroups};
 
 /// One tile's share of each lane: `rows` runs of `len` values.
 pub(crate) struct Stretch {

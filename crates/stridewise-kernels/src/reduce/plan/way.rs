@@ -3,7 +3,8 @@
 use stridewise_index::{Loop, LoopNest};
 
 use super::order::*;
-use crate::{engine::plan::batches::is_nearer, reduce::leaves::SHORT_ROWS};
+use crate::engine::is_nearer;
+use crate::reduce::leaves::SHORT_ROWS;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum ReduceWay {

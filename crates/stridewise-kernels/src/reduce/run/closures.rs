@@ -1,16 +1,12 @@
 //! The loops of a user's reduction. Its totals may own things, so they wait in `MaybeUninit`, and
 //! unwinding leaks them.
 
-use std::{alloc, mem::MaybeUninit, slice};
+use std::mem::MaybeUninit;
+use std::{alloc, slice};
 
-use crate::{
-    engine::{
-        arch::{Isa, LINE, prefetch_near},
-        mover::Tile,
-    },
-    ops::Reduce,
-    reduce::leaves::TotalGroups,
-};
+use crate::engine::{Isa, LINE, Tile, prefetch_near};
+use crate::ops::Reduce;
+use crate::reduce::leaves::TotalGroups;
 
 /// The totals that one row is dealt to, so that their chains overlap and can share a vector.
 const SLOTS: usize = 16;

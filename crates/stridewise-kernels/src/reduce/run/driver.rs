@@ -3,35 +3,19 @@
 use std::convert::Infallible;
 
 use stridewise_index::LoopNest;
-use stridewise_layout::{Axes, plumbing::per_axis};
+use stridewise_layout::Axes;
+use stridewise_layout::plumbing::per_axis;
 
-use super::{
-    leaf::{AnyReducer, ReduceStep},
-    walker::ReduceWalker,
-    windows,
+use super::leaf::{AnyReducer, ReduceStep};
+use super::walker::ReduceWalker;
+use super::windows;
+use crate::engine::{
+    Address, AxisWalk, AxisWorker, Isa, Outlet, Prefetcher, Region, Scratch, Source, Steps, Stores,
+    Strided, Tile, Turn, for_each_run, plain,
 };
-use crate::{
-    engine::{
-        arch::Isa,
-        mover::{Steps, Tile},
-        plan::plane::Strided,
-        run::{
-            address::{Address, Source},
-            axis::{AxisWalk, AxisWorker, Turn},
-            outlet::Outlet,
-            plain,
-            prefetch::Prefetcher,
-            scratch::{Region, Scratch},
-            stores::Stores,
-            tiles::for_each_run,
-        },
-    },
-    error::{KernelError, Result},
-    reduce::{
-        leaves::{MOST_RESULT_BYTES, MOST_TOTAL_BYTES, Reducer, TotalGroups},
-        plan::{Demands, ReduceRoute, Small, Tiled, USUAL_TOTAL_BYTES},
-    },
-};
+use crate::error::{KernelError, Result};
+use crate::reduce::leaves::{MOST_RESULT_BYTES, MOST_TOTAL_BYTES, Reducer, TotalGroups};
+use crate::reduce::plan::{Demands, ReduceRoute, Small, Tiled, USUAL_TOTAL_BYTES};
 
 /// What a reduction is, besides its leaf.
 #[derive(Clone, Copy)]

@@ -1,37 +1,23 @@
 //! The typed entry of a reduction, which pairs each operation with its leaf and an outlet.
 
-use std::{any::type_name, mem::MaybeUninit, ptr};
+use std::any::type_name;
+use std::mem::MaybeUninit;
+use std::ptr;
 
 use bytemuck::NoUninit;
 use stridewise_layout::Axes;
 use stridewise_output::plumbing::Sink;
 
 use super::{AnyReducer, ClosureFold, Operation, reduce};
-use crate::{
-    engine::{
-        axes::{AxisChoice, Choice},
-        number::{
-            AsNumber, Exact, Integer, Number, Numeric, Outcome, Primitive, Truth, always_fits,
-            extreme_of, of_kind,
-        },
-        operand::Input,
-        plan::checks::check_index_type,
-        run::{
-            address::Source,
-            call::Call,
-            fitting::{fitting, guarded, misfit},
-            outlet::Outlet,
-            typed::{finishing, rounding, unchanged},
-        },
-        target::{Done, Given, Target},
-    },
-    error::{KernelError, Result},
-    ops::{All, Any, ArgMax, ArgMin, Initial, Max, MeanVariance, Min, Reduce},
-    reduce::{
-        leaves::{BuiltIn, NumberReduction, Reducer},
-        plan::ReduceRoute,
-    },
+use crate::engine::{
+    AsNumber, AxisChoice, Call, Choice, Done, Exact, Given, Input, Integer, Number, Numeric,
+    Outcome, Outlet, Primitive, Source, Target, Truth, always_fits, check_index_type, extreme_of,
+    finishing, fitting, guarded, misfit, of_kind, rounding, unchanged,
 };
+use crate::error::{KernelError, Result};
+use crate::ops::{All, Any, ArgMax, ArgMin, Initial, Max, MeanVariance, Min, Reduce};
+use crate::reduce::leaves::{BuiltIn, NumberReduction, Reducer};
+use crate::reduce::plan::ReduceRoute;
 
 /// Reduces into a target. `A` is the type of the axes: unless that can skip NaN, the leaf for doing so is
 /// not named, and so not linked.

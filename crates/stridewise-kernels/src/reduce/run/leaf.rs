@@ -1,13 +1,9 @@
 //! A reduction's arithmetic, as its driver calls it.
 
 use super::closures::ClosureFold;
-use crate::{
-    engine::{
-        arch::{Isa, LINE},
-        mover::Tile,
-        run::scratch::{Needs, Region},
-    },
-    reduce::leaves::{Divisor, Reducer, TileTotals, TotalGroups, any_needs_retry, retry_for},
+use crate::engine::{Isa, LINE, Needs, Region, Tile};
+use crate::reduce::leaves::{
+    Divisor, Reducer, TileTotals, TotalGroups, any_needs_retry, retry_for,
 };
 
 #[derive(Clone, Copy)]

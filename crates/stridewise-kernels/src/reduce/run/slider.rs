@@ -3,18 +3,10 @@
 use std::mem::swap;
 
 use super::leaf::{AnyReducer, ReduceStep};
-use crate::{
-    engine::{
-        arch::{Isa, LINE},
-        mover::{Grid, Mover, Prefetch, Steps, Tile},
-        run::{address::Address, scratch::Region},
-        tuning::PREFETCH_DISTANCE,
-    },
-    reduce::{
-        leaves::{MOST_LAYERS, Reducer, Slide},
-        plan::{Sliding, WindowBand},
-    },
-};
+use crate::engine::tuning::PREFETCH_DISTANCE;
+use crate::engine::{Address, Grid, Isa, LINE, Mover, Prefetch, Region, Steps, Tile};
+use crate::reduce::leaves::{MOST_LAYERS, Reducer, Slide};
+use crate::reduce::plan::{Sliding, WindowBand};
 
 /// What the sliders of one thread share.
 #[derive(Clone, Copy)]

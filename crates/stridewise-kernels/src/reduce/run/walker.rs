@@ -1,19 +1,12 @@
 //! Reducing one segment of one batch of lanes, a tile at a time.
 
 use super::leaf::{AnyReducer, ReduceStep};
-use crate::{
-    engine::{
-        arch::Isa,
-        mover::{Prefetch, Steps, Tile},
-        plan::{batches::Batch, placement::Packing},
-        run::{address::Address, prefetch::Prefetcher, scratch::Region, tiles::LaneReader},
-        tuning::PREFETCH_DISTANCE,
-    },
-    reduce::{
-        leaves::Reducer,
-        plan::{ReduceWay, Stretch, Tiled},
-    },
+use crate::engine::tuning::PREFETCH_DISTANCE;
+use crate::engine::{
+    Address, Batch, Isa, LaneReader, Packing, Prefetch, Prefetcher, Region, Steps, Tile,
 };
+use crate::reduce::leaves::Reducer;
+use crate::reduce::plan::{ReduceWay, Stretch, Tiled};
 
 /// One thread's means of reducing.
 pub(super) struct ReduceWalker<'w> {

@@ -1,27 +1,16 @@
 //! Running a built-in reduction over moving windows.
 
-use std::{convert::Infallible, iter, ptr};
+use std::convert::Infallible;
+use std::{iter, ptr};
 
 use stridewise_layout::Axes;
 
-use super::{
-    leaf::AnyReducer,
-    slider::{Slider, SliderRegions},
-};
-use crate::{
-    engine::run::{
-        address::Source,
-        outlet::Outlet,
-        scratch::Needs,
-        stores::Stores,
-        workers::{Work, Worker},
-    },
-    error::Result,
-    reduce::{
-        leaves::{Divisor, NARROW_ROUNDINGS, NarrowReducer, Reducer},
-        plan::{ReduceRoute, Sliding, WindowBand},
-    },
-};
+use super::leaf::AnyReducer;
+use super::slider::{Slider, SliderRegions};
+use crate::engine::{Needs, Outlet, Source, Stores, Work, Worker};
+use crate::error::Result;
+use crate::reduce::leaves::{Divisor, NARROW_ROUNDINGS, NarrowReducer, Reducer};
+use crate::reduce::plan::{ReduceRoute, Sliding, WindowBand};
 
 /// A reducer and its retries.
 const MOST_REDUCERS: usize = 3;

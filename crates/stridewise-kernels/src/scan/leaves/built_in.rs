@@ -2,20 +2,13 @@
 
 use std::marker::PhantomData;
 
-use super::{
-    integers::{exact_products, integer_sums, wide_sums},
-    loops::Scanner,
-    prefix_sums::{PrefixSums, TwoSums},
-    table::{PlainScanner, ScanLeaf},
-};
+use super::integers::{exact_products, integer_sums, wide_sums};
+use super::loops::Scanner;
+use super::prefix_sums::{PrefixSums, TwoSums};
+use super::table::{PlainScanner, ScanLeaf};
 use crate::engine::{
-    arch::{Isa, with_simd},
-    load::Loader,
-    names::{Max, Min, Product, Sum},
-    number::{
-        Coding, Key, Kind, Number, PerKind, per_kind,
-        scaled::{Scaled, scaled, times, unscaled},
-    },
+    Coding, Isa, Key, Kind, Loader, Max, Min, Number, PerKind, Product, Scaled, Sum, per_kind,
+    scaled, times, unscaled, with_simd,
 };
 
 /// A scan of [`ops`](crate::ops) whose leaves are compiled in this crate.

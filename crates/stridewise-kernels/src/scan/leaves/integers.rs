@@ -2,16 +2,9 @@
 
 use std::marker::PhantomData;
 
-use super::{
-    loops::Scanner,
-    table::{PlainScanner, ScanLeaf},
-};
-use crate::engine::{
-    arch::{Isa, with_simd},
-    load::{Loader, each_value},
-    mover::Tile,
-    number::{Big, Exact, Kind, Number},
-};
+use super::loops::Scanner;
+use super::table::{PlainScanner, ScanLeaf};
+use crate::engine::{Big, Exact, Isa, Kind, Loader, Number, Tile, each_value, with_simd};
 
 /// Adds in 64 bits. That is enough for billions of narrower values, and with wider ones it may give up.
 pub(super) const fn integer_sums<T: Number>() -> ScanLeaf {

@@ -1,9 +1,6 @@
 //! Scanning one tile.
 
-use crate::engine::{
-    arch::{Isa, prefetch_near},
-    mover::Rows,
-};
+use crate::engine::{Isa, Rows, prefetch_near};
 
 /// Fewer lanes than this are quicker with their carries in registers than in vectors in memory.
 pub(crate) const VECTOR_LANES: usize = 16;

@@ -10,11 +10,7 @@ use std::marker::PhantomData;
 use fearless_simd::{Select, Simd, SimdBase, SimdFloat, f64x8};
 
 use super::loops::{Scanner, Sweep, SweepOf, each_row, one_by_one};
-use crate::engine::{
-    arch::{prefetch_ahead, prefetch_near, with_simd},
-    mover::Rows,
-    number::{Number, scaled::two_to},
-};
+use crate::engine::{Number, Rows, prefetch_ahead, prefetch_near, two_to, with_simd};
 
 /// Adds floats of type `F` in `f64`, and rounds each sum to an `F`.
 pub(super) struct PrefixSums<F>(pub PhantomData<F>);

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::loops::{Scanner, Sweep, scan_tile};
-use crate::engine::{arch::Isa, load::Loader, mover::Tile};
+use crate::engine::{Isa, Loader, Tile};
 
 /// A [`Scanner`] whose results may need a last step in vectors, or a check.
 pub(super) trait PlainScanner: Scanner<Value: Pod, Carry: Pod, Result: Pod> {

@@ -1,27 +1,17 @@
 //! Scanning [`DenseBlocks`]. Several make a piece, whose results leave as one run.
 
-use std::{
-    ops::Range,
-    sync::atomic::{AtomicBool, Ordering},
-};
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::leaf::{AnyScan, ScanStep};
-use crate::{
-    engine::{
-        arch::Isa,
-        mover::{Prefetch, Steps, Tile},
-        run::{
-            address::Source,
-            outlet::Outlet,
-            scratch::{Needs, Region, Scratch},
-            stores::Stores,
-            workers::{Work, Worker},
-        },
-        tuning::PREFETCH_DISTANCE,
-    },
-    error::Result,
-    scan::{leaves::VECTOR_LANES, plan::DenseBlocks, tuning::VECTOR_BLOCK_LEN},
+use crate::engine::tuning::PREFETCH_DISTANCE;
+use crate::engine::{
+    Isa, Needs, Outlet, Prefetch, Region, Scratch, Source, Steps, Stores, Tile, Work, Worker,
 };
+use crate::error::Result;
+use crate::scan::leaves::VECTOR_LANES;
+use crate::scan::plan::DenseBlocks;
+use crate::scan::tuning::VECTOR_BLOCK_LEN;
 
 /// Writes every result and returns true, unless the leaf gives up.
 ///

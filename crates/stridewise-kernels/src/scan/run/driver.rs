@@ -1,38 +1,20 @@
 //! Running a scan, a batch of lanes and a tile at a time.
 
-use std::{
-    ops::Range,
-    sync::atomic::{AtomicBool, Ordering},
-};
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use stridewise_index::plumbing::{share, stepped};
 
-use super::{
-    blocks::scan_blocks,
-    leaf::{AnyScan, ScanStep},
+use super::blocks::scan_blocks;
+use super::leaf::{AnyScan, ScanStep};
+use crate::engine::tuning::PREFETCH_DISTANCE;
+use crate::engine::{
+    AxisWalk, AxisWorker, Batch, Exit, LaneReader, Needs, Outlet, Packing, Prefetch, Scratch,
+    Source, Steps, Turn, Way,
 };
-use crate::{
-    engine::{
-        mover::{Prefetch, Steps},
-        plan::{
-            batches::Batch,
-            placement::{Exit, Packing},
-        },
-        run::{
-            address::Source,
-            axis::{AxisWalk, AxisWorker, Turn},
-            outlet::{Outlet, Way},
-            scratch::{Needs, Scratch},
-            tiles::LaneReader,
-        },
-        tuning::PREFETCH_DISTANCE,
-    },
-    error::Result,
-    scan::{
-        leaves::VECTOR_LANES,
-        plan::{DenseBlocks, ScanMode, ScanRoute, TiledScan},
-    },
-};
+use crate::error::Result;
+use crate::scan::leaves::VECTOR_LANES;
+use crate::scan::plan::{DenseBlocks, ScanMode, ScanRoute, TiledScan};
 
 /// A scan's input and axis, waiting for a leaf and an outlet.
 #[derive(Debug)]

@@ -3,16 +3,15 @@
 use bytemuck::NoUninit;
 use stridewise_output::plumbing::Sink;
 
-use super::{driver::ScanTask, leaf::AnyScan};
-use crate::{
-    engine::{
-        number::{Exact, Kind, Number, of_kind, outgrowing},
-        run::{call::Call, fitting::fitting, outlet::Outlet, typed::unchanged},
-        target::{Done, Target},
-    },
-    error::Result,
-    scan::{leaves::BuiltInScan, ops::Accumulate, plan::ScanRoute},
+use super::driver::ScanTask;
+use super::leaf::AnyScan;
+use crate::engine::{
+    Call, Done, Exact, Kind, Number, Outlet, Target, fitting, of_kind, outgrowing, unchanged,
 };
+use crate::error::Result;
+use crate::scan::leaves::BuiltInScan;
+use crate::scan::ops::Accumulate;
+use crate::scan::plan::ScanRoute;
 
 #[inline(always)]
 pub(crate) fn run<T, V, D: Target<V, Sink: Sync>>(

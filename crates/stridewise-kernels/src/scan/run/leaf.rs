@@ -4,15 +4,9 @@ use std::slice;
 
 use bytemuck::NoUninit;
 
-use crate::{
-    engine::{
-        arch::Isa,
-        mover::{Tile, place_for},
-        run::scratch::Region,
-    },
-    ops::Accumulate,
-    scan::leaves::{ScanLeaf, Scanner, Sweep, scan_tile},
-};
+use crate::engine::{Isa, Region, Tile, place_for};
+use crate::ops::Accumulate;
+use crate::scan::leaves::{ScanLeaf, Scanner, Sweep, scan_tile};
 
 #[derive(Clone, Copy)]
 pub(crate) enum AnyScan<'l> {

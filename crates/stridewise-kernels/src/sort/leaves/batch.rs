@@ -1,15 +1,10 @@
 //! What a sort's leaf is told about its lanes.
 
-use std::{fmt, sync::Mutex};
+use std::fmt;
+use std::sync::Mutex;
 
-use crate::{
-    engine::{
-        arch::{Isa, LINE},
-        number::Coding,
-        run::threads::Threads,
-    },
-    sort::vectors::panel_len,
-};
+use crate::engine::{Coding, Isa, LINE, Threads};
+use crate::sort::vectors::panel_len;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Strategy {

@@ -11,20 +11,12 @@
 use bytemuck::{Pod, cast_slice_mut};
 use fearless_simd::{Simd, SimdBase, SimdMask, i8x64};
 
-use super::{
-    batch::{Strategy, in_pieces},
-    ranking::Ranker,
-    words::{Sortable, Stable, sort_lane},
-};
-use crate::{
-    engine::{
-        arch::{Isa, LINE, prefetch_ahead, with_simd},
-        number::{Key, Keys, Number},
-        run::threads::Threads,
-        tuning::PREFETCH_DISTANCE,
-    },
-    sort::tuning::{FILTER_CHUNKS, SIEVE_SLOTS},
-};
+use super::batch::{Strategy, in_pieces};
+use super::ranking::Ranker;
+use super::words::{Sortable, Stable, sort_lane};
+use crate::engine::tuning::PREFETCH_DISTANCE;
+use crate::engine::{Isa, Key, Keys, LINE, Number, Threads, prefetch_ahead, with_simd};
+use crate::sort::tuning::{FILTER_CHUNKS, SIEVE_SLOTS};
 
 /// The elements that are tested together. Each loop over those that pass ends in a wrong guess.
 const WORD: usize = u64::BITS as usize;

@@ -5,10 +5,9 @@ use std::mem;
 use stridewise_index::plumbing::share;
 
 use super::batch::each;
-use crate::{
-    engine::{arch::Isa, run::threads::Threads, tuning::PARTS_PER_THREAD},
-    sort::vectors::{Wanted, Word, sort_lane, split_lane},
-};
+use crate::engine::tuning::PARTS_PER_THREAD;
+use crate::engine::{Isa, Threads};
+use crate::sort::vectors::{Wanted, Word, sort_lane, split_lane};
 
 /// The words from which a pivot is chosen: enough to split within two per cent of the middle.
 const SAMPLE_LEN: usize = 1023;

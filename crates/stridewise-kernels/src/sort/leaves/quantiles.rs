@@ -1,14 +1,12 @@
 //! Quantiles of lanes that are in order where it matters.
 
-use std::{hint::select_unpredictable, ops::Range};
+use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use bytemuck::{cast, cast_slice, cast_slice_mut};
 
 use super::batch::{SortBatch, Strategy};
-use crate::engine::{
-    arch::with_simd,
-    number::{Big, Exact, Key, Number},
-};
+use crate::engine::{Big, Exact, Key, Number, with_simd};
 
 /// The positions on each side of a quantile in a lane of `len`, and the second one's weight.
 #[inline(always)]

@@ -5,18 +5,10 @@
 
 use std::marker::PhantomData;
 
-use super::{
-    batch::{SortBatch, in_pieces, index_bits},
-    words::{Stable, TREND_LEN, never, sort_columns, sort_lane},
-};
-use crate::{
-    engine::{
-        arch::{Isa, with_simd},
-        number::{Key, Keys, Number},
-        run::threads::Threads,
-    },
-    sort::vectors::Columns,
-};
+use super::batch::{SortBatch, in_pieces, index_bits};
+use super::words::{Stable, TREND_LEN, never, sort_columns, sort_lane};
+use crate::engine::{Isa, Key, Keys, Number, Threads, with_simd};
+use crate::sort::vectors::Columns;
 
 /// Orders lanes of numbers whose bits are a `K`, through words `W`.
 #[derive(Clone, Copy)]

@@ -5,21 +5,13 @@ use std::marker::PhantomData;
 
 use bytemuck::cast_slice_mut;
 
-use super::{
-    batch::{SortBatch, Strategy, in_pieces},
-    filter::Filter,
-    quantiles::{Fractions, count_numbers, gives_exact, quantiles},
-    ranking::Ranker,
-    words::{Sortable, Stable, sort_columns, sort_lane},
-};
-use crate::{
-    engine::{
-        arch::with_simd,
-        mover::Tile,
-        number::{Exact, Number, PerKind, per_kind},
-    },
-    sort::vectors::{Columns, Wanted},
-};
+use super::batch::{SortBatch, Strategy, in_pieces};
+use super::filter::Filter;
+use super::quantiles::{Fractions, count_numbers, gives_exact, quantiles};
+use super::ranking::Ranker;
+use super::words::{Sortable, Stable, sort_columns, sort_lane};
+use crate::engine::{Exact, Number, PerKind, Tile, per_kind, with_simd};
+use crate::sort::vectors::{Columns, Wanted};
 
 /// Sorts values, which become keys on the way.
 pub(crate) trait SortValues: Sync {

@@ -1,17 +1,9 @@
 //! Ordering words, after a look at whether they are in order already.
 
 use super::parallel;
-use crate::{
-    engine::{
-        arch::{Isa, with_simd},
-        number::Key,
-        run::threads::Threads,
-    },
-    sort::{
-        vectors,
-        vectors::{BLOCK, Columns, Wanted, Word},
-    },
-};
+use crate::engine::{Isa, Key, Threads, with_simd};
+use crate::sort::vectors;
+use crate::sort::vectors::{BLOCK, Columns, Wanted, Word};
 
 /// A key that can be sorted.
 pub(super) trait Sortable: Key {

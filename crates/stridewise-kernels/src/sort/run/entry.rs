@@ -1,41 +1,24 @@
 //! The typed entry of each sort, with its checks and its outlets.
 
-use std::{borrow::Cow, marker::PhantomData};
+use std::borrow::Cow;
+use std::marker::PhantomData;
 
 use bytemuck::NoUninit;
 use stridewise_access::ViewMut;
 use stridewise_layout::{Axis, Layout, Shape};
 use stridewise_output::plumbing::Sink;
 
-use super::{
-    indices::{index_bytes, rank, sort_by_keys},
-    values::{quantiles, select, sort},
-    walk::Sort,
+use super::indices::{index_bytes, rank, sort_by_keys};
+use super::values::{quantiles, select, sort};
+use super::walk::Sort;
+use crate::engine::{
+    Choice, Coding, Configured, Done, Exact, Expected, Input, Integer, KeptScratch, Machine,
+    Number, Outlet, Receiver, ReduceAxes, Source, Target, Threads, check_index_type, fitting,
+    in_place, of_kind, rounding, unchanged,
 };
-use crate::{
-    engine::{
-        axes::{Choice, ReduceAxes},
-        machine::Machine,
-        number::{Coding, Exact, Integer, Number, of_kind},
-        operand::{Configured, Input},
-        plan::{checks::check_index_type, planned::Expected},
-        run::{
-            address::Source,
-            call::{Receiver, in_place},
-            fitting::fitting,
-            outlet::Outlet,
-            scratch::KeptScratch,
-            threads::Threads,
-            typed::{rounding, unchanged},
-        },
-        target::{Done, Target},
-    },
-    error::{KernelError, Result},
-    sort::{
-        leaves::{Fractions, INDEXERS, QUANTILES, SORTERS, gives_exact},
-        plan::SortLanes,
-    },
-};
+use crate::error::{KernelError, Result};
+use crate::sort::leaves::{Fractions, INDEXERS, QUANTILES, SORTERS, gives_exact};
+use crate::sort::plan::SortLanes;
 
 /// The direction of a sort. Any NaN counts as greater than every number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -1,23 +1,13 @@
 //! The sorts that follow where each element came from: argsort, top-k and sorting by keys.
 
 use super::walk::{Sort, Walk};
-use crate::{
-    engine::{
-        mover::{Grid, Mover, Steps, Tile, copy_each},
-        plan::{
-            batches::Batch,
-            placement::{Exit, Gather, Packing, Placement},
-        },
-        run::{
-            address::Source, axis::AxisWorker, outlet::Outlet, scratch::Region, tiles::for_each_run,
-        },
-    },
-    error::Result,
-    sort::{
-        leaves::{Indexer, SortIndices, Strategy, index_bits},
-        plan::{Demand, Goal},
-    },
+use crate::engine::{
+    AxisWorker, Batch, Exit, Gather, Grid, Mover, Outlet, Packing, Placement, Region, Source,
+    Steps, Tile, copy_each, for_each_run,
 };
+use crate::error::Result;
+use crate::sort::leaves::{Indexer, SortIndices, Strategy, index_bits};
+use crate::sort::plan::{Demand, Goal};
 
 /// The size of the signed integers in which lanes of `len` elements of `width` bytes give indices.
 #[inline]

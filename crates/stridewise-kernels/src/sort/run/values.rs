@@ -1,21 +1,11 @@
 //! Sorting and selecting values.
 
 use super::walk::{Sort, Walk};
-use crate::{
-    engine::{
-        plan::{
-            batches::Batch,
-            placement::{Gather, Packing},
-        },
-        run::{address::Address, axis::AxisWorker, outlet::Outlet, scratch::Region},
-    },
-    error::Result,
-    sort::{
-        leaves::{Fractions, Quantiles, SortValues, Strategy},
-        plan::{Demand, Goal},
-        vectors::Wanted,
-    },
-};
+use crate::engine::{Address, AxisWorker, Batch, Gather, Outlet, Packing, Region};
+use crate::error::Result;
+use crate::sort::leaves::{Fractions, Quantiles, SortValues, Strategy};
+use crate::sort::plan::{Demand, Goal};
+use crate::sort::vectors::Wanted;
 
 /// Sorts batches of values in scratch.
 struct ValueSort<'s> {

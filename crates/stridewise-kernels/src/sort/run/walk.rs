@@ -1,25 +1,12 @@
 //! What all sorts ask of the axis driver.
 
-use crate::{
-    engine::{
-        number::Coding,
-        plan::{
-            batches::Batch,
-            placement::{Exit, Packing, Placement},
-        },
-        run::{
-            address::Source,
-            axis::{AxisOutput, AxisWalk, AxisWorker, Turn},
-            scratch::{KeptScratch, Needs, Region},
-            threads::Threads,
-        },
-    },
-    error::Result,
-    sort::{
-        leaves::SortBatch,
-        plan::{SortLanes, SortRoute},
-    },
+use crate::engine::{
+    AxisOutput, AxisWalk, AxisWorker, Batch, Coding, Exit, KeptScratch, Needs, Packing, Placement,
+    Region, Source, Threads, Turn,
 };
+use crate::error::Result;
+use crate::sort::leaves::SortBatch;
+use crate::sort::plan::{SortLanes, SortRoute};
 
 /// A sort's input, with its plan.
 ///

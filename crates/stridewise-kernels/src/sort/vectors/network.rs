@@ -6,11 +6,9 @@
 
 use fearless_simd::SimdBase;
 
-use super::{
-    registers::{load, merge_rows, sort_in_memory, sort_rows, store},
-    word::Word,
-};
-use crate::engine::arch::{Isa, Job, LINE, Vectors};
+use super::registers::{load, merge_rows, sort_in_memory, sort_rows, store};
+use super::word::Word;
+use crate::engine::{Isa, Job, LINE, Vectors};
 
 /// The rows that are sorted in registers.
 pub(crate) const BLOCK: usize = 16;

@@ -4,11 +4,9 @@ use std::hint::select_unpredictable;
 
 use fearless_simd::{SimdBase, SimdMask};
 
-use super::{
-    registers::{load, store},
-    word::Word,
-};
-use crate::engine::arch::Vectors;
+use super::registers::{load, store};
+use super::word::Word;
+use crate::engine::Vectors;
 
 /// The vectors read from one end before the next end is chosen.
 const BATCH: usize = 8;

@@ -2,13 +2,11 @@
 
 use fearless_simd::SimdBase;
 
-use super::{
-    partition::partition,
-    window,
-    window::WINDOW_ROWS,
-    word::{Wanted, Word},
-};
-use crate::engine::arch::{Isa, Job, Vectors, with_simd};
+use super::partition::partition;
+use super::window;
+use super::window::WINDOW_ROWS;
+use super::word::{Wanted, Word};
+use crate::engine::{Isa, Job, Vectors, with_simd};
 
 /// Puts the `wanted` positions of a lane in order. No word ends up on the wrong side of one.
 #[inline(never)]

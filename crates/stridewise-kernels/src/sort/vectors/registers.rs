@@ -4,7 +4,7 @@
 use bytemuck::Pod;
 use fearless_simd::{Simd, SimdBase};
 
-use crate::engine::arch::Vectors;
+use crate::engine::Vectors;
 
 /// # Safety
 /// A whole vector is readable at `from`.

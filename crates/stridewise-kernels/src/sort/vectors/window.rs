@@ -5,11 +5,9 @@
 
 use fearless_simd::{Select, SimdBase, SimdMask};
 
-use super::{
-    registers::{merge_rows, sort_rows},
-    word::Word,
-};
-use crate::engine::arch::{LINE, Vectors, in_own_frame};
+use super::registers::{merge_rows, sort_rows};
+use super::word::Word;
+use crate::engine::{LINE, Vectors, in_own_frame};
 
 /// The vectors in the largest window.
 pub(super) const WINDOW_ROWS: usize = 16;

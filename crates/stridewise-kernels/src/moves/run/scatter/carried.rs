@@ -6,27 +6,15 @@
 
 use bytemuck::cast_slice_mut;
 
-use super::{
-    job::ScatterJob,
-    update::{Carried, Entries, Places},
+use super::job::ScatterJob;
+use super::update::{Carried, Entries, Places};
+use crate::engine::{
+    Address, FirstMisfit, KeptScratch, Needs, Region, Scratch, for_each_run, prefetch_bytes,
 };
-use crate::{
-    engine::{
-        arch::prefetch_bytes,
-        run::{
-            address::Address,
-            fitting::FirstMisfit,
-            scratch::{KeptScratch, Needs, Region, Scratch},
-            tiles::for_each_run,
-        },
-    },
-    error::Result,
-    moves::{
-        leaves::scatter::Chains,
-        plan::scatter::{Carrying, ScatterLanes},
-        tuning::CHAINED_ROW_LEN,
-    },
-};
+use crate::error::Result;
+use crate::moves::leaves::scatter::Chains;
+use crate::moves::plan::scatter::{Carrying, ScatterLanes};
+use crate::moves::tuning::CHAINED_ROW_LEN;
 
 /// Updates the target, unless a result does not fit.
 ///

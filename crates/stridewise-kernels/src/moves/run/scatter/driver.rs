@@ -1,11 +1,12 @@
 //! Choosing between updating the target itself and carrying totals.
 
-use super::{carried, job::ScatterJob, update::Update};
-use crate::{
-    engine::run::{address::Source, scratch::KeptScratch},
-    error::Result,
-    moves::{plan::scatter::ScatterRoute, run::indices::Indices},
-};
+use super::carried;
+use super::job::ScatterJob;
+use super::update::Update;
+use crate::engine::{KeptScratch, Source};
+use crate::error::Result;
+use crate::moves::plan::scatter::ScatterRoute;
+use crate::moves::run::indices::Indices;
 
 /// Updates the target. After an error it is as it was.
 ///

@@ -4,22 +4,16 @@ use bytemuck::NoUninit;
 use stridewise_access::{View, ViewMut};
 use stridewise_layout::Layout;
 
-use super::{
-    driver::apply,
-    update::{OVERWRITE, PRODUCTS, SUMS, Update},
+use super::driver::apply;
+use super::update::{OVERWRITE, PRODUCTS, SUMS, Update};
+use crate::engine::{
+    Integer, KeptScratch, Machine, Number, Source, Threads, check_planned, check_width, erased,
+    extreme_of, of_kind,
 };
-use crate::{
-    engine::{
-        machine::Machine,
-        number::{Integer, Number, extreme_of, of_kind},
-        operand::erased,
-        plan::checks::{check_planned, check_width},
-        run::{address::Source, scratch::KeptScratch, threads::Threads},
-    },
-    error::Result,
-    moves::{plan::scatter::ScatterRoute, run::indices::index_source},
-    ops,
-};
+use crate::error::Result;
+use crate::moves::plan::scatter::ScatterRoute;
+use crate::moves::run::indices::index_source;
+use crate::ops::{Max, Min, Product, Replace, Sum};
 
 /// Seals [`Combine`](crate::Combine).
 pub trait Updates<T> {
@@ -33,19 +27,19 @@ impl<T: NoUninit, F: Fn(T, T) -> T + Sync> Updates<T> for F {
     }
 }
 
-impl<T: NoUninit> Updates<T> for ops::Replace {
+impl<T: NoUninit> Updates<T> for Replace {
     fn with_update<R>(&self, work: impl FnOnce(&Update) -> R) -> R {
         work(&OVERWRITE)
     }
 }
 
-impl<T: Number> Updates<T> for ops::Sum {
+impl<T: Number> Updates<T> for Sum {
     fn with_update<R>(&self, work: impl FnOnce(&Update) -> R) -> R {
         work(const { of_kind::<T, _>(SUMS) })
     }
 }
 
-impl<T: Number> Updates<T> for ops::Product {
+impl<T: Number> Updates<T> for Product {
     fn with_update<R>(&self, work: impl FnOnce(&Update) -> R) -> R {
         work(const { of_kind::<T, _>(PRODUCTS) })
     }
@@ -63,8 +57,8 @@ macro_rules! combiners {
 
 combiners! {
 
-    ops::Min: |old: T, new| extreme_of(old, new, false, false);
-    ops::Max: |old: T, new| extreme_of(old, new, true, false);
+    Min: |old: T, new| extreme_of(old, new, false, false);
+    Max: |old: T, new| extreme_of(old, new, true, false);
 }
 
 /// A route, with the layouts that it was made for.

@@ -3,13 +3,9 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::update::{Entries, EntryLoop, Update};
-use crate::{
-    engine::run::address::{Address, Source},
-    moves::{
-        plan::scatter::{ScatterLanes, ScatterRoute},
-        run::indices::Indices,
-    },
-};
+use crate::engine::{Address, Source};
+use crate::moves::plan::scatter::{ScatterLanes, ScatterRoute};
+use crate::moves::run::indices::Indices;
 
 /// The operands of a scatter. Its `unsafe` methods have the duties of [`apply`](super::apply).
 pub(super) struct ScatterJob<'j> {

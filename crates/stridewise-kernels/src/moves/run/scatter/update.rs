@@ -2,19 +2,12 @@
 
 use std::slice;
 
-use crate::{
-    engine::{
-        arch::{Isa, prefetch_ahead},
-        mover::copy_each,
-        number::{Number, Outcome, PerKind, Primitive, per_kind},
-        run::{
-            address::Address,
-            fitting::{Misfit, misfit},
-        },
-    },
-    moves::leaves::scatter::{
-        Carry, CompensatedSum, FloatProduct, IntegerProduct, IntegerSum, NarrowSum,
-    },
+use crate::engine::{
+    Address, Isa, Misfit, Number, Outcome, PerKind, Primitive, copy_each, misfit, per_kind,
+    prefetch_ahead,
+};
+use crate::moves::leaves::scatter::{
+    Carry, CompensatedSum, FloatProduct, IntegerProduct, IntegerSum, NarrowSum,
 };
 
 /// Evenly spaced entries of the values, and where each goes.
