@@ -28,13 +28,15 @@ pub trait BuiltInScan: Sync {
     const ADDS: bool = false;
 }
 
+/// As a constant it would be compiled in each user's crate, at that crate's level of optimisation.
+static SUMS_OF_F32: ScanLeaf = ScanLeaf::new(&PrefixSums::<f32>(PhantomData), None);
+
 impl BuiltInScan for Sum {
     type Exact<T: Number> = T::Total;
     type Result<T: Number> = T::Sum;
 
     const SCANS: PerKind<ScanLeaf> = per_kind!(ScanLeaf, |T| sums::<T>());
-    const OF_F32: Option<&'static ScanLeaf> =
-        Some(&ScanLeaf::new(&PrefixSums::<f32>(PhantomData), None));
+    const OF_F32: Option<&'static ScanLeaf> = Some(&SUMS_OF_F32);
     const WIDE: Option<PerKind<ScanLeaf>> =
         Some(per_kind!(ScanLeaf, integers, |T| wide_sums::<T>()));
     const ADDS: bool = true;
