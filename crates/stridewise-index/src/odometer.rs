@@ -242,6 +242,13 @@ impl<const N: usize, W: Wheels<N>> Odometer<N, W> {
             || self.slower.advance(&mut self.offsets)
     }
 
+    /// Adds 1 to each offset, and returns them as they were.
+    #[inline(always)]
+    pub(crate) fn shift(&mut self) -> [isize; N] {
+        let shifted = stepped(self.offsets, [1; N], 1);
+        mem::replace(&mut self.offsets, shifted)
+    }
+
     /// Jumps to any position in O(rank).
     pub fn seek(&mut self, position: usize) -> Result<()> {
         check_position(position, self.len)?;

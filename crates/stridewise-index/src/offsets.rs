@@ -24,8 +24,8 @@ pub struct Offsets<const N: usize, W = AnyRank<N>> {
     inner: Loop<N>,
     /// Stands at `rows.start`, if there are rows.
     outer: Odometer<N, W>,
-    /// If set, all that is left is `head`, with unit strides. `next` never changes it, so the
-    /// compiler can make a copy of a `for` loop for that case, and vectorise it.
+    /// If set, all that is left is one row with unit strides, which `next` shortens. It never
+    /// changes this, so the compiler can make a copy of a `for` loop for that case, and vectorise it.
     is_flat: bool,
 }
 
@@ -64,7 +64,7 @@ impl Offsets<1> {
             LoopNest::from(&layout).offsets()
         }
         let Some([outer, inner]) = two_loops(layout) else {
-            return Offsets { tail: Run::EMPTY, ..by_nest(layout.clone()) };
+            return Offsets { head: Run::EMPTY, tail: Run::EMPTY, ..by_nest(layout.clone()) };
         };
         Offsets::of_rows(outer.extent, inner, Odometer::of_loop(outer, [layout.offset()]))
     }
@@ -91,9 +91,7 @@ impl<const N: usize, W: Wheels<N>> Offsets<N, W> {
     #[inline(always)]
     fn of_rows(rows: usize, inner: Loop<N>, outer: Odometer<N, W>) -> Self {
         let is_flat = rows == 1 && inner.strides == [1; N];
-        let (len, rows) = if is_flat { (inner.extent, 0..0) } else { (0, 0..rows) };
-        let head = Run { offsets: outer.offsets(), len };
-        Offsets { head, rows, tail: Run::EMPTY, inner, outer, is_flat }
+        Offsets { head: Run::EMPTY, rows: 0..rows, tail: Run::EMPTY, inner, outer, is_flat }
     }
 
     /// Keeps only those of the remaining positions that fall in `range`.
@@ -173,6 +171,7 @@ impl<const N: usize, W: Wheels<N>> Offsets<N, W> {
         let count = self.head.skip(count, self.inner.strides);
         if count > 0 {
             let (rows, count) = self.in_rows(count);
+            self.is_flat = false;
             self.rows.start += rows;
             self.outer.seek_wrapping(self.rows.start);
             self.head = self.next_row();
@@ -197,17 +196,18 @@ impl<const N: usize, W: Wheels<N>> Iterator for Offsets<N, W> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<[isize; N]> {
+        if self.is_flat {
+            self.inner.extent = self.inner.extent.checked_sub(1)?;
+            return Some(self.outer.shift());
+        }
         if self.head.len == 0 {
-            if self.is_flat {
-                return None;
-            }
             self.head = self.next_row();
             if self.head.len == 0 {
                 return None;
             }
         }
         let offsets = self.head.offsets;
-        self.head.skip(1, if self.is_flat { [1; N] } else { self.inner.strides });
+        self.head.skip(1, self.inner.strides);
         Some(offsets)
     }
 

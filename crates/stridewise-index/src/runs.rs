@@ -106,11 +106,11 @@ impl<const N: usize> Sweeps<'_, N> {
     #[inline(always)]
     pub fn fold<B>(self, state: B, mut step: impl FnMut(B, [isize; N]) -> B) -> B {
         // Constant unit strides let the compiler vectorise, and a single run needs no other loop.
-        let strides = self.inner.strides;
+        let Loop { extent: len, strides } = self.inner;
         if strides != [1; N] {
             self.fold_by(strides, state, step)
-        } else if (self.rows, self.tail.len) == (0, 0) {
-            self.head.fold([1; N], state, &mut step)
+        } else if (self.head.len, self.rows, self.tail.len) == (0, 1, 0) {
+            Run { offsets: self.outer.sweep().0, len }.fold([1; N], state, &mut step)
         } else {
             self.fold_by([1; N], state, step)
         }

@@ -108,3 +108,14 @@ fn seeking_does_not_walk() -> Result<(), IndexError> {
     assert_eq!(walk.len(), side - 1);
     Ok(())
 }
+
+/// Such a walk steps in a way of its own, until it seeks or is taken from the back.
+#[test]
+fn a_contiguous_walk_mixes_its_ways_of_stepping() -> Result<(), IndexError> {
+    for len in 0..if cfg!(miri) { 4 } else { 60 } {
+        let (first, second) = (Layout::row_major([len])?, Layout::new([len], [1], -7)?);
+        let nest = LoopNest::logical([&first, &second])?;
+        check_iterator(|| nest.offsets(), &pairs(&first, &second));
+    }
+    Ok(())
+}
