@@ -38,7 +38,7 @@ impl<'s, T> Operand<'s, T> {
     }
 
     /// With a plan's machine and the given threads, if it suits that plan.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn admitted(self, expected: &Expected, threads: Threads<'s>) -> Result<Self> {
         expected.check(self.layout, self.width)?;
         Ok(self.on(threads, Some(expected.machine)))

@@ -44,6 +44,7 @@ impl CopyPlan {
     }
 
     /// Copies `input` into `output`, which must have the planned shapes and strides.
+    #[inline(always)]
     pub fn run<T, O>(
         &self,
         input: impl AsView<Element = T>,

@@ -68,6 +68,7 @@ impl ReducePlan {
     }
 
     /// Reduces `input` into `output`, which must have the planned shapes and strides.
+    #[inline(always)]
     pub fn run<T, V, O: Output<V, Sink: Sync>>(
         &self,
         operation: impl ReductionInto<T, V>,

@@ -106,6 +106,7 @@ impl ScanPlan {
     }
 
     /// Scans `input` into `output`, which must have the planned shapes and strides.
+    #[inline(always)]
     pub fn run<T, V, O>(
         &self,
         operation: impl ScanInto<T, V>,

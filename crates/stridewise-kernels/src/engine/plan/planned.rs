@@ -44,6 +44,7 @@ impl Expected {
         Ok(Expected { layout: layout.clone(), width, machine })
     }
 
+    #[inline(always)]
     pub fn check(&self, layout: &Layout, width: usize) -> Result<()> {
         check_width(self.width, width)?;
         check_planned("input", &self.layout, layout)

@@ -32,7 +32,7 @@ impl<'c, T, R: Route> Call<'c, T, R> {
         Call { source, request, plan: None }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn planned(
         source: Operand<'c, T>,
         plan: &'c Planned<R>,
