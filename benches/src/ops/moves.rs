@@ -176,5 +176,5 @@ pub fn scatter_add<T: Value>(case: &Case, bench: &mut Bench) -> Result<()> {
         Ok(sums.scatter_add_along_axis(axis, &indices, source.view()?)?)
     };
     let sums = sums.view();
-    compare(bench, &source, target, ours, |coords| element(&sums, coords).cast())
+    compare(bench, &source, target, ours, |coords| stridewise::Number::cast(element(&sums, coords)))
 }
