@@ -85,6 +85,9 @@ fn a_scatter_takes_memory_for_its_values_and_not_for_its_target() -> Result<()> 
     let mut table = Tensor::full([10_000, 256], bf16::ZERO)?;
     let (rows, values) = (View::row_major(&[7, 7], [2, 1])?, Tensor::full([2, 256], bf16::ONE)?);
     assert_takes_under(32 * KIB, || table.scatter_add_along_axis(0, rows, &values));
+    let (rows, ones) = (Vec::from_iter(0..2000), View::from(&[bf16::ONE]));
+    let rows = View::row_major(&rows, [2000, 1])?;
+    assert_takes_under(48 * 2000 + KIB, || table.scatter_add_along_axis(0, rows, ones));
     let (mut lane, places) = (Tensor::full([1 << 22], 0.0_f32)?, Vec::from_iter(0..10_000));
     assert_takes_under(32 * KIB + 48 * 10_000, || {
         lane.scatter_add_along_axis(0, &places[..], [1.0])

@@ -39,8 +39,9 @@ pub(crate) use mover::{
 pub(crate) use names::{Max, Min, Product, Sum};
 pub(crate) use number::scaled::{Scaled, scaled, times, two_to, unscaled};
 pub(crate) use number::{
-    AsNumber, Big, Coding, Exact, Integer, Key, Keys, Kind, Number, NumberOutput, Numeric, Outcome,
-    PerKind, Primitive, Truth, always_fits, extreme_of, of_kind, outgrowing, per_kind,
+    AsNumber, Big, Coding, Estimate, Exact, Integer, Key, Keys, Kind, Number, NumberOutput,
+    Numeric, Outcome, PerKind, Primitive, Truth, always_fits, extreme_of, of_kind, outgrowing,
+    per_kind,
 };
 pub(crate) use operand::{Configured, Input, InputMut, Operand, erased};
 pub(crate) use plan::batches::{

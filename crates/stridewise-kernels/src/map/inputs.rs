@@ -5,13 +5,14 @@ use stridewise_access::Tensor;
 use stridewise_output::Output;
 
 #[cfg(feature = "half")]
-use crate::engine::number::NumberOutput;
-use crate::engine::{Given, Input, New, Tuple, maps};
+use crate::engine::number::Number;
 #[cfg(feature = "half")]
-use crate::engine::{
-    number::Number,
-    run::tuples::{Floats, Numbers},
-};
+use crate::engine::number::NumberOutput;
+#[cfg(feature = "half")]
+use crate::engine::run::tuples::Floats;
+#[cfg(feature = "half")]
+use crate::engine::run::tuples::Numbers;
+use crate::engine::{Given, Input, New, Tuple, maps};
 use crate::error::Result;
 
 /// A tuple of one to six [`Input`]s, broadcast together by NumPy's rule.

@@ -28,5 +28,8 @@ pub(crate) const TABLE_BYTES_PER_ENTRY: usize = 48;
 /// Or this many in all, which stay in L2, if each place gets several values.
 pub(crate) const CACHED_TABLE_BYTES: usize = 512 << 10;
 
-/// The piece of a row whose totals a chain of entries is added to.
-pub(crate) const CHAINED_ROW_LEN: usize = 1024;
+/// The piece of a row whose totals are on the stack while its entries are added.
+pub(crate) const CHAINED_ROW_LEN: usize = 256;
+
+/// How far ahead a scatter fetches its rows. The hardware fetches the rest of a longer one.
+pub(crate) const ROW_AHEAD_BYTES: usize = 1024;

@@ -131,6 +131,12 @@ fn a_norm_is_right_although_a_step_leaves_the_range() -> Result<()> {
     assert_near(View::from(&[1e20_f32, 1e-17]).normalize(rms, 0)?[[1]], root * 1e-37, 2e-7);
     let steep = View::from(&[1e15_f32, 1e-30]).normalize(rms.with_gain(&[1.0, 1e30]), 0)?;
     assert_near(steep[[1]], root * 1e-15, 2e-7);
+    let steep = View::from(&[1e30_f32, 1e-30]).normalize(rms.with_gain(&[1.0, 1e38]), 0)?;
+    assert_near(steep[[1]], root * 1e-22, 2e-7);
+    let (least, layer) = (View::from(&[f32::from_bits(7), 0.0, 0.0]), ops::LayerNorm::new(1e-24));
+    let expected = 7.0 * 2.0_f64.powi(-149) * 2.0 / 3.0 * 1e12;
+    assert_near(least.normalize(layer, 0)?[[0]], expected, 2e-7);
+    assert_near(least.normalize(layer.with_gain(&[1e30; 3]), 0)?[[0]], expected * 1e30, 2e-7);
     let lifted = rms.with_gain(&[f32::MAX; 2]).with_bias(&[f32::MIN; 2]);
     let found = View::from(&[1.0_f32, 0.0]).normalize(lifted, 0)?;
     assert_near(found[[0]], (root - 1.0) * f64::from(f32::MAX), 1e-6);
@@ -141,6 +147,15 @@ fn a_norm_is_right_although_a_step_leaves_the_range() -> Result<()> {
     let found = View::from(&[1.0, 0.0]).normalize(lifted, 0)?;
     assert_near(found[[0]], (root - 1.0) * f64::MAX, 1e-14);
     assert_eq!(found[[1]], f64::MIN);
+    let steep = View::from(&[1e300, 1e-300]).normalize(rms.with_gain(&[1.0, 1e308]), 0)?;
+    assert_near(steep[[1]], root * 1e-292, 1e-15);
+    let layer = ops::LayerNorm::new(1e-5).with_gain(&[1e9; 3]).with_bias(&[2.0; 3]);
+    for level in [0.0, 1e-310, 0.1, 7e30, f64::MAX] {
+        assert_eq!(View::from(&[level; 3]).normalize(layer, 0)?.as_slice(), [2.0; 3]);
+    }
+    let found = View::from(&[1.0, 2.0, 3.0]).normalize(layer, 0)?;
+    assert_near(found[[2]], 1e9 / (2.0 / 3.0 + 1e-5_f64).sqrt() + 2.0, 1e-15);
+    assert!(View::from(&[1.0, f64::INFINITY, 3.0]).normalize(layer, 0)?[[0]].is_nan());
     Ok(())
 }
 

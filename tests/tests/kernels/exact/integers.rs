@@ -107,6 +107,23 @@ fn a_real_result_rounds_to_the_nearest_integer() -> Result<()> {
 }
 
 #[test]
+fn a_spread_of_integers_keeps_its_ties_and_invents_no_digits() -> Result<()> {
+    for (values, even) in
+        [(&[0_u8, 6, 7, 4, 3][..], 8), (&[2, 9, 2, 7, 0], 14), (&[7, 1, 9, 2, 6, 6, 3, 4, 2, 5], 6)]
+    {
+        assert_eq!(View::from(values).variance_into(0, 1, &mut [0_u8])?, [even]);
+        assert_eq!(View::from(values).cast::<i64>()?.variance_into(0, 1, &mut [0_u8])?, [even]);
+    }
+    let message = "the result 1.152921504606847e18 (too large to know its last digits) at position [] does not fit i64";
+    assert_eq!(refusal(View::from(&[(1_i64 << 60) + 1]).norm2_into(0, &mut [0_i64])), message);
+    assert_eq!(
+        refusal(View::from(&[0, (1_i64 << 61) + 2]).std_dev_into(0, 0, &mut [0_i64])),
+        message
+    );
+    Ok(())
+}
+
+#[test]
 #[cfg(not(miri))]
 fn a_mean_that_is_nearly_a_tie_is_not_taken_for_one() -> Result<()> {
     // The mean is a half and 2^-24 above an even number, which an `f64` cannot show.

@@ -177,3 +177,35 @@ impl fmt::Debug for Exact {
         }
     }
 }
+
+/// A result from integers that was computed in floats. Once it is large, its last digits are unknown.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct Estimate(f64);
+
+// SAFETY: it is an `f64`.
+unsafe impl Zeroable for Estimate {}
+// SAFETY: as for `Zeroable`.
+unsafe impl Pod for Estimate {}
+
+impl Outcome for Estimate {
+    const NUMBER: Option<Kind> = Some(Kind::F64);
+
+    #[inline(always)]
+    fn fits<U: Number>(self) -> bool {
+        U::IS_FLOAT || (self.0.fits::<U>() & (self.0 < Exact::LARGEST_SURE))
+    }
+
+    #[inline(always)]
+    fn nearest<U: Number>(self) -> U {
+        self.0.nearest()
+    }
+}
+
+impl fmt::Debug for Estimate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let remark =
+            if self.0 >= Exact::LARGEST_SURE { " (too large to know its last digits)" } else { "" };
+        write!(f, "{:?}{remark}", self.0)
+    }
+}

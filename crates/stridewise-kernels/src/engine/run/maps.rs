@@ -16,9 +16,11 @@ use super::fitting::FirstMisfit;
 use super::indexed::Indexed;
 use super::outlet::{Outlet, RowLoop, Way};
 use super::threads::Threads;
-use super::tuples::Tuple;
 #[cfg(feature = "half")]
-use super::tuples::{Floats, Numbers};
+use super::tuples::Floats;
+#[cfg(feature = "half")]
+use super::tuples::Numbers;
+use super::tuples::Tuple;
 use super::typed::{Closure, Formula, Typed, outlet};
 use crate::engine::machine::Machine;
 use crate::engine::number::{Number, Numeric};

@@ -5,7 +5,9 @@ use stridewise_layout::Layout;
 
 use super::address::Source;
 #[cfg(feature = "half")]
-use super::through_f32::{Widener, widen};
+use super::through_f32::Widener;
+#[cfg(feature = "half")]
+use super::through_f32::widen;
 use super::typed::{Closure, Formula};
 #[cfg(feature = "half")]
 use crate::engine::number::Number;

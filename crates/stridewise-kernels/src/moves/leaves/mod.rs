@@ -4,4 +4,5 @@
 
 pub(crate) mod indices;
 pub(crate) mod masks;
+pub(crate) mod places;
 pub(crate) mod scatter;

@@ -1,12 +1,10 @@
-//! The totals that a scatter's sums and products are carried in, and finding the entries that share a place.
+//! The totals that a scatter's sums and products are carried in.
 
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
-use crate::engine::{
-    Big, Exact, Number, Outcome, Scaled, prefetch_near, scaled, times, two_to, unscaled,
-};
+use crate::engine::{Big, Exact, Number, Outcome, Scaled, scaled, times, two_to, unscaled};
 
 /// How a place and the values for it become one result, with one rounding and no overflow on the way.
 pub(crate) trait Carry {
@@ -170,62 +168,5 @@ impl<T: Number> Carry for IntegerProduct<T> {
 
     fn lower(product: Exact) -> Exact {
         product
-    }
-}
-
-/// For each entry, the next one that has the same place.
-pub(crate) struct Chains<'c>(&'c [usize]);
-
-impl<'c> Chains<'c> {
-    /// Marks the link of an entry that is not the first for its place. A link of 0 leads nowhere.
-    const LATER: usize = 1 << (usize::BITS - 1);
-
-    /// The length of the table that finding the chains of `entries` takes.
-    pub fn table_len(entries: usize) -> usize {
-        entries.saturating_add(entries / 2 + 2).checked_next_power_of_two().unwrap_or(usize::MAX)
-    }
-
-    /// There is a link for each place.
-    pub fn new(places: &[isize], links: &'c mut [usize], table: &mut [usize]) -> Self {
-        // Each slot has the latest entry for some place, counted from 1.
-        let table = &mut table[..Self::table_len(places.len())];
-        table.fill(0);
-        let (mask, shift) = (table.len() - 1, u64::BITS - table.len().ilog2());
-        let home = |place: isize| {
-            // One round would bunch evenly spaced rows of some lengths.
-            let mixed = (place as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-            ((mixed ^ (mixed >> 32)).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> shift) as usize
-        };
-        for (entry, &place) in places.iter().enumerate() {
-            if let Some(&later) = places.get(entry + 16) {
-                prefetch_near(table.as_ptr().wrapping_add(home(later)).cast());
-            }
-            let mut slot = home(place);
-            links[entry] = loop {
-                match table[slot].checked_sub(1) {
-                    None => break 0,
-                    Some(latest) if places[latest] == place => {
-                        links[latest] |= entry;
-                        break Self::LATER;
-                    }
-                    Some(_) => slot = (slot + 1) & mask,
-                }
-            };
-            table[slot] = entry + 1;
-        }
-        Chains(links)
-    }
-
-    /// How many entries from `first` on, and before `end`, each have a place to themselves.
-    pub fn alone(&self, first: usize, end: usize) -> usize {
-        self.0[first..end].iter().take_while(|&&link| link == 0).count()
-    }
-
-    pub fn is_first(&self, entry: usize) -> bool {
-        self.0[entry] & Self::LATER == 0
-    }
-
-    pub fn next(&self, entry: usize) -> Option<usize> {
-        Some(self.0[entry] & !Self::LATER).filter(|&next| next != 0)
     }
 }

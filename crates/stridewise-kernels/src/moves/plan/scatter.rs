@@ -136,7 +136,7 @@ impl ScatterRoute {
     pub fn carrying(&self, total_bytes: usize) -> Carrying {
         let (cut, batch) = self.lanes.first_batch();
         let (span, len) = (self.places(&batch).1.len(), batch.len());
-        let (bytes, entries) = (span.saturating_mul(total_bytes), len / batch.sharing_indices().0);
+        let (bytes, entries) = (span.saturating_mul(total_bytes), batch.with_own_indices().len());
         if bytes <= entries.saturating_mul(TABLE_BYTES_PER_ENTRY)
             || (bytes <= CACHED_TABLE_BYTES && span <= len / 4)
         {

@@ -10,7 +10,7 @@ use crate::engine::{Isa, Vectors, scaled, times, two_to, unscaled, with_simd};
 
 /// Whether a gain could overflow on the way to a result, or bring one back from underflow.
 pub(super) fn has_steep_gain<F: Real>(isa: Isa, gains: &[F]) -> bool {
-    let (most, least) = (F::from_f64(two_to(16)), F::from_f64(-two_to(16)));
+    let (most, least) = (F::from_f64(two_to(10)), F::from_f64(-two_to(10)));
     with_simd!(isa, |_simd| gains
         .iter()
         .fold(0, |any, &gain| any | u32::from((gain > most) | (gain < least)))
@@ -26,10 +26,13 @@ pub(super) fn norm<F: Real>(
 ) {
     let (lanes, share) = (sheet.outline.lanes, 1.0 / sheet.outline.len as f64);
     let spread = LaneTests { share, epsilon, centres };
+    if is_steep {
+        return (0..lanes).for_each(|lane| steeply(sheet, lane, spread, affine));
+    }
     scales.fill(F::from_f32(1.0));
     find_means(sheet, spread, means);
     if !find_deviations(sheet, spread, [means, shifts, factors]) {
-        if rescale(sheet, spread, [means, factors], scales) {
+        if rescale(sheet, spread, [means, shifts, factors], scales) {
             find_means(sheet, spread, means);
             find_deviations(sheet, spread, [means, shifts, factors]);
         }
@@ -46,7 +49,7 @@ pub(super) fn norm<F: Real>(
     let notes = [&*means, shifts, factors];
     match affine {
         [[], _] => sheet.pass(Standardise, notes, []),
-        _ if is_steep => steeply(sheet, notes, affine),
+
         [gains, []] => sheet.pass(Affine::<_, false> { gains, biases: &[] }, notes, []),
         [gains, biases] => sheet.pass(Affine::<_, true> { gains, biases }, notes, []),
     }
@@ -69,6 +72,18 @@ impl LaneTests {
             if F::IS_NARROW { [two_to(-100), two_to(-20)] } else { [two_to(-900), two_to(-390)] };
         (squares.cast::<f64>() * self.share + self.epsilon < least[0])
             & (mean.cast::<f64>().abs() < least[1])
+    }
+
+    /// Whether the values are so small that their mean has lost digits, which a small epsilon would show.
+    #[inline(always)]
+    fn is_subnormal<F: Real>(self, [mean, sum, squares]: [F; 3]) -> bool {
+        let size = mean.cast::<f64>().abs() + sum.cast::<f64>().abs();
+        let least = two_to(if F::IS_NARROW { -100 } else { -960 });
+        self.centres
+            & (self.epsilon < 1.0)
+            & (squares == F::zeroed())
+            & (size > 0.0)
+            & (size < least)
     }
 
     /// Whether the mean is further off than the values are spread, so that correcting it would cancel.
@@ -101,6 +116,7 @@ fn find_deviations<F: Real>(
     with_simd!(sheet.isa, |_simd| lanes.fold(true, |sure, ((&mean, &sum), &squares)| {
         sure & squares.cast::<f64>().is_finite()
             & !spread.underflowed(mean, squares)
+            & !spread.is_subnormal([mean, sum, squares])
             & !spread.is_off_centre(sum, squares)
     }))
 }
@@ -110,23 +126,22 @@ fn find_deviations<F: Real>(
 fn rescale<F: Real>(
     sheet: &mut Sheet<'_, F>,
     spread: LaneTests,
-    [means, squares]: [&[F]; 2],
+    [means, sums, squares]: [&[F]; 3],
     scales: &mut [F],
 ) -> bool {
     let mut any = false;
     for lane in 0..sheet.outline.lanes {
         let scale = if spread.underflowed(means[lane], squares[lane]) {
             two_to(if F::IS_NARROW { 100 } else { 600 })
+        } else if spread.is_subnormal([means[lane], sums[lane], squares[lane]]) {
+            two_to(64)
         } else if squares[lane].cast::<f64>().is_finite() {
             continue;
         } else {
             // The greatest becomes about 2^32. The root mean square is then above 1, so only values
             // whose results would underflow do so here.
-            let exponent = |value: &mut F| value.cast::<f64>().abs().to_bits() >> 52;
-            match sheet.lane(lane).map(exponent).max() {
-                Some(field @ 1023..2047) => two_to(32 + 1023 - field as i32),
-                _ => continue,
-            }
+            let Some(exponent @ 0..) = greatest_exponent(sheet, lane) else { continue };
+            two_to(32 - exponent)
         };
         (scales[lane], any) = (F::from_f64(scale), true);
         sheet.lane(lane).for_each(|value| *value = value.times(F::from_f64(scale)));
@@ -147,22 +162,51 @@ fn recentre<F: Real>(spread: LaneTests, means: &mut [F], [sums, squares]: [&[F];
     any
 }
 
-/// [`Affine`] one value at a time, with an exponent that cannot run out.
+/// The exponent of a lane's greatest magnitude, unless that is not finite.
+fn greatest_exponent<F: Real>(sheet: &mut Sheet<'_, F>, lane: usize) -> Option<i32> {
+    let field = sheet.lane(lane).map(|value| value.cast::<f64>().abs().to_bits() >> 52).max()?;
+    (field < 2047).then_some(field as i32 - 1023)
+}
+
+/// The whole norm of a lane, one value at a time, with an exponent that cannot run out.
 #[cold]
-fn steeply<F: Real>(sheet: &mut Sheet<'_, F>, notes: [&[F]; 3], [gains, biases]: [&[F]; 2]) {
-    for lane in 0..sheet.outline.lanes {
-        let [mean, shift, factor] = notes.map(|row| row[lane].cast::<f64>());
-        for (index, value) in sheet.lane(lane).enumerate() {
-            let factors = [value.cast::<f64>() - mean - shift, factor, gains[index].cast()];
-            let [a, b, c] = factors.map(|it| scaled(it, 0.0));
-            let [product, exponent] = times(times(a, b), c);
-            let bias = biases.get(index).map_or(-0.0, |bias| bias.cast());
-            *value = F::from_f64(match unscaled([product, exponent]) {
-                finite if finite.is_finite() => finite + bias,
-                // A bias can bring back no more than twice the greatest float.
-                _ => (unscaled([product, exponent - 1.0]) + bias * 0.5) * 2.0,
-            });
-        }
+fn steeply<F: Real>(
+    sheet: &mut Sheet<'_, F>,
+    lane: usize,
+    spread: LaneTests,
+    [gains, biases]: [&[F]; 2],
+) {
+    let LaneTests { share, epsilon, centres } = spread;
+    // The greatest value is about 1 in these units.
+    let unit = greatest_exponent(sheet, lane).unwrap_or(0).clamp(-1000, 1000);
+    let (down, mut centre) = (two_to(-unit), [0.0; 2]);
+    let deviation = |value: F, [mean, shift]: [f64; 2]| value.cast::<f64>() * down - mean - shift;
+    // The first two rounds find the nearest float to the mean, and the third what is left.
+    for part in [0, 0, 1].into_iter().filter(|_| centres) {
+        centre[part] +=
+            sheet.lane(lane).map(|value| deviation(*value, centre)).sum::<f64>() * share;
+    }
+    let squares =
+        sheet.lane(lane).map(|value| deviation(*value, centre)).map(|it| it * it).sum::<f64>()
+            * share;
+    // One over the root of that and epsilon, in the same units.
+    let factor = match (squares + epsilon * down * down).sqrt() {
+        _ if !squares.is_finite() => [f64::NAN; 2],
+        root if epsilon > 0.0 && !root.is_normal() => scaled(1.0 / epsilon.sqrt(), unit.into()),
+        root => scaled(1.0 / root, 0.0),
+    };
+    for (index, value) in sheet.lane(lane).enumerate() {
+        let distance = match centre {
+            [0.0, 0.0] => scaled(value.cast(), (-unit).into()),
+            _ => scaled(deviation(*value, centre), 0.0),
+        };
+        let [product, exponent] = times(times(distance, factor), scaled(gains[index].cast(), 0.0));
+        let bias = biases.get(index).map_or(-0.0, |bias| bias.cast());
+        *value = F::from_f64(match unscaled([product, exponent]) {
+            finite if finite.is_finite() => finite + bias,
+            // A bias can bring back no more than twice the greatest float.
+            _ => (unscaled([product, exponent - 1.0]) + bias * 0.5) * 2.0,
+        });
     }
 }
 

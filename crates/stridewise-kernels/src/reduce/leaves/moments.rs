@@ -3,7 +3,6 @@
 //! A part holds deviations from a pivot near its values. Those are small whatever the mean, so a
 //! narrow type will do. Parts are merged in `f64`.
 
-use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 
 use fearless_simd::{Select, SimdBase, SimdFloat};
@@ -42,15 +41,12 @@ pub(super) fn merged(
     // The distance between the means, times `pairs`.
     let apart = (other_sum * count - sum * more) + gap * pairs;
     let between = apart * (apart / (pairs * (count + more)));
-    // From the smaller origin, the mean is as accurate as a plain sum would make it.
-    let is_smaller = other_origin.abs() < origin.abs();
-    let moved = gap * select_unpredictable(is_smaller, -count, more);
-    [
-        count + more,
-        select_unpredictable(is_smaller, other_origin, origin),
-        sum + (other_sum + moved),
-        squares + (other_squares + between),
-    ]
+    // From the point between the origins that is nearest 0, the mean is as accurate as a plain sum's.
+    let lesser = |a: f64, b: f64| if a < b { a } else { b };
+    let greater = |a: f64, b: f64| if a > b { a } else { b };
+    let common = greater(lesser(origin, other_origin), lesser(greater(origin, other_origin), 0.0));
+    let moved = (origin - common) * count + (other_origin - common) * more;
+    [count + more, common, sum + (other_sum + moved), squares + (other_squares + between)]
 }
 
 /// Finds the moments of `T`s, with deviations of type `F`.

@@ -57,6 +57,8 @@ impl BuiltIn for Norm2 {
 impl NumberReduction for Norm2 {
     type Exact<T: Number> = f64;
     type Result<T: Number> = T::Real;
+
+    const ESTIMATES: bool = true;
 }
 
 const fn norm1<T: Number>() -> Reducer {

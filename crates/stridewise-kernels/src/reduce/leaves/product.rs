@@ -34,7 +34,11 @@ impl NumberReduction for Product {
 
 const fn product<T: Number>() -> Reducer {
     let careful = const { &[CAREFUL.loading(Loader::casting::<T, f64>())] };
-    multiply::<true>().loading(Loader::casting::<T, f64>()).with_empty(&1.0).retrying(careful)
+    let fast = match T::KIND {
+        Kind::F32 => multiply::<f32, true>(),
+        _ => multiply::<f64, true>().loading(Loader::casting::<T, f64>()),
+    };
+    fast.with_empty(&1.0).retrying(careful)
 }
 
 /// Floats are exact while the product is small. Any other is redone one factor at a time.
@@ -46,7 +50,7 @@ const fn of_integers<T: Number>() -> Reducer {
                 .loading(Loader::casting::<T, i128>()),
         }]
     };
-    multiply::<false>()
+    multiply::<f64, false>()
         .loading(Loader::casting::<T, f64>())
         .finishing(&IfSmall)
         .with_empty(&Exact::ONE)
@@ -65,24 +69,24 @@ const fn but_nan<T: Number>() -> Reducer {
     product::<f64>().loading(ones::<T>()).retrying(const { &[CAREFUL.loading(ones::<T>())] })
 }
 
-const fn multiply<const UNDERFLOWS: bool>() -> Reducer {
-    Reducer::vectors(&Vectorised(Multiply::<UNDERFLOWS>))
+const fn multiply<T: Number, const UNDERFLOWS: bool>() -> Reducer {
+    Reducer::vectors(const { &Vectorised(Multiply::<T, UNDERFLOWS>(PhantomData)) })
 }
 
 const CAREFUL: Reducer = Reducer::vectors(&Vectorised(MultiplyScaled)).finishing(&Unscale);
 
-/// Multiplies `f64`s. A product that `UNDERFLOWS` becomes NaN: later factors could bring it
+/// Multiplies `T`s in `f64`. A product that `UNDERFLOWS` becomes NaN: later factors could bring it
 /// back into range, with its bits lost and nothing to show it.
 #[derive(Clone, Copy)]
-struct Multiply<const UNDERFLOWS: bool>;
+struct Multiply<T, const UNDERFLOWS: bool>(PhantomData<T>);
 
-impl<const UNDERFLOWS: bool> Fold for Multiply<UNDERFLOWS> {
-    type Value = f64;
+impl<T: Number, const UNDERFLOWS: bool> Fold for Multiply<T, UNDERFLOWS> {
+    type Value = T;
     type Total = f64;
 
     #[inline(always)]
-    fn lift(&self, value: f64, _: usize) -> f64 {
-        value
+    fn lift(&self, value: T, _: usize) -> f64 {
+        value.cast()
     }
 
     #[inline(always)]
@@ -94,13 +98,13 @@ impl<const UNDERFLOWS: bool> Fold for Multiply<UNDERFLOWS> {
 }
 
 /// The part is the products, and the least magnitude that each has had.
-impl<const UNDERFLOWS: bool> VectorFold<2> for Multiply<UNDERFLOWS> {
+impl<T: Number, const UNDERFLOWS: bool> VectorFold<2> for Multiply<T, UNDERFLOWS> {
     type Cell = f64;
     type Vector<S: Vectors> = Doubles<S>;
     const DEPTH: usize = 32;
 
     #[inline(always)]
-    fn load<S: Vectors>(&self, simd: S, values: &[f64]) -> Doubles<S> {
+    fn load<S: Vectors>(&self, simd: S, values: &[T]) -> Doubles<S> {
         load_as(simd, values)
     }
 

@@ -49,6 +49,9 @@ pub trait NumberReduction: BuiltIn {
     type Exact<T: Number>: Number;
     /// What it allocates.
     type Result<T: Number>: Number;
+
+    /// Whether its leaves give `f64`s that are rounded even for integers.
+    const ESTIMATES: bool = false;
 }
 
 /// The values in each result, and the degrees of freedom that a variance takes off that.

@@ -64,11 +64,15 @@ operations! {
 impl NumberReduction for Variance {
     type Exact<T: Number> = f64;
     type Result<T: Number> = T::Real;
+
+    const ESTIMATES: bool = true;
 }
 
 impl NumberReduction for StdDev {
     type Exact<T: Number> = f64;
     type Result<T: Number> = T::Real;
+
+    const ESTIMATES: bool = true;
 }
 
 const IN_F64: Reducer = Reducer::vectors(&Vectorised(Deviations::<f64, f64>::OF_FLOATS));
@@ -84,7 +88,7 @@ const fn own<T: Number>() -> Reducer {
 }
 
 const fn spread<T: Number, const N: usize, const ROOT: bool>() -> Reducer {
-    let whole = const { &Spread::<N, ROOT> { is_whole: true, ..Spread::SURE } };
+    let whole = const { &Spread::<N, ROOT>::WHOLE };
     let checking = const { &Spread::<N, ROOT>::checking::<T::Real>() };
     let in_f64 = const {
         &[IN_F64.loading(Loader::casting::<T, f64>()).finishing(&Spread::<N, ROOT>::SURE)]
@@ -150,6 +154,7 @@ struct Spread<const N: usize, const ROOT: bool> {
 
 impl<const N: usize, const ROOT: bool> Spread<N, ROOT> {
     const SURE: Self = Spread { scale: 1.0, least: [0.0; 2], is_whole: false };
+    const WHOLE: Self = Spread { is_whole: true, ..Self::SURE };
     const SCALED_DOWN: Self = Spread { scale: two_to(SHIFT), ..Self::SURE };
     const SCALED_UP: Self = Spread { scale: two_to(-SHIFT), ..Self::SURE };
 
@@ -170,7 +175,12 @@ impl<const N: usize, const ROOT: bool> Finish for Spread<N, ROOT> {
         // in the subtraction leaves -inf, and must still be redone.
         let squares = if squares < 0.0 { (squares * 0.0).abs() } else { squares };
         let freedom = count - divisor.ddof as f64;
-        let variance = squares / if freedom > 0.0 { freedom } else { f64::NAN };
+        // The squares of integers, times their count, are whole. If rounding can restore that, a tie stays one.
+        let snaps = self.is_whole & (squares * count < two_to(45));
+        let whole = (squares * count + two_to(52)) - two_to(52);
+        let (dividend, times) =
+            (select_unpredictable(snaps, whole, squares), select_unpredictable(snaps, count, 1.0));
+        let variance = dividend / if freedom > 0.0 { freedom * times } else { f64::NAN };
         let underflowed = (squares < self.least[0] * count) & (origin.abs() < self.least[1]);
         // Integers are divided as `Mean` divides them. The sum of floats might overflow.
         let base = select_unpredictable(self.is_whole, 0.0, origin);
@@ -196,7 +206,7 @@ impl<const N: usize, const ROOT: bool> Finish for OfWide<N, ROOT> {
     #[inline(always)]
     fn finish(&self, total: WideMoments, divisor: Divisor) -> [f64; N] {
         let (count, squares, sum) = parted(total);
-        Spread::<N, ROOT>::SURE.finish([count as f64, 0.0, sum.to_f64(), squares], divisor)
+        Spread::<N, ROOT>::WHOLE.finish([count as f64, 0.0, sum.to_f64(), squares], divisor)
     }
 }
 

@@ -10,9 +10,9 @@ use stridewise_output::plumbing::Sink;
 
 use super::{AnyReducer, ClosureFold, Operation, reduce};
 use crate::engine::{
-    AsNumber, AxisChoice, Call, Choice, Done, Exact, Given, Input, Integer, Number, Numeric,
-    Outcome, Outlet, Primitive, Source, Target, Truth, always_fits, check_index_type, extreme_of,
-    finishing, fitting, guarded, misfit, of_kind, rounding, unchanged,
+    AsNumber, AxisChoice, Call, Choice, Done, Estimate, Exact, Given, Input, Integer, Number,
+    Numeric, Outcome, Outlet, Primitive, Source, Target, Truth, always_fits, check_index_type,
+    extreme_of, finishing, fitting, guarded, misfit, of_kind, rounding, unchanged,
 };
 use crate::error::{KernelError, Result};
 use crate::ops::{All, Any, ArgMax, ArgMin, Initial, Max, MeanVariance, Min, Reduce};
@@ -150,9 +150,12 @@ impl<T: Numeric, U: Number, R: NumberReduction> RunReduction<T, U> for R {
             return fitting::<Exact, _>(sink, |outlet| unsafe { task.by_leaf(self, leaf, outlet) });
         }
         // SAFETY: the elements have the bits of that number, and the leaf gives those results.
-        fitting::<R::Exact<T::Number>, _>(sink, |outlet| unsafe {
-            task.built_in::<T::Number, _>(self, outlet)
-        })
+        let work = |outlet: &Outlet<'_>| unsafe { task.built_in::<T::Number, _>(self, outlet) };
+        if const { R::ESTIMATES && !T::Number::IS_FLOAT && !U::IS_FLOAT } {
+            fitting::<Estimate, _>(sink, work)
+        } else {
+            fitting::<R::Exact<T::Number>, _>(sink, work)
+        }
     }
 }
 
@@ -200,32 +203,37 @@ impl<T: Number, U: Number, V: Number> RunReduction<T, (U, V)> for MeanVariance {
             && let Some(leaf) = task.wide::<T, U, Self>()
         {
             // SAFETY: that is a leaf for the elements, and it gives such pairs.
-            return pairs::<Exact, _, _, _>(sink, |outlet| unsafe {
+            return pairs::<Exact, Estimate, _, _, _>(sink, |outlet| unsafe {
                 task.by_leaf(self, leaf, outlet)
             });
         }
         // SAFETY: the leaf gives such pairs.
-        pairs::<f64, _, _, _>(sink, |outlet| unsafe { task.built_in::<T, _>(self, outlet) })
+        let work = |outlet: &Outlet<'_>| unsafe { task.built_in::<T, _>(self, outlet) };
+        if const { T::IS_FLOAT } {
+            pairs::<f64, f64, _, _, _>(sink, work)
+        } else {
+            pairs::<f64, Estimate, _, _, _>(sink, work)
+        }
     }
 }
 
-/// Like [`fitting`], for an outlet that takes a mean of type `E` and then an `f64`.
+/// Like [`fitting`], for an outlet that takes a mean of type `E` and then a variance of type `F`.
 #[inline(always)]
-fn pairs<E: Outcome, U: Number, V: Number, S: Sink<Value = (U, V)> + Sync>(
+fn pairs<E: Outcome, F: Outcome, U: Number, V: Number, S: Sink<Value = (U, V)> + Sync>(
     sink: &S,
     work: impl Fn(&Outlet<'_>) -> Result<()>,
 ) -> Result<()> {
     #[derive(Clone, Copy)]
     #[repr(C)]
-    struct Pair<E>(E, f64);
+    struct Pair<E, F>(E, F);
 
-    let finish = |Pair::<E>(mean, variance)| (mean.nearest(), variance.nearest());
+    let finish = |Pair::<E, F>(mean, variance)| (mean.nearest(), variance.nearest());
     finishing(sink, finish, |outlet| {
         if const { U::IS_FLOAT && V::IS_FLOAT } {
             return work(outlet);
         }
-        let fits = |Pair::<E>(mean, variance)| mean.fits::<U>() & variance.fits::<V>();
-        let explain = |Pair::<E>(mean, variance)| misfit::<U>(mean).or(misfit::<V>(variance));
+        let fits = |Pair::<E, F>(mean, variance)| mean.fits::<U>() & variance.fits::<V>();
+        let explain = |Pair::<E, F>(mean, variance)| misfit::<U>(mean).or(misfit::<V>(variance));
         guarded(outlet, fits, explain, work)
     })
 }

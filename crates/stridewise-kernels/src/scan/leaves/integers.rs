@@ -4,21 +4,16 @@ use std::marker::PhantomData;
 
 use super::loops::Scanner;
 use super::table::{PlainScanner, ScanLeaf};
-use crate::engine::{Big, Exact, Isa, Kind, Loader, Number, Tile, each_value, with_simd};
+use crate::engine::{Big, Exact, Isa, Kind, Loader, Number, with_simd};
 
 /// Adds in 64 bits. That is enough for billions of narrower values, and with wider ones it may give up.
 pub(super) const fn integer_sums<T: Number>() -> ScanLeaf {
-    /// A larger value would look like a negative one, and so escape the check.
-    fn capped(isa: Isa, tile: &Tile<'_>, room: &mut [u8]) {
-        each_value(isa, tile, room, |value: u64| value.min(i64::MAX as u64));
-    }
-    const CHECKED: &Sums<i64, i64> = &Sums { is_checked: true, types: PhantomData };
     match T::KIND {
         Kind::U8 => ScanLeaf::new(&Sums::<u8, i64>::SURE, None),
         Kind::I32 => ScanLeaf::new(&Sums::<i32, i64>::SURE, None),
         Kind::U32 => ScanLeaf::new(&Sums::<u32, i64>::SURE, None),
-        Kind::I64 => ScanLeaf::new(CHECKED, None).or_giving_up(),
-        Kind::U64 => ScanLeaf::new(CHECKED, Some(Loader::new::<u64>(capped))).or_giving_up(),
+        Kind::I64 => ScanLeaf::new(&Sums::<i64, i64>::CHECKED, None).or_giving_up(),
+        Kind::U64 => ScanLeaf::new(&Sums::<u64, i64>::CHECKED, None).or_giving_up(),
         // Only the wide leaves take these.
         Kind::U128 | Kind::I128 => wide_sums::<T>(),
         _ => ScanLeaf::new(&Sums::<i64, i64>::SURE, Loader::casting::<T, i64>()),
@@ -51,6 +46,7 @@ struct Sums<T, A> {
 
 impl<T, A> Sums<T, A> {
     const SURE: Self = Sums { is_checked: false, types: PhantomData };
+    const CHECKED: Self = Sums { is_checked: true, types: PhantomData };
 }
 
 impl<T: Number, A: Number> Scanner for Sums<T, A> {
@@ -60,7 +56,12 @@ impl<T: Number, A: Number> Scanner for Sums<T, A> {
 
     #[inline(always)]
     fn lift(&self, value: T) -> A {
-        value.cast()
+        // A larger `u64` would look like a negative number, and so escape the check.
+        if const { matches!(T::KIND, Kind::U64) } {
+            value.cast::<u64>().min(i64::MAX as u64).cast()
+        } else {
+            value.cast()
+        }
     }
 
     #[inline(always)]

@@ -2,7 +2,8 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::update::{Entries, EntryLoop, Update};
+use super::entries::{Entries, EntryLoop};
+use super::update::Update;
 use crate::engine::{Address, Source};
 use crate::moves::plan::scatter::{ScatterLanes, ScatterRoute};
 use crate::moves::run::indices::Indices;
@@ -23,19 +24,6 @@ impl ScatterJob<'_> {
         self.target.threads.divide_among(self.parts, self.parts, &|number, numbers| {
             numbers.for_each(|part| work(number, &self.route.part(part, self.parts)))
         });
-    }
-
-    /// Entries whose values are evenly spaced from an offset.
-    pub fn entries<'e>(
-        &self,
-        places: Address,
-        offsets: &'e [isize],
-        [first, step]: [isize; 2],
-        block: usize,
-    ) -> Entries<'e> {
-        let ScatterRoute { width, machine, .. } = *self.route;
-        let (values, isa, closure) = (self.values.at(first), machine.isa(), self.update.closure);
-        Entries { places, offsets, values, step, block, width, isa, closure }
     }
 
     /// Runs a pass on the target itself, and says whether an integer wrapped.
@@ -66,8 +54,20 @@ impl ScatterJob<'_> {
                 self.target,
                 0..lookup.len(),
                 &mut |first, offsets, len| {
-                    let values = [first, lookup.step()];
-                    wrapped |= pass(&self.entries(places, &offsets[..len], values, lookup.block));
+                    let ScatterRoute { width, machine, .. } = *self.route;
+                    let (offsets, values, closure) =
+                        (&offsets[..len], self.values.at(first), self.update.closure);
+                    let (step, block, isa) = (lookup.step(), lookup.block, machine.isa());
+                    wrapped |= pass(&Entries {
+                        places,
+                        offsets,
+                        values,
+                        step,
+                        block,
+                        width,
+                        isa,
+                        closure,
+                    });
                 },
             );
         }

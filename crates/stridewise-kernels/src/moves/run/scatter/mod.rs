@@ -2,8 +2,10 @@
 
 mod carried;
 mod driver;
+mod entries;
 mod entry;
 mod job;
+mod totals;
 mod update;
 
 pub(crate) use driver::apply;
