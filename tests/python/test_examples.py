@@ -261,6 +261,7 @@ def test_sample_logits_draws_in_proportion(run):
         ("permute_npy missing.npy 1,0 out.npy", "cannot read missing.npy"),
         ("permute_npy text.png 1,0 out.npy", "not a .npy file"),
         ("permute_npy headless.npy 0 out.npy", "it ends inside its header"),
+        ("permute_npy crlf.npy 1,0 out.npy", "its line ends were converted"),
         ("permute_npy unknown.npy 0 out.npy", "the dtype '<x8' is unknown"),
         ("permute_npy short.npy 1,0 out.npy", "it has 43 bytes of data, but its header needs 48"),
         ("permute_npy objects.npy 0 out.npy", "pickled"),
@@ -286,6 +287,7 @@ def test_bad_input_is_explained(run, command, message):
     np.save("dates.npy", np.zeros(2, "M8[25s]"))
     np.save("long.npy", np.array([2**60, 2**53 + 1]))
     Path("headless.npy").write_bytes(Path("good.npy").read_bytes()[:40])
+    Path("crlf.npy").write_bytes(Path("good.npy").read_bytes().replace(b"\n", b"\r\n"))
     Path("unknown.npy").write_bytes(Path("good.npy").read_bytes().replace(b"<f8", b"<x8"))
     np.save("complex.npy", np.array([1j]))
     np.save("nan.npy", np.array([1, np.nan, 2]))

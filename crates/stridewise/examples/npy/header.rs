@@ -24,6 +24,8 @@ pub fn read(file: &mut &[u8]) -> Result<(Value, Layout)> {
         utf8 if is_utf8 => str::from_utf8(utf8).context("its header is not UTF-8")?.to_owned(),
         latin1 => latin1.iter().copied().map(char::from).collect(),
     };
+    // Every element would be read one byte early.
+    ensure!(!text.ends_with('\r'), "its line ends were converted, as by a transfer in text mode");
     let Value::Dict(entries) = text.trim().parse().context("its header is damaged")? else {
         bail!("its header is not a dictionary");
     };
