@@ -16,7 +16,11 @@ pub fn run(shell: &Shell, Options { revision }: &Options) -> Result<()> {
     cmd!(shell, "cargo semver-checks --version")
         .read()
         .context("install it with `cargo install --locked cargo-semver-checks`")?;
-    let crates = selecting(&published(shell)?);
+    // A crate that is newer than the revision has no users to break.
+    let (old, mut crates) =
+        (cmd!(shell, "git ls-tree --name-only {revision}:crates").read()?, published(shell)?);
+    crates.retain(|name| old.lines().any(|folder| folder == name));
+    let crates = selecting(&crates);
     Ok(cmd!(shell, "cargo semver-checks {crates...} --all-features --baseline-rev {revision}")
         .run()?)
 }

@@ -133,7 +133,8 @@ fn a_norm_is_right_although_a_step_leaves_the_range() -> Result<()> {
     assert_near(steep[[1]], root * 1e-15, 2e-7);
     let steep = View::from(&[1e30_f32, 1e-30]).normalize(rms.with_gain(&[1.0, 1e38]), 0)?;
     assert_near(steep[[1]], root * 1e-22, 2e-7);
-    let (least, layer) = (View::from(&[f32::from_bits(7), 0.0, 0.0]), ops::LayerNorm::new(1e-24));
+    let values = [f32::from_bits(7), 0.0, 0.0];
+    let (least, layer) = (View::from(&values), ops::LayerNorm::new(1e-24));
     let expected = 7.0 * 2.0_f64.powi(-149) * 2.0 / 3.0 * 1e12;
     assert_near(least.normalize(layer, 0)?[[0]], expected, 2e-7);
     assert_near(least.normalize(layer.with_gain(&[1e30; 3]), 0)?[[0]], expected * 1e30, 2e-7);
