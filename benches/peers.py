@@ -1,4 +1,4 @@
-"""The NumPy, PyTorch and bottleneck worker behind `cargo xtask bench --peers`.
+"""The NumPy, PyTorch, SciPy and bottleneck worker behind `cargo xtask bench --peers`.
 
 It reads one request a line and answers each with a line that starts with `@`.
 """
@@ -106,6 +106,16 @@ def numpy_job(op: str, x: NDArray[Any], z: NDArray[Any], axes: list[int]) -> Job
     return top_k if op.startswith("top") else jobs.get(op)
 
 
+def torch_function(name: str, x: Any) -> Job:  # noqa: ANN401
+    """PyTorch's form of one of `stridewise::math`'s functions."""
+    torch = importlib.import_module("torch")
+    if name == "gelu_tanh":
+        return lambda: torch.nn.functional.gelu(x, approximate="tanh")
+    name = {"ln": "log", "ln_1p": "log1p"}.get(name, name)
+    function = getattr(torch, name, None) or getattr(torch.nn.functional, name)
+    return lambda: function(x)
+
+
 def torch_job(op: str, xs: NDArray[Any], zs: NDArray[Any], axes: list[int]) -> Job | None:
     """The PyTorch call for an operation, writing to a prepared output where it can."""
     torch = importlib.import_module("torch")
@@ -139,7 +149,18 @@ def torch_job(op: str, xs: NDArray[Any], zs: NDArray[Any], axes: list[int]) -> J
             "scatter_add": lambda: out.scatter_add_(axis, by, x),
         }
         return picks[op]
+    if op.startswith("math_"):
+        return torch_function(op.removeprefix("math_"), x)
+    if op == "masked_softmax":
+        mask = torch.full(x.shape[1:], -math.inf).triu(1)
+        return lambda: torch.softmax(torch.add(mask, x, alpha=0.125), -1, out=out)
+    if op == "distances":
+        queries, points = x[:, 0].clone(), x[0].clone()
+        return lambda: torch.cdist(queries, points, compute_mode="donot_use_mm_for_euclid_dist")
     jobs: dict[str, Job] = {
+        "weighted_sum": lambda: (x * x[:, :1]).sum(0),
+        "update_as_f32": lambda: out.add_(x),
+        "add_row": lambda: torch.add(x, z, out=out),
         "add_transposed": lambda: torch.add(x, z.permute(axes), out=out),
         "add_last_axis": lambda: torch.add(x, z, out=out),
         "sum": lambda: x.sum(axes),
@@ -166,6 +187,16 @@ def bottleneck_job(op: str, x: NDArray[Any], axes: list[int]) -> Job | None:
     return (lambda: getattr(bottleneck, op)(x, axes[0])) if op.startswith("nan") else None
 
 
+def scipy_job(op: str, x: NDArray[Any], axes: list[int]) -> Job | None:
+    """The SciPy call for a filter. It also fills the edges, which we leave out."""
+    filters, out = importlib.import_module("scipy.ndimage"), np.ones(x.shape, x.dtype)
+    jobs: dict[str, Job] = {
+        "blur": lambda: filters.correlate1d(x, np.arange(7.0), axes[0], output=out),
+        "median_filter": lambda: filters.median_filter(x, 3, output=out),
+    }
+    return jobs.get(op)
+
+
 def median_seconds(job: Job) -> float:
     """The median of seven samples of at least two milliseconds, or of three long ones."""
     once = timeit.timeit(job, number=1)
@@ -187,6 +218,8 @@ def measure(case: Case, threads: int) -> list[tuple[str, float]]:
         jobs["torch"] = torch_job(op, x, z, axes)
     if threads == 1 and importlib.util.find_spec("bottleneck"):
         jobs["bottleneck"] = bottleneck_job(op, x, axes)
+    if threads == 1 and importlib.util.find_spec("scipy"):
+        jobs["scipy"] = scipy_job(op, x, axes)
     return [(name, median_seconds(job)) for name, job in jobs.items() if job]
 
 

@@ -93,11 +93,11 @@ fn moves<T: Number>() -> [Kernel<T>; 14] {
     }
 }
 
-fn reductions<T: Number>() -> [Kernel<T>; 15] {
+fn reductions<T: Number>() -> [Kernel<T>; 16] {
     kernels! { |view, on, axis|
         "sum" => on.sum(axis),
         "mean" => on.mean(Axes::ALL),
-        "product" => on.product(axis),
+        "product" => on.product_into(axis, discard::<f64>(view.len() / view.shape()[axis])),
         "variance" => on.mean_variance(axis, 0),
         "skipping" => on.variance(SkipNan(axis), 0),
         "windows" => view.windows(axis, view.shape()[axis] / 2 + 1, 1)?.mean(-1),
@@ -107,7 +107,8 @@ fn reductions<T: Number>() -> [Kernel<T>; 15] {
         "any" => on.any(axis),
         "own reduction" => on.reduce(ops::Reduce::new(|x: T| x, |a, _| a, |x| x), axis),
         "running sum" => on.cumsum(axis),
-        "running product" => on.scan(ops::Product, axis, ScanMode::Exclusive),
+        "running product" => on.scan_into(ops::Product, axis, ScanMode::Exclusive, discard::<f64>(view.len())),
+        "formula" => (on, view.flip(0)?).lazy(|(a, _)| a)?.variance(axis, 0),
         "running max" => on.scan(ops::Max, axis, ScanMode::ReverseInclusive),
         "own scan" => on.scan(ops::Accumulate::new(0.cast(), |a, _| a), axis, ScanMode::Exclusive),
     }
@@ -117,15 +118,16 @@ fn normalizations<T: Float>() -> [Kernel<T>; 3] {
     kernels! { |view, on, axis|
         "softmax" => on.softmax(axis),
         "logsumexp" => on.logsumexp(SkipNan(axis)),
-        "layer norm" => on.normalize(ops::LayerNorm::new(0.1).with_bias(&vec![1.cast(); view.shape()[axis]]), axis),
+        "layer norm" => on.normalize(ops::LayerNorm::new(0.1).with_bias(&vec![1.cast::<T>(); view.shape()[axis]]), axis),
     }
 }
 
-fn sorts<T: Number>() -> [Kernel<T>; 6] {
+fn sorts<T: Number>() -> [Kernel<T>; 7] {
     kernels! { |view, on, axis|
         "sort" => on.sort(axis, SortOrder::Ascending),
         "argsort" => on.argsort(axis, SortOrder::Descending),
         "top-k" => on.top_k(axis, 2),
+        "top-k of a formula" => on.lazy(|x| x)?.top_k(axis, 2),
         "select" => on.select_nth(axis, 1),
         "median" => on.median(axis),
         "sort with values" =>

@@ -484,6 +484,15 @@ def select_of_six(case: Case) -> Json:
     return values(np.select([part > 0 for part in six[::2]], six[1::2], six[0]))
 
 
+def formula(case: Case) -> Json:
+    """A kernel on the greater of two inputs, the second of which is broadcast."""
+    shape = [case.rng.choice([extent, extent, 1]) for extent in case.shape]
+    x, y = case.beside([random_place(case.rng, shape[case.rng.randint(0, len(shape)) // 2 :])])
+    greater = np.where(y > x, y, x)
+    kernel, axis = case.argument("kernel", case.rng.choice(list(FORMULA_KERNELS))), case.axis()
+    return values(FORMULA_KERNELS[kernel](greater, axis))
+
+
 def pad(case: Case) -> Json:
     most = 7 if len(case.shape) < 3 else 1
     widths = [(case.rng.randint(0, most), case.rng.randint(0, most)) for _ in case.shape]
@@ -549,6 +558,12 @@ ON_NUMBERS: Operations = {
     "median": quantile,
     "quantile": quantile,
 }
+FORMULA_KERNELS: dict[str, Callable[[Array, int], Any]] = {
+    "argmax": np.argmax,
+    "count_nonzero": np.count_nonzero,
+    "running_max": np.maximum.accumulate,
+    "argsort": lambda array, axis: np.argsort(array, axis, kind="stable"),
+}
 MOVES: Operations = {
     "take": take,
     "take_along_axis": along_axis,
@@ -567,6 +582,7 @@ MOVES: Operations = {
     "stack": join,
     "pad": pad,
     "select_of_six": select_of_six,
+    "formula": formula,
     **dict.fromkeys(["take_bytes", "concatenate_bytes", "pad_bytes"], by_width),
 }
 OPERATIONS = ON_LAYOUTS | ON_NUMBERS | MOVES

@@ -3,6 +3,7 @@
 mod copy;
 mod gaps;
 mod limits;
+mod loops;
 mod map;
 mod moves;
 mod normalize;
@@ -70,6 +71,16 @@ pub fn run(case: &Case, bench: &mut Bench) -> Result<()> {
         ("upsample", _) => by_width!(pixels::upsample),
         ("block_max", _) => for_types!(pixels::block_max: u8 f32),
         ("add_as_f32", _) => for_types!(map::add_as_f32: f16 bf16),
+        ("block_mean", "u8") => pixels::block_mean(case, bench),
+        ("median_filter", "u8") => pixels::median_filter(case, bench),
+        (_, "f32") if op.starts_with("math_") => loops::function(case, bench),
+        ("distances", "f32") => loops::distances(case, bench),
+        ("weighted_sum", "f32") => loops::weighted_sum(case, bench),
+        ("blur", "f32") => loops::blur(case, bench),
+        ("masked_softmax", "f32") => loops::masked_softmax(case, bench),
+        ("update_as_f32", "f16") => loops::update_as_f32(case, bench),
+        ("add_row", "f32") => loops::add_row(case, bench),
+        ("rope", "f32") => loops::rope(case, bench),
         ("tad_row_sums", "f32") => tads::row_sums(case, bench),
         ("tad_transposes", "f32") => tads::transposes(case, bench),
         (_, "f32") if op.starts_with("small_") => small::run(&op["small_".len()..], case, bench),

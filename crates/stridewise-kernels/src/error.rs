@@ -69,6 +69,10 @@ pub enum KernelError {
     EpsilonOutOfRange { epsilon: String },
     #[error("a {operand} of {found} values does not match lanes of shape {lane:?}")]
     AffineLength { operand: &'static str, found: usize, lane: Vec<usize> },
+    #[error(
+        "a {operand} of shape {found:?} does not broadcast against an input of shape {input:?}"
+    )]
+    AffineShape { operand: &'static str, found: Vec<usize>, input: Vec<usize> },
     #[error("there must be at least one input to concatenate or stack")]
     NothingToJoin,
     #[error("input {input} of shape {found:?} cannot follow shape {first:?} along axis {axis}")]

@@ -21,10 +21,12 @@ use stridewise_access::{AsView, AsViewMut, Tensor, ViewOrList};
 use stridewise_layout::{Axis, IntoAxes};
 use stridewise_output::Output;
 
+#[cfg(feature = "half")]
+use crate::engine::run::tuples::{Floats, Numbers};
 use crate::engine::{
-    Call, Configured, Given, Input, InputMut, Integer, LaneRequest, Machine, New, Number,
-    NumberOutput, Numeric, ReduceAxes, Target, Threads, Truth, clone_into, map_lanes, maps,
-    update_lanes,
+    Call, Configured, Given, InMemory, Input, InputMut, Integer, LaneRequest, Lazy, Machine, New,
+    Number, NumberOutput, Numeric, ReduceAxes, Stored, Target, Threads, Truth, clone_into,
+    map_lanes, maps, update_lanes,
 };
 use crate::error::Result;
 use crate::map::cast::CastTarget;
@@ -71,11 +73,10 @@ use crate::sort::SortOrder;
 #[cfg(feature = "sort")]
 use crate::sort::Sorting;
 
-type NumberOf<K> = <<K as Input>::Element as Numeric>::Number;
-type SumOf<K> = <NumberOf<K> as Number>::Sum;
-type RealOf<K> = <NumberOf<K> as Number>::Real;
+type SumOf<T> = <<T as Numeric>::Number as Number>::Sum;
+type RealOf<T> = <<T as Numeric>::Number as Number>::Real;
 
-/// The kernels, as methods of views and tensors.
+/// The kernels, as methods of views and tensors, and of [formulas](Lazy).
 ///
 /// A method either allocates a row-major [`Tensor`], or ends in `_into` and writes an [`Output`],
 /// which it hands back. An error means that nothing was written, unless it is that a result does not
@@ -95,7 +96,7 @@ type RealOf<K> = <NumberOf<K> as Number>::Real;
 /// assert_eq!(halves, [2.5, 3.5, 4.5]);
 /// # Ok::<(), stridewise_kernels::KernelError>(())
 /// ```
-pub trait Kernels: Input {
+pub trait Kernels<Kind = Stored>: Input<Kind> {
     /// Runs the next kernel on the current rayon pool.
     #[cfg(feature = "rayon")]
     fn par(&self) -> Configured<'static, &Self>
@@ -141,6 +142,7 @@ pub trait Kernels: Input {
     /// A row-major copy.
     fn to_tensor(&self) -> Result<Tensor<Self::Element>>
     where
+        Kind: InMemory,
         Self::Element: NoUninit + Send + Sync,
     {
         maps::copy(Call::new(self.erased(&mut None), &()), New)
@@ -162,6 +164,7 @@ pub trait Kernels: Input {
     #[inline(always)]
     fn copy_into<O>(&self, output: O) -> Result<O::Done>
     where
+        Kind: InMemory,
         Self::Element: NoUninit + Sync,
         O: Output<Self::Element, Sink: Sync>,
     {
@@ -171,6 +174,7 @@ pub trait Kernels: Input {
     /// [`to_tensor`](Self::to_tensor) for any `Clone` type, on one thread.
     fn to_tensor_cloned(&self) -> Result<Tensor<Self::Element>>
     where
+        Kind: InMemory,
         Self::Element: Clone,
     {
         clone_into(self.erased(&mut None), New)
@@ -179,6 +183,7 @@ pub trait Kernels: Input {
     /// [`copy_into`](Self::copy_into) for any `Clone` type, on one thread.
     fn copy_cloned_into<O: Output<Self::Element>>(&self, output: O) -> Result<O::Done>
     where
+        Kind: InMemory,
         Self::Element: Clone,
     {
         clone_into(self.erased(&mut None), Given(output))
@@ -187,6 +192,7 @@ pub trait Kernels: Input {
     /// A tensor of `closure`'s result for each element. For several inputs, see [`Inputs`].
     fn map<U: Send>(&self, closure: impl Fn(Self::Element) -> U + Sync) -> Result<Tensor<U>>
     where
+        Kind: InMemory,
         Self::Element: NoUninit + Sync,
     {
         maps::map_one(self, New, closure)
@@ -199,9 +205,31 @@ pub trait Kernels: Input {
         closure: impl Fn(Self::Element) -> U + Sync,
     ) -> Result<O::Done>
     where
+        Kind: InMemory,
         Self::Element: NoUninit + Sync,
     {
         maps::map_one(self, Given(output), closure)
+    }
+
+    /// Like [`map`](Self::map), but nothing is stored: another kernel computes the elements as it
+    /// reads them. See [`Lazy`], and for several inputs [`Inputs::lazy`].
+    ///
+    /// ```
+    /// use stridewise_kernels::{Kernels, View};
+    ///
+    /// let image = View::row_major(&[0_u8, 255, 201, 200], [2, 2])?;
+    /// assert_eq!(image.lazy(|x| x > 200)?.count_nonzero([0, 1])?.as_slice(), [2]);
+    /// # Ok::<(), stridewise_kernels::KernelError>(())
+    /// ```
+    fn lazy<U: NoUninit, F: Fn(Self::Element) -> U + Sync>(
+        &self,
+        closure: F,
+    ) -> Result<Lazy<&Self, F, U>>
+    where
+        Kind: InMemory,
+        Self::Element: NoUninit + Sync,
+    {
+        Lazy::of_one(self, closure)
     }
 
     /// Like [`map`](Self::map), but `closure` is also given the element's coordinates. There must
@@ -220,6 +248,7 @@ pub trait Kernels: Input {
         closure: impl Fn([usize; N], Self::Element) -> U + Sync,
     ) -> Result<Tensor<U>>
     where
+        Kind: InMemory,
         Self::Element: NoUninit + Sync,
     {
         maps::map_indexed(self, New, closure)
@@ -232,6 +261,7 @@ pub trait Kernels: Input {
         closure: impl Fn([usize; N], Self::Element) -> U + Sync,
     ) -> Result<O::Done>
     where
+        Kind: InMemory,
         Self::Element: NoUninit + Sync,
     {
         maps::map_indexed(self, Given(output), closure)
@@ -240,7 +270,7 @@ pub trait Kernels: Input {
     /// Calls `closure` on each element, in place.
     fn map_in_place(&mut self, closure: impl Fn(&mut Self::Element) + Sync)
     where
-        Self: InputMut<Element: Send>,
+        Self: InputMut<Kind, Element: Send>,
     {
         let target = self.target();
         let sink = target.view.update(move |element, ()| closure(element));
@@ -255,15 +285,40 @@ pub trait Kernels: Input {
         closure: impl Fn(&mut Self::Element, I::Values) + Sync,
     ) -> Result<()>
     where
-        Self: InputMut<Element: Send>,
+        Self: InputMut<Kind, Element: Send>,
     {
         maps::update_from(self.target(), &inputs, closure)
+    }
+
+    /// Like [`update_from`](Self::update_from), but each number is read as an `f32`, and each element is
+    /// then rounded to the nearest of its own type, as by [`Inputs::map_as_f32`]. If an integer cannot
+    /// hold a result, that is an error, and only some elements are updated. It needs the feature `half`.
+    ///
+    /// ```
+    /// use half::f16;
+    /// use stridewise_kernels::{Kernels, Tensor, View};
+    ///
+    /// let mut residual = Tensor::full([2], f16::ONE)?;
+    /// residual.update_as_f32((View::from(&[0.5_f32, 2.0]),), |y, (x,)| *y += x)?;
+    /// assert_eq!(residual.as_slice(), [1.5, 3.0].map(f16::from_f32));
+    /// # Ok::<(), stridewise_kernels::KernelError>(())
+    /// ```
+    #[cfg(feature = "half")]
+    fn update_as_f32<I: Inputs<Values: Numbers>>(
+        &mut self,
+        inputs: I,
+        closure: impl Fn(&mut f32, Floats<I>) + Sync,
+    ) -> Result<()>
+    where
+        Self: InputMut<Kind, Element: Number>,
+    {
+        maps::update_as_f32(self.target(), &inputs, closure)
     }
 
     /// Sets every element.
     fn fill(&mut self, value: Self::Element)
     where
-        Self: InputMut<Element: Clone + Send + Sync>,
+        Self: InputMut<Kind, Element: Clone + Send + Sync>,
     {
         let target = self.target();
         let sink = Output::<Self::Element>::into_sink(target.view);
@@ -274,6 +329,7 @@ pub trait Kernels: Input {
     /// becomes `true` unless it is zero.
     fn cast<U: CastTarget>(&self) -> Result<Tensor<U>>
     where
+        Kind: InMemory,
         Self::Element: Numeric,
     {
         U::cast_all(self)
@@ -282,6 +338,7 @@ pub trait Kernels: Input {
     /// [`cast`](Self::cast) into an output of the same shape and any [`Number`].
     fn cast_into<O: NumberOutput>(&self, output: O) -> Result<O::Done>
     where
+        Kind: InMemory,
         Self::Element: Numeric,
     {
         maps::cast(self, Given(output))
@@ -300,7 +357,7 @@ pub trait Kernels: Input {
         U: NoUninit + Zeroable + Send,
     {
         let room = &mut None;
-        let source = self.erased(room);
+        let source = self.source(room);
         let request = LaneRequest { axis: axis.resolve(source.layout.rank())?, len };
         map_lanes(Call::new(source, &request), None, New, &kernel)
     }
@@ -319,7 +376,7 @@ pub trait Kernels: Input {
         O: Output<U, Sink: Sync>,
     {
         let room = &mut None;
-        let source = self.erased(room);
+        let source = self.source(room);
         let request = LaneRequest { axis: axis.resolve(source.layout.rank())?, len };
         map_lanes(Call::new(source, &request), None, Given(output), &kernel)
     }
@@ -331,7 +388,7 @@ pub trait Kernels: Input {
         kernel: impl Fn(&mut [Self::Element]) + Sync,
     ) -> Result<()>
     where
-        Self: InputMut<Element: NoUninit + Send>,
+        Self: InputMut<Kind, Element: NoUninit + Send>,
     {
         update_lanes(self.target(), axis, &kernel)
     }
@@ -350,4 +407,4 @@ pub trait Kernels: Input {
     sort::methods!();
 }
 
-impl<I: Input> Kernels for I {}
+impl<Kind, I: Input<Kind>> Kernels<Kind> for I {}

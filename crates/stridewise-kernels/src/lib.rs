@@ -22,7 +22,8 @@ pub use engine::arch::{SimdLevel, set_huge_page_advice};
 pub use engine::axes::{KeepDims, ReduceAxes, SkipNan};
 pub use engine::machine::Machine;
 pub use engine::number::{Integer, Number, NumberOutput, Truth};
-pub use engine::operand::{Configured, Input, InputMut};
+pub use engine::operand::{Computed, Configured, Input, InputMut, Stored};
+pub use engine::run::lazy::Lazy;
 pub use engine::run::threads::Threads;
 pub use engine::target::KernelOutput;
 pub use error::KernelError;
@@ -37,7 +38,7 @@ pub use moves::{
     concatenate_into, permute_in_place, stack, stack_into,
 };
 #[cfg(feature = "normalize")]
-pub use normalize::{Float, Normalization};
+pub use normalize::{Float, Normalization, Weights};
 #[cfg(feature = "reduce")]
 pub use reduce::{ReduceOp, ReducePlan, Reduction, ReductionInto};
 #[cfg(feature = "scan")]

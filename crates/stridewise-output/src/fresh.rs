@@ -8,7 +8,7 @@ use stridewise_layout::{Layout, plumbing::element_count};
 
 use crate::{
     Result,
-    sink::{Sink, Store, conform, put_each, sealed::Sealed},
+    sink::{Runs, Sink, Store, conform, put_each, sealed::Sealed},
 };
 
 /// A tensor that is yet to be filled. Dropping it frees the memory, and leaks any elements.
@@ -76,19 +76,18 @@ impl<T> Sink for Fresh<T> {
     }
 
     #[inline(always)]
-    unsafe fn put_run(
+    unsafe fn put_runs(
         &self,
         store: &mut impl Store,
-        first: isize,
-        step: isize,
-        len: usize,
-        value: impl FnMut(usize) -> T,
+        runs: Runs,
+        value: impl FnMut(usize, usize) -> T,
     ) {
+        let first = self.first.wrapping_offset(runs.first);
         // SAFETY: the caller has those positions, and there is nothing to drop there.
         unsafe {
-            match step {
-                1 => store.write(self.first.wrapping_offset(first), len, value),
-                _ => put_each(self, first, step, len, value),
+            match runs.step {
+                1 => store.write((first, runs.pitch), [runs.count, runs.len], value),
+                _ => put_each(self, runs, value),
             }
         }
     }

@@ -4,6 +4,7 @@
 extern crate alloc;
 
 pub mod adaptors;
+mod blocks;
 mod error;
 mod fill;
 mod fresh;
@@ -29,7 +30,7 @@ pub mod plumbing {
         fresh::Fresh,
         memory::Memory,
         output::Destination,
-        sink::{Sink, Store},
+        sink::{Places, Runs, Sink, Store},
     };
 }
 

@@ -16,7 +16,7 @@ use stridewise_layout::Layout;
 use crate::{
     Output, Result,
     output::{Destination, sealed::SealedOutput},
-    sink::{Duplicate, Readable, Sink, Store, conform, put_each, sealed::Sealed},
+    sink::{Duplicate, Readable, Runs, Sink, Store, conform, put_each, sealed::Sealed},
 };
 
 /// A form in which memory is handed back.
@@ -132,20 +132,19 @@ impl<'a, T, B: Buffer<'a, T>, const UNINIT: bool> Sink for Memory<'a, T, B, UNIN
     }
 
     #[inline(always)]
-    unsafe fn put_run(
+    unsafe fn put_runs(
         &self,
         store: &mut impl Store,
-        first: isize,
-        step: isize,
-        len: usize,
-        value: impl FnMut(usize) -> T,
+        runs: Runs,
+        value: impl FnMut(usize, usize) -> T,
     ) {
         // SAFETY: the caller's duty; memory that is lent has nothing to drop.
         unsafe {
-            if Self::LENDS && step == 1 {
-                store.write(self.lend().wrapping_offset(first), len, value);
+            if Self::LENDS && runs.step == 1 {
+                let first = self.lend().wrapping_offset(runs.first);
+                store.write((first, runs.pitch), [runs.count, runs.len], value);
             } else {
-                put_each(self, first, step, len, value);
+                put_each(self, runs, value);
             }
         }
     }

@@ -4,23 +4,81 @@ use stridewise_layout::{Layout, plumbing::element_count};
 
 use crate::{OutputError, Result};
 
+/// Evenly spaced runs of evenly spaced positions.
+#[derive(Clone, Copy, Debug)]
+pub struct Runs {
+    /// The offset of the first position.
+    pub first: isize,
+    /// The positions in a run, and the distance between them.
+    pub len: usize,
+    /// See `len`.
+    pub step: isize,
+    /// The runs, and the distance between their starts.
+    pub count: usize,
+    /// See `count`.
+    pub pitch: isize,
+}
+
+impl Runs {
+    /// A single run.
+    #[inline(always)]
+    pub fn one(first: isize, step: isize, len: usize) -> Runs {
+        Runs { first, len, step, count: 1, pitch: 0 }
+    }
+
+    /// The offset of position `index` of a run.
+    #[inline(always)]
+    pub fn offset(&self, run: usize, index: usize) -> isize {
+        self.first + run as isize * self.pitch + index as isize * self.step
+    }
+}
+
+/// The places of some runs in memory: the first, and the elements from one run to the next.
+pub type Places<T> = (*mut T, isize);
+
 /// The inner loops of a sink. Kernels supply them, to choose the instruction set and to stream.
 ///
+/// Each loop covers `size[0]` runs of `size[1]` neighbouring places. Its closure is given the number
+/// of a run and an index in it.
+///
 /// # Safety
-/// Outputs count a position as initialised once it has gone through a store. So:
-/// - `write` calls `value` once for each index below `len` and for no other, and writes no other
-///   place. Unless it panics, the values are in their places by the time the store is dropped.
-/// - `visit` calls its closure once for each place, with that place's own index.
+/// Outputs count a position as initialised once it has gone through a store. So each loop calls its
+/// closure once for each place and for no other, and writes no other place. Unless it panics, the
+/// values are in their places by the time the store is dropped.
 pub unsafe trait Store {
-    /// Writes `value(i)` to `first + i` for each `i` below `len`, calling it once for each.
+    /// Writes each value to its place.
     ///
     /// # Safety
     /// Those places may be written, with nothing to drop, and nothing else touches them for as
     /// long as this store lives.
-    unsafe fn write<T>(&mut self, first: *mut T, len: usize, value: impl FnMut(usize) -> T);
+    unsafe fn write<T>(
+        &mut self,
+        places: Places<T>,
+        size: [usize; 2],
+        value: impl FnMut(usize, usize) -> T,
+    );
 
-    /// Calls `visit` for each of `places` with its index, in order.
-    fn visit<T>(&mut self, places: &mut [T], visit: impl FnMut(usize, &mut T));
+    /// Writes each half of each pair to its place.
+    ///
+    /// # Safety
+    /// As for [`write`](Self::write), for both lots of places, which are apart.
+    unsafe fn write_pairs<T, U>(
+        &mut self,
+        places: (Places<T>, Places<U>),
+        size: [usize; 2],
+        pair: impl FnMut(usize, usize) -> (T, U),
+    );
+
+    /// Calls `visit` with each place.
+    ///
+    /// # Safety
+    /// The places are initialised, and nothing else touches them meanwhile.
+    unsafe fn visit<T>(
+        &mut self,
+        places: Places<T>,
+        size: [usize; 2],
+        visit: impl FnMut(usize, usize, &mut T),
+    );
 }
 
 pub(crate) mod sealed {
@@ -69,21 +127,20 @@ pub trait Sink: sealed::Sealed + Sized {
     /// `offset` is one of the layout's, and no other thread is writing to the place it reaches.
     unsafe fn put(&self, offset: isize, value: Self::Value);
 
-    /// Writes `value(i)` at `first + i × step` for each `i` below `len`, calling it once for each.
+    /// Writes `value(run, index)` at each position of the runs, calling it once for each. Positions that
+    /// share a place are written in order.
     ///
     /// # Safety
     /// As for [`put`](Self::put), for each offset, for as long as `store` lives.
     #[inline(always)]
-    unsafe fn put_run(
+    unsafe fn put_runs(
         &self,
         _store: &mut impl Store,
-        first: isize,
-        step: isize,
-        len: usize,
-        value: impl FnMut(usize) -> Self::Value,
+        runs: Runs,
+        value: impl FnMut(usize, usize) -> Self::Value,
     ) {
         // SAFETY: the caller's duty.
-        unsafe { put_each(self, first, step, len, value) }
+        unsafe { put_each(self, runs, value) }
     }
 
     /// Hands the output back.
@@ -115,14 +172,14 @@ pub trait Readable: Sink {
 #[inline(always)]
 pub(crate) unsafe fn put_each<S: Sink>(
     sink: &S,
-    first: isize,
-    step: isize,
-    len: usize,
-    mut value: impl FnMut(usize) -> S::Value,
+    runs: Runs,
+    mut value: impl FnMut(usize, usize) -> S::Value,
 ) {
-    for index in 0..len {
-        // SAFETY: the caller's duty.
-        unsafe { sink.put(first + index as isize * step, value(index)) };
+    for run in 0..runs.count {
+        for index in 0..runs.len {
+            // SAFETY: the caller's duty.
+            unsafe { sink.put(runs.offset(run, index), value(run, index)) };
+        }
     }
 }
 

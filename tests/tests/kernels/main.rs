@@ -6,6 +6,7 @@ mod cast;
 mod copy;
 mod exact;
 mod fickle;
+mod formulas;
 #[cfg(all(unix, not(miri)))]
 mod guard_pages;
 #[cfg(target_pointer_width = "64")]
@@ -32,6 +33,7 @@ mod sort;
 mod vast;
 #[cfg(not(miri))]
 mod warm;
+mod weights;
 mod windows;
 
 use stridewise_testkit::CountingAllocator;

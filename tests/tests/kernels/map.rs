@@ -5,8 +5,8 @@ use std::sync::{
 
 use bytemuck::Pod;
 use half::{bf16, f16};
-use stridewise::{Result, prelude::*};
-use stridewise_testkit::{Rng, rounds, seed};
+use stridewise::{Number, Result, prelude::*};
+use stridewise_testkit::{Rng, affordable, rounds, seed};
 use stridewise_tests::{buffer::*, settings::*};
 
 fn for_random_shapes(count: usize, most: usize, check: &dyn Fn(&[usize], &mut Rng)) {
@@ -153,5 +153,60 @@ fn refusals_write_nothing() -> Result<()> {
     }
     assert_eq!(output, [9; 6]);
     assert_eq!(plan(&[first, second])?.run((&a, &b), &mut output, add, Threads::ONE)?, [2; 6]);
+    Ok(())
+}
+
+#[test]
+fn updates_as_f32_round_each_element_once() -> Result<()> {
+    fn check<T: Number>(rng: &mut Rng) -> Result<()> {
+        let shape = random_shape(rng, affordable(20_000));
+        let x = Strided::<half::f16>::input(&shape, rng, moderate);
+        let scale = Strided::<u8>::input(&shape[shape.len() / 2..], rng, |rng| rng.u8(..9));
+        for Setting { machine, threads } in settings() {
+            let mut y = Strided::<T>::output(&shape, rng);
+            y.fill(|| (rng.f64() * 100.0).cast());
+            let expected = (y.view(), x.view(), scale.view())
+                .map_as_f32::<T>(|(y, x, scale)| y + x * scale)?;
+            let (mut target, inputs) = (y.view_mut(), (x.view(), scale.view()));
+            let mut on = target.with_threads_mut(threads).with_machine(machine);
+            on.update_as_f32(inputs, |y, (x, scale)| *y += x * scale)?;
+            assert_same_bits(&y.take(), expected.as_slice(), &y.layout);
+        }
+        Ok(())
+    }
+    let rng = &mut Rng::with_seed(seed());
+    for _ in 0..rounds(10) {
+        check::<half::f16>(rng)?;
+        check::<f32>(rng)?;
+        check::<i16>(rng)?;
+    }
+    let mut bytes = Tensor::from(vec![1_u8, 200]);
+    let refusal = bytes.update_as_f32((View::from(&[2.0_f32]),), |y, (x,)| *y *= x).unwrap_err();
+    assert!(refusal.to_string().contains("400"), "{refusal}");
+    Ok(())
+}
+
+#[test]
+fn two_outputs_take_rows_whatever_their_gaps() -> Result<()> {
+    let rng = &mut Rng::with_seed(seed());
+    for _ in 0..rounds(60) {
+        let shape = [rng.usize(1..5), rng.usize(1..70), rng.usize(1..100)];
+        let mut padded = || {
+            let row = shape[2] + rng.usize(..2) * 5;
+            Layout::padded(shape, [row * shape[1] + rng.usize(..2) * 3, row, 1])
+        };
+        let layouts = [padded()?, padded()?, padded()?];
+        let [mut x, mut first, mut second] =
+            layouts.map(|it| Strided::<u32>::with_layout(&it, rng));
+        x.fill(|| rng.u32(..));
+        let row = Strided::<u32>::input(&shape[rng.usize(..3)..], rng, |rng| rng.u32(..));
+        let others: Vec<u32> = row.view().broadcast_to(shape)?.iter().copied().collect();
+        for setting in settings() {
+            let outputs = first.view_mut().zip(second.view_mut())?;
+            (setting.on(&x.view()), row.view()).map_into(outputs, |(x, row)| (row, x))?;
+            assert_same_bits(&first.take(), &others, &first.layout);
+            assert_same_bits(&second.take(), &x.values(), &second.layout);
+        }
+    }
     Ok(())
 }

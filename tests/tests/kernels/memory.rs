@@ -133,3 +133,17 @@ fn each_part_of_a_join_takes_a_few_words() -> Result<()> {
     assert_takes_under(limit, || ConcatenatePlan::stack(&layouts, 0, &output, 1).map(drop));
     Ok(())
 }
+
+#[test]
+fn a_formula_is_never_stored() -> Result<()> {
+    let points = Tensor::full([200, 128], 1.0_f32)?;
+    let pairs = (points.view().insert_axis(1)?, &points).lazy(|(a, b)| (a - b) * (a - b))?;
+    let (nothing, all) = (|len| discard::<f32>(len), pairs.shape().iter().product());
+    assert_takes_under(1024 * KIB, || pairs.sum_into(-1, nothing(200 * 200)));
+    assert_takes_under(1024 * KIB, || pairs.max_into(Axes::ALL, nothing(1)));
+    assert_takes_under(1024 * KIB, || pairs.cumsum_into(0, nothing(all)));
+    assert_takes_under(1024 * KIB, || pairs.softmax_into(-1, nothing(all)));
+    let lane = View::from(&[1.0_f32]).broadcast_to([4 << 20])?;
+    assert_takes_under(1024 * KIB, || lane.lazy(f32::abs)?.top_k(0, 10).map(drop));
+    Ok(())
+}

@@ -32,7 +32,7 @@ pub struct Race {
     /// Force an instruction set: portable, neon, avx2 or avx512
     #[arg(long, value_name = "LEVEL")]
     simd: Option<String>,
-    /// Add strided-rs and rten, and NumPy, PyTorch and bottleneck if $PYTHON (or python3) has them
+    /// Add strided-rs and rten, and NumPy, PyTorch, SciPy and bottleneck if $PYTHON has them
     #[arg(long)]
     peers: bool,
     /// Take fewer turns, and skip the peers unless asked

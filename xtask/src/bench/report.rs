@@ -18,9 +18,11 @@ const PREFACE: &str = "# Figures\n\n\
     is our time over the other's, so below 1 we are faster.\n";
 
 /// The lists that get a line for each case.
-const LISTS: [(&str, &str); 7] = [
+const LISTS: [(&str, &str); 9] = [
     ("suite", "The suite"),
     ("cliffs", "Awkward shapes"),
+    ("cached", "In the cache"),
+    ("loops", "Beside a plain loop"),
     ("types", "Other element types"),
     ("sorts", "Sorts"),
     ("moves", "Moves"),

@@ -43,10 +43,10 @@ pub(crate) use number::{
     Numeric, Outcome, PerKind, Primitive, Truth, always_fits, extreme_of, of_kind, outgrowing,
     per_kind,
 };
-pub(crate) use operand::{Configured, Input, InputMut, Operand, erased};
+pub(crate) use operand::{Configured, InMemory, Input, InputMut, Operand, Stored, erased};
 pub(crate) use plan::batches::{
-    AxisOrder, Batch, Batches, MOST_SEGMENTS, SEGMENT_BYTES, is_nearer, lane_of, lane_pitch,
-    nest_over,
+    AxisOrder, Batch, Batches, LaneOrder, MOST_SEGMENTS, SEGMENT_BYTES, is_nearer, lane_of,
+    lane_pitch, nest_over,
 };
 pub(crate) use plan::checks::{
     check_index_type, check_plannable, check_planned, check_shape, check_width, with_extent,
@@ -58,18 +58,21 @@ pub(crate) use plan::placement::{Exit, Gather, Packing, Placement};
 pub(crate) use plan::plane::Strided;
 pub(crate) use plan::planned::{Expected, Planned, Route};
 pub(crate) use plan::traversal::CopyRoutes;
-pub(crate) use run::address::{Address, Source};
+pub(crate) use run::address::Address;
 pub(crate) use run::axis::{AxisOutput, AxisWalk, AxisWorker, Turn};
 pub(crate) use run::bytes::{ByteTarget, Opaque};
 pub(crate) use run::call::{Call, Receiver, in_place};
 pub(crate) use run::cloning::clone_into;
 pub(crate) use run::fitting::{FirstMisfit, Misfit, fitting, guarded, misfit};
+pub(crate) use run::formula::FormulaLanes;
 pub(crate) use run::lanes::{map_lanes, update_lanes, update_lanes_by};
+pub(crate) use run::lazy::Lazy;
 pub(crate) use run::maps::{cast, copy, map_numbers, map_planned};
 pub(crate) use run::outlet::{Outlet, Way};
 pub(crate) use run::plain::Operands;
 pub(crate) use run::prefetch::Prefetcher;
 pub(crate) use run::scratch::{KeptScratch, Needs, Region, Scratch};
+pub(crate) use run::source::Source;
 pub(crate) use run::stores::Stores;
 pub(crate) use run::threads::Threads;
 pub(crate) use run::tiles::{LaneReader, for_each_run};

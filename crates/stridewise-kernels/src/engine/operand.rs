@@ -8,11 +8,11 @@ use stridewise_layout::Layout;
 
 use super::machine::Machine;
 use super::plan::planned::Expected;
-use super::run::address::Source;
+use super::run::source::Source;
 use super::run::threads::Threads;
 use crate::error::Result;
 
-/// A [`Source`] that is known to be a shared view of `T`s.
+/// A [`Source`] that is known to be a shared view or a formula of `T`s.
 #[derive(Debug)]
 pub struct Operand<'s, T>(Source<'s>, PhantomData<fn() -> T>);
 
@@ -54,24 +54,66 @@ impl<'s, T> Deref for Operand<'s, T> {
     }
 }
 
-mod sealed {
-    pub trait Sealed {}
-    impl<A: stridewise_access::AsView> Sealed for A {}
-    impl<A> Sealed for super::Configured<'_, A> {}
-}
+/// The kind of [`Input`] whose elements lie in memory.
+#[derive(Clone, Copy, Debug)]
+pub enum Stored {}
+
+/// The kind of [`Input`] that is a [`Lazy`](crate::Lazy) formula.
+#[derive(Clone, Copy, Debug)]
+pub enum Computed {}
+
+/// The kind that every kernel can read.
+#[diagnostic::on_unimplemented(
+    message = "this kernel cannot read a formula",
+    label = "this needs stored elements",
+    note = "`map` first: write `map` in place of `lazy`, and pass the tensor that it makes"
+)]
+pub trait InMemory {}
+
+impl InMemory for Stored {}
+
+/// Seals [`Input`].
+pub trait SealedInput<Kind> {}
+
+impl<A: AsView> SealedInput<Stored> for A {}
+
+impl<Kind, A: Input<Kind>> SealedInput<Kind> for Configured<'_, A> {}
 
 /// What a kernel reads: a view, an accessor, a tensor, a reference to one, or a [`Configured`] one.
-pub trait Input: sealed::Sealed + Sized {
+/// If `Kind` is [`Computed`], it is a formula instead.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a view or a tensor",
+    note = "`View::from` borrows a slice, and a formula is stored by `map` in place of `lazy`"
+)]
+pub trait Input<Kind = Stored>: SealedInput<Kind> + Sized {
     /// The element type.
     type Element;
 
     /// A shared view of the elements, as drivers take it, if this holds a layout to lend.
     #[doc(hidden)]
-    fn lent(&self) -> Option<Operand<'_, Self::Element>>;
+    fn lent(&self) -> Option<Operand<'_, Self::Element>> {
+        None
+    }
 
-    /// The same for any input. An accessor's layout is left in `room`.
+    /// The same for any input, so it may be a formula. An accessor's layout is left in `room`.
     #[doc(hidden)]
-    fn erased<'s>(&'s self, room: &'s mut Option<Layout>) -> Operand<'s, Self::Element>;
+    fn source<'s>(&'s self, room: &'s mut Option<Layout>) -> Operand<'s, Self::Element>;
+
+    /// The same for a driver that reads only memory.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn erased<'s>(&'s self, room: &'s mut Option<Layout>) -> Operand<'s, Self::Element>
+    where
+        Kind: InMemory,
+    {
+        self.source(room)
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn settings(&self) -> (Threads<'_>, Option<Machine>) {
+        (Threads::ONE, None)
+    }
 }
 
 impl<A: AsView> Input for A {
@@ -84,7 +126,7 @@ impl<A: AsView> Input for A {
     }
 
     #[inline(always)]
-    fn erased<'s>(&'s self, room: &'s mut Option<Layout>) -> Operand<'s, Self::Element> {
+    fn source<'s>(&'s self, room: &'s mut Option<Layout>) -> Operand<'s, Self::Element> {
         if let Some(source) = self.lent() {
             return source;
         }
@@ -102,7 +144,11 @@ pub(crate) fn erased<'s, T>(view: &'s View<'_, T>) -> Operand<'s, T> {
 }
 
 /// What a kernel changes in place: a mutable view, a tensor, or a [`Configured`] one.
-pub trait InputMut: Input {
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be changed in place",
+    note = "this needs a mutable view or a tensor; a formula is stored by `map` in place of `lazy`"
+)]
+pub trait InputMut<Kind = Stored>: Input<Kind> {
     #[doc(hidden)]
     fn target(&mut self) -> Configured<'_, ViewMut<'_, Self::Element>>;
 }
@@ -119,7 +165,7 @@ impl<A: AsViewMut> InputMut for Configured<'_, A> {
     }
 }
 
-/// A view or tensor with the threads and the machine that its kernels use. Made by
+/// A view, tensor or formula with the threads and the machine that its kernels use. Made by
 /// [`Kernels::with_threads`](crate::Kernels::with_threads) and its neighbours.
 #[derive(Clone, Copy, Debug)]
 #[must_use = "this only holds settings until a kernel is called on it"]
@@ -148,7 +194,7 @@ impl<'a, A> Configured<'a, A> {
     }
 }
 
-impl<A: AsView> Input for Configured<'_, A> {
+impl<Kind, A: Input<Kind>> Input<Kind> for Configured<'_, A> {
     type Element = A::Element;
 
     #[inline(always)]
@@ -157,7 +203,12 @@ impl<A: AsView> Input for Configured<'_, A> {
     }
 
     #[inline(always)]
-    fn erased<'s>(&'s self, room: &'s mut Option<Layout>) -> Operand<'s, Self::Element> {
-        self.view.erased(room).on(self.threads, self.machine)
+    fn source<'s>(&'s self, room: &'s mut Option<Layout>) -> Operand<'s, Self::Element> {
+        self.view.source(room).on(self.threads, self.machine)
+    }
+
+    #[inline(always)]
+    fn settings(&self) -> (Threads<'_>, Option<Machine>) {
+        (self.threads, self.machine)
     }
 }

@@ -19,8 +19,17 @@ pub(crate) const SMALL_LEN: usize = 512;
 /// Up to this size, rows that are long enough for vectors need no plan either.
 pub(crate) const CACHED_BYTES: usize = 128 << 10;
 
-/// What plain loops gather of each input at a time, on the stack.
-pub(crate) const GATHER_BYTES: usize = 1024;
+/// What plain loops gather of all their inputs at a time, on the stack.
+pub(crate) const GATHER_BYTES: usize = 8 << 10;
+
+/// The rows that they gather together, which are enough for a transpose in vectors.
+pub(crate) const GATHERED_ROWS: usize = 16;
+
+/// Shorter rows are worth gathering to make one long one.
+pub(crate) const LONG_ROW_LEN: usize = 16;
+
+/// The length that a broadcast row is repeated to. It is made once, so it pays for longer rows too.
+pub(crate) const JOINED_LEN: usize = 512;
 
 /// The scratch that a thread keeps for its next kernel. All but long lanes need less.
 pub(crate) const KEPT_SCRATCH_BYTES: usize = 4 << 20;
@@ -54,6 +63,9 @@ pub(crate) const WIDE_ELEMENT_BYTES: usize = 2048;
 
 /// From this size a run pays for a call of its own, and is not worth staging to join it up.
 pub(crate) const LONG_RUN_BYTES: usize = 256;
+
+/// From this size a run of stores gains more from starting on a line than its first few cost.
+pub(crate) const ALIGNED_RUN_BYTES: usize = 8192;
 
 /// From this size `memcpy` beats a loop over lines, because it aligns its stores.
 pub(crate) const MEMCPY_BYTES: usize = 1024;

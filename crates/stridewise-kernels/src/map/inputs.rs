@@ -12,7 +12,7 @@ use crate::engine::number::NumberOutput;
 use crate::engine::run::tuples::Floats;
 #[cfg(feature = "half")]
 use crate::engine::run::tuples::Numbers;
-use crate::engine::{Given, Input, New, Tuple, maps};
+use crate::engine::{Given, Input, Lazy, New, Tuple, maps};
 use crate::error::Result;
 
 /// A tuple of one to six [`Input`]s, broadcast together by NumPy's rule.
@@ -30,7 +30,7 @@ use crate::error::Result;
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a tuple of one to six views of plain data",
-    note = "a single input is written `(&a,)`; for more than six, map some of them first"
+    note = "a single input is written `(&a,)`; for more than six, or for a formula, `map` first"
 )]
 pub trait Inputs: Tuple {
     /// A tensor of the closure's results.
@@ -45,6 +45,28 @@ pub trait Inputs: Tuple {
         closure: impl Fn(Self::Values) -> U + Sync,
     ) -> Result<O::Done> {
         maps::map_all(self, Given(output), closure)
+    }
+
+    /// Like [`map`](Self::map), but nothing is stored: another kernel computes the elements as it
+    /// reads them. See [`Lazy`].
+    ///
+    /// ```
+    /// use stridewise_kernels::{Inputs, Kernels, View};
+    ///
+    /// let queries = View::row_major(&[0.0, 0.0, 1.0, 1.0], [2, 1, 2])?;
+    /// let points = View::row_major(&[3.0, 4.0, 1.0, 0.0], [2, 2])?;
+    /// let distances = (&queries, &points).lazy(|(a, b)| (a - b) * (a - b))?.sum(-1)?;
+    /// assert_eq!(distances.as_slice(), [25.0, 1.0, 13.0, 1.0]);
+    /// # Ok::<(), stridewise_kernels::KernelError>(())
+    /// ```
+    fn lazy<U: NoUninit, F: Fn(Self::Values) -> U + Sync>(
+        self,
+        closure: F,
+    ) -> Result<Lazy<Self, F, U>>
+    where
+        Self: Sized,
+    {
+        Lazy::of_tuple(self, closure)
     }
 
     /// Like [`map`](Self::map), but each number is read as an `f32`, and each result is rounded to the

@@ -30,6 +30,14 @@ pub trait TooManyInputs {
     }
 
     /// This cannot be called.
+    fn lazy<F>(&self, _: F) -> Result<Tensor<()>>
+    where
+        Self: AtMostSix,
+    {
+        self.impossible()
+    }
+
+    /// This cannot be called.
     fn map_into<O, F>(&self, _: O, _: F) -> Result<()>
     where
         Self: AtMostSix,

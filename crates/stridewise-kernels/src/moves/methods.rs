@@ -10,6 +10,7 @@ macro_rules! takes {
             indices: impl ViewOrList<Element: Integer>,
         ) -> Result<Tensor<Self::Element>>
         where
+            Kind: InMemory,
             Self::Element: NoUninit + Send + Sync,
         {
             moves::take(Take::$take, self, axis, &indices.listed(), New)
@@ -23,6 +24,7 @@ macro_rules! takes {
             output: O,
         ) -> Result<O::Done>
         where
+            Kind: InMemory,
             Self::Element: NoUninit + Send + Sync,
             O: Output<Self::Element, Sink: Sync>,
         {
@@ -42,7 +44,7 @@ macro_rules! scatters {
             values: impl ViewOrList<Element = Self::Element>,
         ) -> Result<()>
         where
-            Self: InputMut<Element: $($bound +)*>,
+            Self: InputMut<Kind, Element: $($bound +)*>,
         {
             self.scatter_along_axis_with(axis, indices, values, ops::$combine)
         }
@@ -126,7 +128,7 @@ macro_rules! methods {
             combine: impl Combine<Self::Element>,
         ) -> Result<()>
         where
-            Self: InputMut<Element: NoUninit + Send + Sync>,
+            Self: InputMut<Kind, Element: NoUninit + Send + Sync>,
         {
             let (target, width) = (self.target(), size_of::<Self::Element>());
             let (indices, values) = (indices.listed(), values.listed());
@@ -151,6 +153,7 @@ macro_rules! methods {
             shifts: impl IntoIterator<Item = (impl Axis, isize)>,
         ) -> Result<Tensor<Self::Element>>
         where
+            Kind: InMemory,
             Self::Element: NoUninit + Send + Sync,
         {
             moves::roll(self, shifts, New)
@@ -163,6 +166,7 @@ macro_rules! methods {
             output: O,
         ) -> Result<O::Done>
         where
+            Kind: InMemory,
             Self::Element: NoUninit + Send + Sync,
             O: Output<Self::Element, Sink: Sync>,
         {
@@ -175,7 +179,7 @@ macro_rules! methods {
             shifts: impl IntoIterator<Item = (impl Axis, isize)>,
         ) -> Result<()>
         where
-            Self: InputMut<Element: NoUninit + Send>,
+            Self: InputMut<Kind, Element: NoUninit + Send>,
         {
             moves::roll_in_place(self.target(), shifts)
         }
@@ -197,6 +201,7 @@ macro_rules! methods {
             sizes: impl AsRef<[(&'n str, usize)]>,
         ) -> Result<Tensor<Self::Element>>
         where
+            Kind: InMemory,
             Self::Element: NoUninit + Send + Sync,
         {
             moves::by_pattern(self, pattern, sizes.as_ref(), New)
@@ -210,6 +215,7 @@ macro_rules! methods {
             output: O,
         ) -> Result<O::Done>
         where
+            Kind: InMemory,
             Self::Element: NoUninit + Send + Sync,
             O: Output<Self::Element, Sink: Sync>,
         {
@@ -227,6 +233,7 @@ macro_rules! methods {
         /// ```
         fn repeat(&self, axis: impl Axis, count: usize) -> Result<Tensor<Self::Element>>
         where
+            Kind: InMemory,
             Self::Element: NoUninit + Send + Sync,
         {
             moves::repeat(self, axis, count, New)
@@ -235,6 +242,7 @@ macro_rules! methods {
         /// [`repeat`](Self::repeat) into an output.
         fn repeat_into<O>(&self, axis: impl Axis, count: usize, output: O) -> Result<O::Done>
         where
+            Kind: InMemory,
             Self::Element: NoUninit + Send + Sync,
             O: Output<Self::Element, Sink: Sync>,
         {
@@ -245,6 +253,7 @@ macro_rules! methods {
         /// axes line up from the end, and the fewer get ones in front.
         fn tile(&self, counts: impl AsRef<[usize]>) -> Result<Tensor<Self::Element>>
         where
+            Kind: InMemory,
             Self::Element: NoUninit + Send + Sync,
         {
             moves::tile(self, counts.as_ref(), New)
@@ -253,6 +262,7 @@ macro_rules! methods {
         /// [`tile`](Self::tile) into an output.
         fn tile_into<O>(&self, counts: impl AsRef<[usize]>, output: O) -> Result<O::Done>
         where
+            Kind: InMemory,
             Self::Element: NoUninit + Send + Sync,
             O: Output<Self::Element, Sink: Sync>,
         {
@@ -276,7 +286,7 @@ macro_rules! methods {
             corner: impl AsRef<[usize]>,
         ) -> Result<()>
         where
-            Self: InputMut<Element: NoUninit + Send>,
+            Self: InputMut<Kind, Element: NoUninit + Send>,
         {
             moves::copy_within(self.target(), ranges.as_ref(), corner.as_ref())
         }
@@ -298,6 +308,7 @@ macro_rules! methods {
             mode: PadMode<Self::Element>,
         ) -> Result<Tensor<Self::Element>>
         where
+            Kind: InMemory,
             Self::Element: NoUninit + Send + Sync,
         {
             moves::pad(self, widths.as_ref(), mode, New)
@@ -311,6 +322,7 @@ macro_rules! methods {
             output: O,
         ) -> Result<O::Done>
         where
+            Kind: InMemory,
             Self::Element: NoUninit + Send + Sync,
             O: Output<Self::Element, Sink: Sync>,
         {

@@ -22,6 +22,7 @@ macro_rules! select_methods {
             mask: impl ViewOrList<Element = bool>,
         ) -> Result<Tensor<Self::Element>>
         where
+            Kind: InMemory,
             Self::Element: NoUninit + Send + Sync,
         {
             moves::compress(self, axis, &mask.listed(), New)
@@ -35,6 +36,7 @@ macro_rules! select_methods {
             output: O,
         ) -> Result<O::Done>
         where
+            Kind: InMemory,
             Self::Element: NoUninit + Send + Sync,
             O: Output<Self::Element, Sink: Sync>,
         {
@@ -47,6 +49,7 @@ macro_rules! select_methods {
         /// Unless the elements are row-major `bool`s, it takes a byte of scratch for each.
         fn nonzero(&self) -> Result<Tensor<usize>>
         where
+            Kind: InMemory,
             Self::Element: Numeric,
         {
             moves::nonzero(self, New)
@@ -56,6 +59,7 @@ macro_rules! select_methods {
         /// [`count_nonzero`](Self::count_nonzero) tells how many rows it needs.
         fn nonzero_into<O: NumberOutput<Number: Integer>>(&self, output: O) -> Result<O::Done>
         where
+            Kind: InMemory,
             Self::Element: Numeric,
         {
             moves::nonzero(self, Given(output))
@@ -80,6 +84,7 @@ macro_rules! select_methods {
             points: impl ViewOrList<Element: Integer>,
         ) -> Result<Tensor<Self::Element>>
         where
+            Kind: InMemory,
             Self::Element: NoUninit + Send + Sync,
         {
             moves::take_points(self, &points.listed(), New)
@@ -92,6 +97,7 @@ macro_rules! select_methods {
             output: O,
         ) -> Result<O::Done>
         where
+            Kind: InMemory,
             Self::Element: NoUninit + Send + Sync,
             O: Output<Self::Element, Sink: Sync>,
         {
@@ -117,7 +123,7 @@ macro_rules! select_methods {
             combine: impl Combine<Self::Element>,
         ) -> Result<()>
         where
-            Self: InputMut<Element: NoUninit + Send + Sync>,
+            Self: InputMut<Kind, Element: NoUninit + Send + Sync>,
         {
             moves::scatter_points(self.target(), &points.listed(), &values.listed(), &combine)
         }

@@ -44,7 +44,7 @@ macro_rules! methods {
             axes: impl IntoAxes,
         ) -> Result<()>
         where
-            Self: InputMut<Element: Float>,
+            Self: InputMut<Kind, Element: Float>,
         {
             normalize::normalize_in_place(self.target(), &operation, axes)
         }
@@ -91,7 +91,7 @@ macro_rules! methods {
 
         /// The logarithm of the sum of the exponentials over `axes`, with no overflow on the way.
         /// That of no values is -inf.
-        fn logsumexp(&self, axes: impl ReduceAxes) -> Result<Tensor<RealOf<Self>>>
+        fn logsumexp(&self, axes: impl ReduceAxes) -> Result<Tensor<RealOf<Self::Element>>>
         where
             Self::Element: Float,
         {

@@ -10,4 +10,5 @@ mod tuning;
 
 pub use api::{Float, Normalization};
 pub(crate) use methods::methods;
+pub use ops::Weights;
 pub(crate) use run::entry::{log_sum_exp, normalize, normalize_in_place};

@@ -38,10 +38,11 @@ pub(crate) struct NormalizeRoute {
 
 impl NormalizeRoute {
     /// The input is not empty. `widths` are of its elements, and of the numbers that they become.
-    /// The output has its shape, unless the kernel `reduces`.
+    /// The output has its shape, unless the kernel `reduces`. Lanes that have gains or biases of their own
+    /// lie along rows.
     pub fn new(
         input: &Layout,
-        axes: Axes,
+        (axes, has_own_weights): (Axes, bool),
         (output, reduces): (&Layout, bool),
         widths: [usize; 2],
         machine: Machine,
@@ -51,10 +52,12 @@ impl NormalizeRoute {
         let (len, run, slots) = (lane.len(), lane.inner(), LINE / widths[1]);
         let is_nearest = is_nearer(run.strides[0], kept.inner().strides[0])
             || kept.len() < NORMALIZED_ACROSS_LANES;
-        let along = is_nearest && is_along(kept.len(), len, widths[1]);
+        let along = has_own_weights || (is_nearest && is_along(kept.len(), len, widths[1]));
         let lane_bytes = len.saturating_mul(widths[1]);
         let most = (SHEET_BYTES / lane_bytes).max(1);
         let bounds = match along {
+            // Strided lanes come a line's worth at a time.
+            true if !is_nearest => [most.max(slots.min(TALL_SHEET_BYTES / lane_bytes)); 2],
             true => [most; 2],
             false if is_nearest => [most.next_multiple_of(slots); 2],
             false => {

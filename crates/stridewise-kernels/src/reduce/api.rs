@@ -17,14 +17,14 @@ use crate::engine::{
 use crate::error::Result;
 
 #[inline(always)]
-pub(crate) fn reduce<I: Input, V, D: Target<V, Sink: Sync>, A: ReduceAxes>(
+pub(crate) fn reduce<K, I: Input<K>, V, D: Target<V, Sink: Sync>, A: ReduceAxes>(
     input: &I,
     operation: &impl ReductionInto<I::Element, V>,
     axes: A,
     target: D,
 ) -> Result<Done<D, V>> {
     let room = &mut None;
-    let source = input.erased(room);
+    let source = input.source(room);
     let choice = axes.choose(source.layout.rank())?;
     entry::run::<A, _, _, _, _>(Call::new(source, &choice), operation, target)
 }

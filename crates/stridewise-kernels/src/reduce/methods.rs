@@ -34,7 +34,7 @@ macro_rules! methods {
         where
             R: Reduction<Self::Element> + ReductionInto<Self::Element, R::Result>,
         {
-            reduce::reduce::<_, R::Result, _, _>(self, &operation, axes, New)
+            reduce::reduce::<_, _, R::Result, _, _>(self, &operation, axes, New)
         }
 
         /// [`reduce`](Self::reduce) into an output. A transform on it sees only finished results.
@@ -63,7 +63,7 @@ macro_rules! methods {
 
         /// [`reduce_all`](Self::reduce_all) by [`ops::Sum`].
         #[inline]
-        fn sum_all(&self) -> Result<SumOf<Self>>
+        fn sum_all(&self) -> Result<SumOf<Self::Element>>
         where
             Self::Element: Numeric,
         {
@@ -71,13 +71,13 @@ macro_rules! methods {
         }
 
         reduce::reductions! {
-            sum, sum_into(): Sum of Numeric => SumOf<Self>, into Number;
-            product, product_into(): Product of Number => SumOf<Self>, into Number;
-            mean, mean_into(): Mean of Numeric => RealOf<Self>, into Number;
-            variance, variance_into(ddof): Variance of Number => RealOf<Self>, into Number;
-            std_dev, std_dev_into(ddof): StdDev of Number => RealOf<Self>, into Number;
-            norm1, norm1_into(): Norm1 of Number => RealOf<Self>, into Number;
-            norm2, norm2_into(): Norm2 of Number => RealOf<Self>, into Number;
+            sum, sum_into(): Sum of Numeric => SumOf<Self::Element>, into Number;
+            product, product_into(): Product of Number => SumOf<Self::Element>, into Number;
+            mean, mean_into(): Mean of Numeric => RealOf<Self::Element>, into Number;
+            variance, variance_into(ddof): Variance of Number => RealOf<Self::Element>, into Number;
+            std_dev, std_dev_into(ddof): StdDev of Number => RealOf<Self::Element>, into Number;
+            norm1, norm1_into(): Norm1 of Number => RealOf<Self::Element>, into Number;
+            norm2, norm2_into(): Norm2 of Number => RealOf<Self::Element>, into Number;
             min, min_into(): Min of Number => Self::Element, into Number;
             max, max_into(): Max of Number => Self::Element, into Number;
             argmin, argmin_into(): ArgMin of Number => usize, into Integer;
@@ -92,13 +92,13 @@ macro_rules! methods {
             &self,
             axes: impl ReduceAxes,
             ddof: usize,
-        ) -> Result<(Tensor<RealOf<Self>>, Tensor<RealOf<Self>>)>
+        ) -> Result<(Tensor<RealOf<Self::Element>>, Tensor<RealOf<Self::Element>>)>
         where
             Self::Element: Number,
         {
             let pairs = self.reduce(ops::MeanVariance { ddof }, axes)?;
-            let half = |pick: fn(&(_, _)) -> RealOf<Self>| {
-                let sink = Target::<RealOf<Self>>::sink(New, pairs.shape())?;
+            let half = |pick: fn(&(_, _)) -> RealOf<Self::Element>| {
+                let sink = Target::<RealOf<Self::Element>>::sink(New, pairs.shape())?;
                 Result::<_>::Ok(sink.fill_from(pairs.as_slice().iter().map(pick))?)
             };
             Ok((half(|pair| pair.0)?, half(|pair| pair.1)?))

@@ -52,7 +52,7 @@ impl<T: NoUninit + Send + Sync, C: Fn(T, T) -> T + Sync> Scan<T> for Accumulate<
 impl<T: NoUninit + Send + Sync, C: Fn(T, T) -> T + Sync> ScanInto<T, T> for Accumulate<T, C> {}
 
 #[inline(always)]
-pub(crate) fn scan<I: Input, V, D: Target<V, Sink: Sync>>(
+pub(crate) fn scan<K, I: Input<K>, V, D: Target<V, Sink: Sync>>(
     input: &I,
     operation: &impl ScanInto<I::Element, V>,
     axis: impl Axis,
@@ -60,7 +60,7 @@ pub(crate) fn scan<I: Input, V, D: Target<V, Sink: Sync>>(
     target: D,
 ) -> Result<Done<D, V>> {
     let room = &mut None;
-    let source = input.erased(room);
+    let source = input.source(room);
     let request = (axis.resolve(source.layout.rank())?, mode);
     entry::run(Call::new(source, &request), operation, target)
 }

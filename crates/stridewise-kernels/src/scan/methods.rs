@@ -13,7 +13,7 @@ macro_rules! methods {
             Self::Element: NoUninit + Sync,
             S: Scan<Self::Element> + ScanInto<Self::Element, S::Result>,
         {
-            scan::scan::<_, S::Result, _>(self, &operation, axis, mode, New)
+            scan::scan::<_, _, S::Result, _>(self, &operation, axis, mode, New)
         }
 
         /// [`scan`](Self::scan) into an output of the same shape.
@@ -31,7 +31,7 @@ macro_rules! methods {
         }
 
         /// The inclusive [`scan`](Self::scan) by [`ops::Sum`].
-        fn cumsum(&self, axis: impl Axis) -> Result<Tensor<SumOf<Self>>>
+        fn cumsum(&self, axis: impl Axis) -> Result<Tensor<SumOf<Self::Element>>>
         where
             Self::Element: Number,
         {

@@ -12,8 +12,8 @@ use stridewise_layout::{Axes, Layout};
 use super::tuning::{CARRY_BYTES, SCAN_TILE_LEN};
 use crate::engine::tuning::BATCH_BYTES;
 use crate::engine::{
-    AxisOrder, Batches, Footprint, LINE, MOST_SEGMENTS, Machine, Mover, Packing, Placement, Route,
-    SEGMENT_BYTES, Steps, is_nearer,
+    AxisOrder, Batches, Footprint, LINE, LaneOrder, MOST_SEGMENTS, Machine, Mover, Packing,
+    Placement, Route, SEGMENT_BYTES, Steps, is_nearer,
 };
 use crate::error::Result;
 
@@ -75,7 +75,11 @@ impl Route for ScanRoute {
         Ok(match DenseBlocks::of(input, axis, mode, output, width) {
             Some(blocks) => ScanRoute::Blocks(blocks),
             None => ScanRoute::Tiled(Box::new(TiledScan::new(
-                input, axis, mode, output, width, machine,
+                input,
+                (axis, mode),
+                output,
+                width,
+                (machine, false),
             ))),
         })
     }
@@ -99,6 +103,7 @@ pub(crate) struct TiledScan {
     pub width: usize,
     pub machine: Machine,
     pub batches: Batches,
+    pub lane: (Axes, LaneOrder),
     pub placement: Placement,
     /// The elements that are scanned, from `start`: the input's, and then the output's. An
     /// exclusive scan leaves out the last, and writes each result one place on.
@@ -109,7 +114,7 @@ pub(crate) struct TiledScan {
     /// row, and otherwise with one lane in each slot of a vector.
     pub tile_len: usize,
     pub packing: Packing,
-    /// Brings tiles into scratch, unless they are read where they lie.
+    /// Brings tiles into scratch, unless they are read where they lie or are computed.
     pub mover: Option<Mover>,
     pub footprint: Option<Footprint>,
     /// Pieces of the axis that are scanned apart and then offset, so that threads have something
@@ -156,18 +161,20 @@ impl DenseBlocks {
 impl TiledScan {
     pub fn new(
         input: &Layout,
-        axis: usize,
-        mode: ScanMode,
+        (axis, mode): (usize, ScanMode),
         output: &Layout,
         width: usize,
-        machine: Machine,
+        (machine, is_formula): (Machine, bool),
     ) -> TiledScan {
+        let is_reversed = matches!(mode, ScanMode::ReverseInclusive | ScanMode::ReverseExclusive);
+        let order = if is_reversed { LaneOrder::Backwards } else { LaneOrder::Forwards };
+        let lane = (Axes::new(axis, input.rank()).expect("it was resolved"), order);
         let extent = input.shape()[axis];
         let is_used = extent > 1;
         let mut strides =
             [input, output].map(|layout| if is_used { layout.strides()[axis] } else { 0 });
         let mut start = [0; 2];
-        if matches!(mode, ScanMode::ReverseInclusive | ScanMode::ReverseExclusive) {
+        if is_reversed {
             (start, strides) = (
                 stepped(start, strides, extent.saturating_sub(1)),
                 strides.map(isize::wrapping_neg),
@@ -219,9 +226,11 @@ impl TiledScan {
         let tile_len = if along && len <= fitting { len } else { tile_len };
         let packing = if along { Packing::Lanes(tile_len) } else { Packing::Rows(batches.lanes) };
         let step = strides[0].wrapping_mul(width as isize);
-        let is_far = machine.prefetches(input.len().saturating_mul(2).saturating_mul(size));
+        let is_far =
+            !is_formula && machine.prefetches(input.len().saturating_mul(2).saturating_mul(size));
         TiledScan {
-            mover: (!direct)
+            lane,
+            mover: (!direct && !is_formula)
                 .then(|| packing.gather(&batches, Steps::even(step), tile_len, width, machine)),
             footprint: is_far
                 .then(|| batches.footprint(&[(tile_len, step)], width, width))

@@ -70,9 +70,9 @@ macro_rules! methods {
         /// [`sort`](Self::sort) where the elements lie.
         fn sort_in_place(&mut self, axis: impl Axis, order: SortOrder) -> Result<()>
         where
-            Self: InputMut<Element: Number>,
+            Self: InputMut<Kind, Element: Number>,
         {
-            let along = Along::Axis(axis.resolve(self.erased(&mut None).layout.rank())?);
+            let along = Along::Axis(axis.resolve(self.source(&mut None).layout.rank())?);
             sort::sort_in_place(self.target(), along, order)
         }
 
@@ -85,9 +85,9 @@ macro_rules! methods {
             mut values: impl AsViewMut<Element: NoUninit + Send + Sync>,
         ) -> Result<()>
         where
-            Self: InputMut<Element: Number>,
+            Self: InputMut<Kind, Element: Number>,
         {
-            let along = Along::Axis(axis.resolve(self.erased(&mut None).layout.rank())?);
+            let along = Along::Axis(axis.resolve(self.source(&mut None).layout.rank())?);
             sort::sort_with_values(self.target(), along, order, values.as_view_mut())
         }
 
@@ -148,7 +148,7 @@ macro_rules! methods {
         }
 
         /// The [`quantile`](Self::quantile) 0.5.
-        fn median(&self, axes: impl ReduceAxes) -> Result<Tensor<RealOf<Self>>>
+        fn median(&self, axes: impl ReduceAxes) -> Result<Tensor<RealOf<Self::Element>>>
         where
             Self::Element: Number,
         {
@@ -174,7 +174,7 @@ macro_rules! methods {
         /// assert_eq!(filtered.as_slice(), [5.0, 4.0]);
         /// # Ok::<(), stridewise_kernels::KernelError>(())
         /// ```
-        fn quantile(&self, axes: impl ReduceAxes, q: f64) -> Result<Tensor<RealOf<Self>>>
+        fn quantile(&self, axes: impl ReduceAxes, q: f64) -> Result<Tensor<RealOf<Self::Element>>>
         where
             Self::Element: Number,
         {
@@ -199,7 +199,7 @@ macro_rules! methods {
             &self,
             axes: impl ReduceAxes,
             qs: impl AsRef<[f64]>,
-        ) -> Result<Tensor<RealOf<Self>>>
+        ) -> Result<Tensor<RealOf<Self::Element>>>
         where
             Self::Element: Number,
         {

@@ -143,10 +143,6 @@ impl SortLanes {
         };
         // The network pays for whole vectors of lanes.
         let filled = 4 * lanes.min(vector_bytes) * word_bytes.min(8) >= 3 * vector_bytes;
-        let chunk = match goal {
-            Goal::First(k) => FILTER_CHUNKS.into_iter().rfind(|chunk| len / chunk / chunk * 8 >= k),
-            _ => None,
-        };
         // Twice as many slots as are kept let few others pass.
         if let Goal::First(k @ 1..) = goal
             && let slots = k.saturating_mul(2).div_ceil(SIEVE_SLOTS).saturating_mul(SIEVE_SLOTS)
@@ -155,12 +151,12 @@ impl SortLanes {
         {
             return Strategy::Sieve(slots);
         }
-        match chunk {
+        match goal {
             _ if has_room && word_bytes <= 8 && (len <= BLOCK || (len <= longest && filled)) => {
                 Strategy::Network
             }
-            Some(chunk) => Strategy::Filter(chunk),
-            None => Strategy::Quick,
+            Goal::First(k) => strategy_for_first(k, len),
+            _ => Strategy::Quick,
         }
     }
 
@@ -213,6 +209,12 @@ impl SortLanes {
             None => Gather::new(&route.batches, (len, step), packing, width, machine),
         }
     }
+}
+
+/// How the first `k` of one lane of at least `len` are found.
+pub(crate) fn strategy_for_first(k: usize, len: usize) -> Strategy {
+    let chunk = FILTER_CHUNKS.into_iter().rfind(|chunk| len / chunk / chunk * 8 >= k);
+    chunk.map_or(Strategy::Quick, Strategy::Filter)
 }
 
 impl SortRoute {

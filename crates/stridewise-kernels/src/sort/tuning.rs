@@ -5,3 +5,6 @@ pub(crate) const FILTER_CHUNKS: [usize; 2] = [16, 128];
 
 /// Top-k's sieve has a multiple of this many slots: a few vectors.
 pub(crate) const SIEVE_SLOTS: usize = 32;
+
+/// The piece of a formula's lane that a top-k computes at a time, or up to twice this. It stays in L2.
+pub(crate) const ROUND_BYTES: usize = 128 << 10;

@@ -1,12 +1,12 @@
 //! Adaptors that run a closure for each value and leave the positions alone.
 
-use core::{fmt, marker::PhantomData, slice};
+use core::{fmt, marker::PhantomData};
 
 use stridewise_layout::Layout;
 
 use crate::{
     Result,
-    sink::{Duplicate, Readable, Sink, Store, put_each, sealed::Sealed},
+    sink::{Duplicate, Readable, Runs, Sink, Store, put_each, sealed::Sealed},
 };
 
 /// What the two adaptors have in common.
@@ -98,24 +98,20 @@ impl<S: Sink, F: Fn(X) -> S::Value, X> Sink for Transform<S, F, X> {
     }
 
     #[inline(always)]
-    unsafe fn put_run(
+    unsafe fn put_runs(
         &self,
         store: &mut impl Store,
-        first: isize,
-        step: isize,
-        len: usize,
-        mut value: impl FnMut(usize) -> X,
+        runs: Runs,
+        mut value: impl FnMut(usize, usize) -> X,
     ) {
         let transform = &self.closure;
         // SAFETY: the caller's duty; the layout is the inner one.
         unsafe {
-            self.inner.put_run(
+            self.inner.put_runs(
                 store,
-                first,
-                step,
-                len,
+                runs,
                 #[inline(always)]
-                move |index| transform(value(index)),
+                move |run, index| transform(value(run, index)),
             )
         }
     }
@@ -136,25 +132,24 @@ impl<S: Readable, F: Fn(&mut S::Value, X), X> Sink for Update<S, F, X> {
     }
 
     #[inline(always)]
-    unsafe fn put_run(
+    unsafe fn put_runs(
         &self,
         store: &mut impl Store,
-        first: isize,
-        step: isize,
-        len: usize,
-        mut value: impl FnMut(usize) -> X,
+        runs: Runs,
+        mut value: impl FnMut(usize, usize) -> X,
     ) {
-        if step != 1 || len == 0 {
-            // SAFETY: the caller's duty.
-            return unsafe { put_each(self, first, step, len, value) };
-        }
-        // SAFETY: the caller's duty covers `len` neighbouring places, which are initialised.
-        let stored = unsafe { slice::from_raw_parts_mut(self.inner.stored(first), len) };
         let update = &self.closure;
-        store.visit(
-            stored,
-            #[inline(always)]
-            move |index, stored| update(stored, value(index)),
-        );
+        // SAFETY: the caller's duty covers these places, which are initialised.
+        unsafe {
+            if runs.step != 1 || runs.len == 0 {
+                return put_each(self, runs, value);
+            }
+            store.visit(
+                (self.inner.stored(runs.first), runs.pitch),
+                [runs.count, runs.len],
+                #[inline(always)]
+                move |run, index, stored| update(stored, value(run, index)),
+            );
+        }
     }
 }

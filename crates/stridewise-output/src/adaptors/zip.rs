@@ -4,8 +4,9 @@ use stridewise_layout::Layout;
 
 use crate::{
     Result,
+    blocks::{Block, Blocks},
     locate::Locator,
-    sink::{Duplicate, Sink, Store, sealed::Sealed},
+    sink::{Duplicate, Runs, Sink, Store, sealed::Sealed},
 };
 
 /// Takes pairs and sends each half to one output. Made by [`Output::zip`](crate::Output::zip).
@@ -82,18 +83,38 @@ impl<A: Sink, B: Sink> Sink for Zip<A, B> {
     }
 
     #[inline(always)]
-    unsafe fn put_run(
+    unsafe fn put_runs(
         &self,
-        _: &mut impl Store,
-        first: isize,
-        step: isize,
-        len: usize,
-        mut pair: impl FnMut(usize) -> Self::Value,
+        store: &mut impl Store,
+        runs: Runs,
+        mut pair: impl FnMut(usize, usize) -> Self::Value,
     ) {
+        if const { A::LENDS && B::LENDS }
+            && let Some(blocks) = Blocks::new([self.first.layout(), self.second.layout()], runs)
+        {
+            for Block { corner: [run, index], advance, size, offsets, pitches } in blocks {
+                let first = (self.first.lend().wrapping_offset(offsets[0]), pitches[0]);
+                let second = (self.second.lend().wrapping_offset(offsets[1]), pitches[1]);
+                let pair = &mut pair;
+                // SAFETY: the blocks cover the caller's positions once. Each sink has memory of its own,
+                // with nothing to drop.
+                unsafe {
+                    store.write_pairs(
+                        (first, second),
+                        size,
+                        #[inline(always)]
+                        move |row, at| pair(run + row * advance[0], index + row * advance[1] + at),
+                    )
+                };
+            }
+            return;
+        }
         let mut locators = self.locators;
-        for index in 0..len {
-            // SAFETY: the caller's duty.
-            unsafe { self.put_by(&mut locators, first + index as isize * step, pair(index)) };
+        for run in 0..runs.count {
+            for index in 0..runs.len {
+                // SAFETY: the caller's duty.
+                unsafe { self.put_by(&mut locators, runs.offset(run, index), pair(run, index)) };
+            }
         }
     }
 

@@ -266,6 +266,11 @@ pub enum MoveOp {
         others: Vec<Place>,
     },
     Pad(Padding),
+    Formula {
+        others: [Place; 1],
+        kernel: FormulaKernel,
+        axis: isize,
+    },
     SelectOfSix {
         others: [Place; 5],
     },
@@ -287,7 +292,7 @@ pub enum MoveOp {
 }
 
 impl MoveOp {
-    pub const NAMES: [&str; 25] = [
+    pub const NAMES: [&str; 26] = [
         "take",
         "take_along_axis",
         "take_points",
@@ -309,6 +314,7 @@ impl MoveOp {
         "concatenate",
         "stack",
         "pad",
+        "formula",
         "select_of_six",
         "take_bytes",
         "concatenate_bytes",
@@ -356,4 +362,13 @@ impl Rearrangement {
     pub fn sizes(&self) -> Vec<(&str, usize)> {
         self.sizes.iter().map(|(name, &size)| (&**name, size)).collect()
     }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FormulaKernel {
+    Argmax,
+    CountNonzero,
+    RunningMax,
+    Argsort,
 }

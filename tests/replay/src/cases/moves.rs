@@ -7,7 +7,7 @@ use stridewise::{
 
 use super::{
     Outcome, bytes,
-    format::{Case, Indices, Mode, MoveOp, Padding, Place, Scattering},
+    format::{Case, FormulaKernel, Indices, Mode, MoveOp, Padding, Place, Scattering},
     kernels::values,
     scalar::Scalar,
 };
@@ -107,6 +107,18 @@ pub fn apply<T: Number>(case: &Case, op: &MoveOp, mut buffer: Vec<T>) -> Outcome
         MoveOp::Concatenate { axis, others } => concatenate(*axis, &parts(&buffer, case, others)?)?,
         MoveOp::Stack { axis, others } => stack(*axis, &parts(&buffer, case, others)?)?,
         MoveOp::Pad(Padding { widths, mode }) => view.pad(widths, pad_mode(mode, Scalar::cast))?,
+        MoveOp::Formula { others, kernel, axis } => {
+            let two = parts(&buffer, case, others)?;
+            let greater = (&two[0], &two[1]).lazy(|(x, y)| if y > x { y } else { x })?;
+            return Ok(match kernel {
+                FormulaKernel::Argmax => values(greater.argmax(*axis)?),
+                FormulaKernel::CountNonzero => values(greater.count_nonzero(*axis)?),
+                FormulaKernel::RunningMax => {
+                    values(greater.scan(ops::Max, *axis, ScanMode::Inclusive)?)
+                }
+                FormulaKernel::Argsort => values(greater.argsort(*axis, SortOrder::Ascending)?),
+            });
+        }
         MoveOp::SelectOfSix { others } => {
             let six = parts(&buffer, case, others)?;
             (&six[0], &six[1], &six[2], &six[3], &six[4], &six[5]).map(|(a, b, c, d, e, f)| {

@@ -67,16 +67,26 @@ impl Isa {
         self.0
     }
 
-    /// Calls `work`. Not inlined, so that the slice is known to alias nothing.
+    /// Calls `work`. Not inlined, so that the slices are known to alias nothing.
     #[inline(never)]
-    pub fn on_slice<T>(self, places: &mut [T], work: impl FnOnce(&mut [T])) {
-        work(places);
+    pub fn on_slices<T, U>(
+        self,
+        first: &mut [T],
+        second: &mut [U],
+        work: impl FnOnce(&mut [T], &mut [U]),
+    ) {
+        work(first, second);
     }
 
     /// There is nothing narrower.
     #[inline(always)]
-    pub fn on_slice_narrower<T>(self, places: &mut [T], work: impl FnOnce(&mut [T])) {
-        self.on_slice(places, work);
+    pub fn on_slices_narrower<T, U>(
+        self,
+        first: &mut [T],
+        second: &mut [U],
+        work: impl FnOnce(&mut [T], &mut [U]),
+    ) {
+        self.on_slices(first, second, work);
     }
 }
 
@@ -91,6 +101,13 @@ impl<S: Simd> Vectors for S {
     #[inline(always)]
     fn wide(self) -> Narrow<S> {
         Narrow(self)
+    }
+
+    #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+    #[inline(always)]
+    fn widen_f16(self, bits: &[u16]) -> Option<fearless_simd::u8x32<S>> {
+        let floats = super::widen_eight(*bits.first_chunk().expect("there is a vector's worth"));
+        Some(self.load(bytemuck::cast_slice(&floats)))
     }
 
     /// An ordinary store. Only a plan that was made for another processor comes here.

@@ -66,6 +66,28 @@ impl Isa {
         unsafe { with_simd!(self, |simd| job.run(simd)) }
     }
 
+    /// [`on_slices`](Self::on_slices) for one.
+    #[inline(always)]
+    pub(crate) fn on_slice<T>(self, places: &mut [T], work: impl FnOnce(&mut [T])) {
+        self.on_slices::<T, ()>(
+            places,
+            &mut [],
+            #[inline(always)]
+            move |places, _| work(places),
+        );
+    }
+
+    /// [`on_slices_narrower`](Self::on_slices_narrower) for one.
+    #[inline(always)]
+    pub(crate) fn on_slice_narrower<T>(self, places: &mut [T], work: impl FnOnce(&mut [T])) {
+        self.on_slices_narrower::<T, ()>(
+            places,
+            &mut [],
+            #[inline(always)]
+            move |places, _| work(places),
+        );
+    }
+
     /// Calls `visit` on each place in a loop compiled for this instruction set.
     #[inline(always)]
     pub(crate) fn visit<T>(self, places: &mut [T], mut visit: impl FnMut(usize, &mut T)) {
@@ -82,4 +104,47 @@ impl Isa {
             },
         );
     }
+
+    /// The same for `size[0]` runs of `size[1]` places, which start `pitch` apart in both
+    /// slices. `visit` is also given the run and the index.
+    ///
+    /// # Safety
+    /// Both slices hold all the runs.
+    #[inline(always)]
+    pub(crate) unsafe fn visit_runs<T, U>(
+        self,
+        (first, second): (&mut [T], &mut [U]),
+        pitch: usize,
+        [runs, len]: [usize; 2],
+        mut visit: impl FnMut(usize, usize, &mut T, &mut U),
+    ) {
+        self.on_slices(
+            first,
+            second,
+            #[inline(always)]
+            move |first, second| {
+                for run in 0..runs {
+                    for index in 0..len {
+                        let at = run.wrapping_mul(pitch).wrapping_add(index);
+                        // SAFETY: the caller's duty.
+                        unsafe {
+                            visit(
+                                run,
+                                index,
+                                &mut *first.as_mut_ptr().add(at),
+                                &mut *second.as_mut_ptr().add(at),
+                            )
+                        };
+                    }
+                }
+            },
+        );
+    }
+}
+
+/// A second slice for [`Isa::visit_runs`], where there is only one.
+#[inline(always)]
+pub(crate) fn no_places<'p>() -> &'p mut [()] {
+    // SAFETY: they take no memory.
+    unsafe { std::slice::from_raw_parts_mut(std::ptr::dangling_mut(), usize::MAX) }
 }

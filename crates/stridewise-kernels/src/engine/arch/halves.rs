@@ -64,8 +64,39 @@ impl Isa {
     }
 }
 
+#[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+impl Isa {
+    /// Fills the front of `floats` from as many `f16`s, and says how far it got.
+    ///
+    /// # Safety
+    /// There is an `f16` for each float, at any alignment.
+    pub(crate) unsafe fn widen_f16(
+        self,
+        halves: *const u16,
+        floats: &mut [MaybeUninit<f32>],
+    ) -> usize {
+        let groups = floats.as_chunks_mut::<8>().0;
+        for (at, group) in groups.iter_mut().enumerate() {
+            // SAFETY: the caller vouches for eight `f16`s.
+            let halves = unsafe { super::unaligned::read(halves.add(8 * at).cast()) };
+            *group = super::widen_eight(halves).map(MaybeUninit::new);
+        }
+        8 * groups.len()
+    }
+
+    /// Rounds the front of `floats` to nearest even, and says how far it got.
+    pub(crate) fn narrow_f16(self, floats: &[f32], halves: &mut [MaybeUninit<u16>]) -> usize {
+        let pairs = halves.as_chunks_mut::<8>().0.iter_mut().zip(floats.as_chunks::<8>().0);
+        let done = 8 * pairs.len();
+        pairs.for_each(|(halves, &floats)| {
+            *halves = super::narrow_eight(floats).map(MaybeUninit::new)
+        });
+        done
+    }
+}
+
 /// The callers' own loops do it all.
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(not(any(target_arch = "x86_64", all(target_arch = "aarch64", target_feature = "neon"))))]
 impl Isa {
     /// # Safety
     /// There are no duties here.

@@ -28,7 +28,7 @@ pub(crate) use aarch64::*;
 pub(crate) use baseline::*;
 pub(crate) use blocks::{Blocks, Narrow};
 pub(crate) use caches::cache_bytes;
-pub(crate) use dispatch::{Job, in_own_frame, prefetch_ahead, prefetch_bytes};
+pub(crate) use dispatch::{Job, in_own_frame, no_places, prefetch_ahead, prefetch_bytes};
 #[cfg(feature = "rayon")]
 pub(crate) use forks::fork_depth;
 pub use level::SimdLevel;

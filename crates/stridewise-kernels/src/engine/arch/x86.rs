@@ -88,40 +88,50 @@ impl Isa {
     }
 
     /// Calls `work`, compiled for this instruction set if it is marked `#[inline(always)]`.
-    // Not through `vectorize`: only as a parameter of the outermost function does the slice tell
-    // the compiler that its stores cannot change what `work` has captured.
+    // Not through `vectorize`: only as parameters of the outermost function do the slices tell
+    // the compiler that their stores cannot change what `work` has captured.
     #[inline(always)]
-    pub fn on_slice<T>(self, places: &mut [T], work: impl FnOnce(&mut [T])) {
+    pub fn on_slices<T, U>(
+        self,
+        first: &mut [T],
+        second: &mut [U],
+        work: impl FnOnce(&mut [T], &mut [U]),
+    ) {
         /// # Safety
         /// The processor has these features.
         #[target_feature(enable = "avx512bw,avx512dq,avx512vl,bmi1,bmi2,lzcnt,movbe,popcnt")]
-        fn avx512<T>(places: &mut [T], work: impl FnOnce(&mut [T])) {
-            work(places);
+        fn avx512<T, U>(first: &mut [T], second: &mut [U], work: impl FnOnce(&mut [T], &mut [U])) {
+            work(first, second);
         }
         match self {
             // SAFETY: the token proves Ice Lake's features, which include these.
-            Isa::Avx512(..) => unsafe { avx512(places, work) },
-            _ => self.on_slice_narrower(places, work),
+            Isa::Avx512(..) => unsafe { avx512(first, second, work) },
+            _ => self.on_slices_narrower(first, second, work),
         }
     }
 
-    /// Like [`on_slice`](Self::on_slice), for work to which AVX-512 would add only code.
+    /// Like [`on_slices`](Self::on_slices), for work to which AVX-512 would add only code.
     #[inline(always)]
-    pub fn on_slice_narrower<T>(self, places: &mut [T], work: impl FnOnce(&mut [T])) {
+    pub fn on_slices_narrower<T, U>(
+        self,
+        first: &mut [T],
+        second: &mut [U],
+        work: impl FnOnce(&mut [T], &mut [U]),
+    ) {
         #[inline(never)]
-        fn sse2<T>(places: &mut [T], work: impl FnOnce(&mut [T])) {
-            work(places);
+        fn sse2<T, U>(first: &mut [T], second: &mut [U], work: impl FnOnce(&mut [T], &mut [U])) {
+            work(first, second);
         }
         /// # Safety
         /// The processor has these features.
         #[target_feature(enable = "avx2,bmi1,bmi2,f16c,fma,lzcnt,movbe,popcnt")]
-        fn avx2<T>(places: &mut [T], work: impl FnOnce(&mut [T])) {
-            work(places);
+        fn avx2<T, U>(first: &mut [T], second: &mut [U], work: impl FnOnce(&mut [T], &mut [U])) {
+            work(first, second);
         }
         match self {
-            Isa::Sse2(_) => sse2(places, work),
+            Isa::Sse2(_) => sse2(first, second, work),
             // SAFETY: either token proves x86-64-v3, which has these features.
-            Isa::Avx2(_) | Isa::Avx512(..) => unsafe { avx2(places, work) },
+            Isa::Avx2(_) | Isa::Avx512(..) => unsafe { avx2(first, second, work) },
         }
     }
 }

@@ -46,6 +46,11 @@ impl AxisOrder {
         AxisOrder::of(input, along.complement(input.rank()))
     }
 
+    /// Slowest first.
+    pub fn axes(&self) -> impl Iterator<Item = usize> {
+        self.axes.iter().map(|&(axis, _)| axis.into())
+    }
+
     /// Parts the axes before the fastest ones that have `len` positions between them.
     pub fn split(&self, shape: &[usize], len: usize) -> [AxisOrder; 2] {
         let (mut at, mut inside) = (self.axes.len(), 1);
@@ -187,4 +192,13 @@ impl Batches {
     pub fn spanned(&self, width: usize) -> PerAxis<(usize, isize)> {
         self.loops(width).collect()
     }
+}
+
+/// The order in which a driver counts the values of a lane.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum LaneOrder {
+    /// As the source's layout has them in memory.
+    Memory,
+    Forwards,
+    Backwards,
 }

@@ -23,7 +23,7 @@ pub(crate) struct LaneRoute {
     /// The length of the input's lanes, and then of the output's.
     pub lens: [usize; 2],
     pub packings: [Packing; 2],
-    /// Brings the lanes into scratch, unless they are contiguous.
+    /// Brings the lanes into scratch, unless they are contiguous in memory.
     pub gather: Option<Gather>,
 }
 
@@ -33,7 +33,7 @@ impl LaneRoute {
         axis: usize,
         output: &Layout,
         widths: [usize; 2],
-        machine: Machine,
+        (machine, is_formula): (Machine, bool),
     ) -> Self {
         let order = AxisOrder::across(input, axis);
         let ((read, from), (written, to)) = (lane_of(input, axis), lane_of(output, axis));
@@ -51,7 +51,7 @@ impl LaneRoute {
             [lane_pitch(read, widths[0]), lane_pitch(written, widths[1])].map(Packing::Lanes);
 
         LaneRoute {
-            gather: (from != 1)
+            gather: (from != 1 || is_formula)
                 .then(|| Gather::new(&batches, (read, from), packings[0], widths[0], machine)),
             placement: Placement { lanes: order.nest(output, Axes::NONE), step: to },
             lens: [read, written],
@@ -98,6 +98,6 @@ impl Route for LaneRoute {
         width: usize,
         machine: Machine,
     ) -> Result<Self> {
-        Ok(LaneRoute::new(input, request.axis, output, [width; 2], machine))
+        Ok(LaneRoute::new(input, request.axis, output, [width; 2], (machine, false)))
     }
 }

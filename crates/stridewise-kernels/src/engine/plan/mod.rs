@@ -7,6 +7,7 @@ pub(crate) mod batches;
 mod caches;
 pub(crate) mod checks;
 pub(crate) mod footprint;
+pub(crate) mod guide;
 pub(crate) mod lanes;
 pub(crate) mod map;
 pub(crate) mod placement;

@@ -1,11 +1,14 @@
 //! The loops of an element-wise kernel, and which are too small to plan. Operand 0 is the output.
 
+use std::ops::Range;
+
 use stridewise_index::{Loop, LoopNest};
-use stridewise_layout::Layout;
+use stridewise_layout::{Layout, Shape};
 
 use crate::engine::arch::LINE;
 use crate::engine::machine::Machine;
-use crate::engine::tuning::{CACHED_BYTES, SMALL_LEN, TINY_LEN};
+use crate::engine::tuning::{CACHED_BYTES, JOINED_LEN, LONG_ROW_LEN, SMALL_LEN, TINY_LEN};
+use crate::error::Result;
 
 pub(crate) const MOST_INPUTS: usize = 6;
 
@@ -34,6 +37,18 @@ impl<'s> Strided<'s> {
 pub(crate) fn broadcasts(from: &[usize], to: &[usize]) -> bool {
     from.len() <= to.len()
         && from.iter().rev().zip(to.iter().rev()).all(|(&from, &to)| from == to || from == 1)
+}
+
+/// The shape that some broadcast to. It is usually one of them, and is otherwise left in `room`.
+#[inline]
+pub(crate) fn common_shape<'s>(
+    shapes: impl Iterator<Item = &'s [usize]> + Clone,
+    room: &'s mut Option<Shape>,
+) -> Result<&'s [usize]> {
+    match shapes.clone().find(|whole| shapes.clone().all(|shape| broadcasts(shape, whole))) {
+        Some(whole) => Ok(whole),
+        None => Ok(room.insert(Shape::common(shapes)?)),
+    }
 }
 
 /// The loop over the output's axis that has `inside` axes after it. Absent operands copy the output,
@@ -82,6 +97,61 @@ impl Plane {
             plane.axes += 1;
         }
         plane
+    }
+
+    /// The two innermost loops of a nest.
+    #[inline]
+    pub fn innermost(nest: &LoopNest<OPERANDS>) -> Plane {
+        let rows = nest.loops().iter().rev().nth(1).copied().unwrap_or(Loop::ONCE);
+        Plane { rows, columns: nest.inner(), axes: 0 }
+    }
+
+    /// Calls `visit` with planes that cover some positions of a nest in order, and with the first
+    /// position of each and its offsets.
+    #[inline]
+    pub fn for_each_in(
+        nest: &LoopNest<OPERANDS>,
+        positions: Range<usize>,
+        mut visit: impl FnMut(Plane, usize, [isize; OPERANDS]),
+    ) {
+        let (whole, mut position) = (Plane::innermost(nest), positions.start);
+        while position < positions.end {
+            let (mut plane, len, left) = (whole, whole.columns.extent, positions.end - position);
+            let (row, column) =
+                if position < len { (0, position) } else { (position / len, position % len) };
+            plane.columns.extent = left.min(len - column);
+            plane.rows.extent = match plane.columns.extent == len && left > len {
+                true => (left / len).min(whole.rows.extent - row % whole.rows.extent),
+                false => 1,
+            };
+            visit(plane, position, nest.offsets_at(position).expect("the position is the nest's"));
+            position += plane.rows.extent * plane.columns.extent;
+        }
+    }
+
+    /// Whether the output's rows follow each other, and the inputs' do too or else are all one row.
+    #[inline(always)]
+    pub fn only_repeats_rows(&self, inputs: usize) -> bool {
+        let Plane { rows, columns, .. } = self;
+        let follows =
+            |at: usize| columns.strides[at] == 1 && rows.strides[at] == columns.extent as isize;
+        follows(0) && (1..=inputs).all(|at| follows(at) || rows.strides[at] == 0)
+    }
+
+    /// Whether a row loop should be given several rows as one run.
+    #[inline(always)]
+    pub fn joins_rows(&self, inputs: usize) -> bool {
+        let (Plane { rows, columns, .. }, len) = (self, self.columns.extent);
+        match len < LONG_ROW_LEN {
+            true => {
+                rows.extent > 1 && rows.strides[0] == columns.strides[0].wrapping_mul(len as isize)
+            }
+            false => {
+                len <= JOINED_LEN / 2
+                    && rows.extent * len >= 8 * JOINED_LEN
+                    && self.only_repeats_rows(inputs)
+            }
+        }
     }
 
     /// Whether plain loops over `len` elements are the quickest way, planning included.

@@ -13,7 +13,9 @@ use super::staging::{Direct, Staged};
 use super::strips::Strips;
 use super::tiling::Tiling;
 use crate::engine::machine::Machine;
-use crate::engine::tuning::{FOLLOWED_STREAMS, LONG_RUN_BYTES, WIDE_ELEMENT_BYTES};
+use crate::engine::tuning::{
+    FOLLOWED_STREAMS, JOINED_LEN, LONG_ROW_LEN, LONG_RUN_BYTES, WIDE_ELEMENT_BYTES,
+};
 use crate::error::Result;
 
 #[derive(Clone, Debug)]
@@ -64,7 +66,17 @@ impl Traversal {
         let cached = !machine.streams(len.saturating_mul(widest));
         let unmovable =
             widths[1..=inputs].contains(&0) || widest == 0 || widest > WIDE_ELEMENT_BYTES;
-        traversal.order = if unmovable || (inner.strides == [1; OPERANDS] && long && cached) {
+        // A row loop takes many rows in one call, and repeats what is broadcast by itself.
+        let plane = Plane::innermost(&nest);
+        let is_plain =
+            inner.strides[0] == 1 && inner.strides.iter().all(|&step| matches!(step, 0 | 1));
+        let suits_row_loop = !copies
+            && is_plain
+            && (plane.only_repeats_rows(inputs)
+                || (inner.extent >= 2 * LONG_ROW_LEN && !traversal.is_far()))
+            && inner.extent * plane.rows.extent >= JOINED_LEN;
+        let has_long_runs = inner.strides == [1; OPERANDS] && long;
+        traversal.order = if unmovable || (cached && (has_long_runs || suits_row_loop)) {
             Order::Runs(nest)
         } else if copies
             && machine.streams_scattered(len.saturating_mul(widest))

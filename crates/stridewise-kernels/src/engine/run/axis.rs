@@ -7,14 +7,18 @@
 use std::mem;
 use std::ops::Range;
 
-use super::address::{Address, Source};
+use stridewise_layout::Axes;
+
+use super::address::Address;
+use super::formula::FormulaLanes;
 use super::outlet::Outlet;
 use super::scratch::{Needs, Region, Regions};
+use super::source::Source;
 use super::stores::Stores;
 use super::threads::Threads;
 use super::tiles::LaneWriter;
 use super::workers::{MOST_REGIONS, Work, Worker};
-use crate::engine::plan::batches::{Batch, Batches};
+use crate::engine::plan::batches::{Batch, Batches, LaneOrder};
 use crate::engine::plan::footprint::Footprint;
 use crate::engine::plan::placement::{Exit, Gather};
 use crate::error::Result;
@@ -27,6 +31,8 @@ pub(crate) type AxisOutput<'o> = (&'o Exit<'o>, &'o Outlet<'o>);
 pub(crate) struct AxisWalk<'w> {
     pub source: &'w Source<'w>,
     pub batches: &'w Batches,
+    /// The axes of a lane, and the order of its values.
+    pub lane: (Axes, LaneOrder),
     /// The pieces that each lane is cut into. Every batch has a turn for one before any for the next.
     pub segments: usize,
     /// The threads that share the turns, and those that share one lane. Only one has several.
@@ -53,13 +59,14 @@ impl<'w> AxisWalk<'w> {
     #[inline]
     pub fn new(
         source: &'w Source<'w>,
-        batches: &'w Batches,
+        (batches, axes): (&'w Batches, Axes),
         traffic: usize,
         needs: Needs<'w>,
     ) -> Self {
         AxisWalk {
             source,
             batches,
+            lane: (axes, LaneOrder::Forwards),
             segments: 1,
             threads: source.threads.at_most(source.machine().useful_threads(traffic)),
             within: Threads::ONE,
@@ -101,13 +108,24 @@ impl<'w> AxisWalk<'w> {
             needs: Needs { regions: &regions[..=count], ..self.needs },
             footprints: &[self.footprint][..usize::from(self.footprint.is_some())],
         };
+        let formula = &self.source.formula_lanes(self.lane.0, self.lane.1);
         work.run(&|Worker { stores, regions }, turns| {
             let ([spare], at) = (
                 regions.take(),
                 [turns.start / self.batches.count, turns.start % self.batches.count],
             );
             let coming = self.batches.get(at[1]);
-            body(&mut AxisWorker { walk: self, stores, regions, spare, turns, at, coming });
+            let formula = formula.as_ref();
+            body(&mut AxisWorker {
+                walk: self,
+                formula,
+                stores,
+                regions,
+                spare,
+                turns,
+                at,
+                coming,
+            });
         })
     }
 }
@@ -115,6 +133,8 @@ impl<'w> AxisWalk<'w> {
 /// One thread's share of an [`AxisWalk`].
 pub(crate) struct AxisWorker<'a, 'w> {
     walk: &'a AxisWalk<'a>,
+    /// The source's lanes, if they must be computed.
+    pub formula: Option<&'a FormulaLanes<'a>>,
     pub stores: &'a mut Stores<'w>,
     /// Those that the walk needs.
     pub regions: &'a mut Regions<'w>,
@@ -135,7 +155,7 @@ impl AxisWorker<'_, '_> {
         Some(Turn { batch, segment, next: self.coming.offset })
     }
 
-    /// Copies a batch's whole lanes to `room`.
+    /// Copies or computes a batch's whole lanes into `room`.
     ///
     /// # Safety
     /// The gather was planned for the walk, whose source has no uninitialised byte. The room is this
@@ -151,10 +171,22 @@ impl AxisWorker<'_, '_> {
                     * source.width
                     <= room.len
         );
+        let formula = self.formula;
         // SAFETY: each stretch has its own places in every lane.
         let bring = |offset: isize, indices: Range<usize>| unsafe {
-            let to = room.first.bytes((indices.start * packing.steps()[1]) as isize, source.width);
-            mover.run(isa, source.at(batch.offset + offset), to, 0..lanes, indices.len());
+            let room = room.after(indices.start * packing.steps()[1] * source.width);
+            match formula {
+                Some(formula) => {
+                    formula.compute(isa, [batch.lanes.clone(), indices], packing, room)
+                }
+                None => mover.run(
+                    isa,
+                    source.at(batch.offset + offset),
+                    room.start(),
+                    0..lanes,
+                    indices.len(),
+                ),
+            }
         };
         match &gather.pieces {
             Some(pieces) => within.divide(pieces.count, &|numbers| {

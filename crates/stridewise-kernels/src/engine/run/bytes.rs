@@ -4,9 +4,10 @@ use bytemuck::NoUninit;
 use stridewise_access::{View, ViewMut};
 use stridewise_layout::Layout;
 
-use super::address::{Address, Source};
+use super::address::Address;
 use super::call::Receiver;
 use super::outlet::Outlet;
+use super::source::Source;
 use crate::engine::operand::Operand;
 use crate::engine::plan::checks::{check_planned, check_shape};
 use crate::error::Result;

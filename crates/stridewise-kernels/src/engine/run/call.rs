@@ -9,8 +9,8 @@ use stridewise_layout::plumbing::PerAxis;
 use stridewise_output::Output;
 use stridewise_output::plumbing::Sink;
 
-use super::address::Source;
 use super::outlet::Outlet;
+use super::source::Source;
 use super::threads::Threads;
 use super::typed::unchanged;
 use crate::engine::operand::{Configured, Operand};

@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::ptr;
 
-use stridewise_index::{Loop, LoopNest};
+use stridewise_index::LoopNest;
 
-use super::address::{Address, Source};
+use super::address::Address;
 use super::outlet::Outlet;
 use super::plain::Operands;
 use super::scratch::Needs;
+use super::source::Source;
 use super::stores::{Block, Stores};
 use super::threads::Threads;
 use super::workers::{Work, Worker};
@@ -186,18 +187,9 @@ unsafe fn by_runs(
     positions: Range<usize>,
     stores: &mut Stores<'_>,
 ) {
-    let (inner, mut starts) = (nest.inner(), [ptr::null(); MOST_INPUTS]);
-    // SAFETY: these are the run's positions and values.
-    nest.offsets().within(positions).for_each_run(|run| unsafe {
-        if inner.strides == [1; OPERANDS] {
-            (0..operands.firsts.len())
-                .for_each(|input| starts[input] = operands.input(input, &run.offsets));
-            operands.outlet.put(stores, operands.base + run.offsets[0], 1, run.len, &starts);
-        } else {
-            let plane =
-                Plane { rows: Loop::ONCE, columns: Loop { extent: run.len, ..inner }, axes: 0 };
-            plain::run_plane(operands, &plane, run.offsets, stores);
-        }
+    // SAFETY: the planes cover those positions once.
+    Plane::for_each_in(nest, positions, |plane, _, offsets| unsafe {
+        plain::run_plane(operands, &plane, offsets, stores)
     });
 }
 

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use stridewise_index::LoopNest;
 use stridewise_layout::Layout;
-use stridewise_output::plumbing::Sink;
+use stridewise_output::plumbing::{Runs, Sink};
 
-use super::outlet::{Outlet, RowLoop, Starts, Way};
+use super::outlet::{Feeds, Outlet, RowLoop, Way};
 use super::stores::Stores;
 use super::typed::rounding;
 use crate::engine::arch::{Isa, unaligned, with_simd};
@@ -130,21 +130,20 @@ struct Guard<'g> {
 }
 
 impl RowLoop for Guard<'_> {
-    unsafe fn run(
-        &self,
-        stores: &mut Stores<'_>,
-        first: isize,
-        step: isize,
-        len: usize,
-        inputs: &Starts,
-    ) {
-        // SAFETY: the caller's duties are the outlet's, and cover `len` results.
-        unsafe {
-            if self.check.all_fit(stores.isa, inputs[0], len) {
-                return self.outlet.put(stores, first, step, len, inputs);
+    unsafe fn run(&self, stores: &mut Stores<'_>, runs: &Runs, feeds: &Feeds) {
+        let Runs { len, step, .. } = *runs;
+        for run in 0..runs.count {
+            let (first, results) = (runs.offset(run, 0), feeds.start(0, run));
+            // SAFETY: the caller's duties are the outlet's, and cover `len` results.
+            unsafe {
+                if self.check.all_fit(stores.isa, results, len) {
+                    self.outlet.put(stores, first, step, len, &[results; _]);
+                } else {
+                    let result = |index: usize| results.add(index * self.outlet.value_bytes);
+                    self.first
+                        .look_at([first, step], len, &|index| self.check.explain(result(index)));
+                }
             }
-            let result = |index: usize| inputs[0].add(index * self.outlet.value_bytes);
-            self.first.look_at([first, step], len, &|index| self.check.explain(result(index)));
         }
     }
 }

@@ -5,9 +5,9 @@
 
 use std::marker::PhantomData;
 
-use stridewise_output::plumbing::Sink;
+use stridewise_output::plumbing::{Runs, Sink};
 
-use super::outlet::{RowLoop, Starts};
+use super::outlet::{Feeds, RowLoop};
 use super::stores::Stores;
 use crate::engine::arch::unaligned;
 
@@ -21,15 +21,28 @@ pub(crate) struct Indexed<'i, S, F, T, const N: usize> {
 impl<S: Sink + Sync, F: Fn([usize; N], T) -> S::Value + Sync, T, const N: usize> RowLoop
     for Indexed<'_, S, F, T, N>
 {
-    unsafe fn run(
+    unsafe fn run(&self, stores: &mut Stores<'_>, runs: &Runs, feeds: &Feeds) {
+        for run in 0..runs.count {
+            let (first, values) = (runs.offset(run, 0), feeds.start(0, run).cast());
+            // SAFETY: this is one of the caller's runs.
+            unsafe { self.put_run(stores, first, runs.step, runs.len, values) };
+        }
+    }
+}
+
+impl<S: Sink, F: Fn([usize; N], T) -> S::Value, T, const N: usize> Indexed<'_, S, F, T, N> {
+    /// # Safety
+    /// The duties of [`RowLoop::run`], for one run.
+    #[inline(always)]
+    unsafe fn put_run(
         &self,
         stores: &mut Stores<'_>,
         first: isize,
         step: isize,
         len: usize,
-        inputs: &Starts,
+        values: *const T,
     ) {
-        let (layout, closure, values) = (self.sink.layout(), &self.closure, inputs[0].cast::<T>());
+        let (layout, closure) = (self.sink.layout(), &self.closure);
         let (shape, strides) = (&layout.shape()[..N], &layout.strides()[..N]);
         let (mut coords, mut done) = ([0; N], 0);
         while done < len {
@@ -47,13 +60,11 @@ impl<S: Sink + Sync, F: Fn([usize; N], T) -> S::Value + Sync, T, const N: usize>
                 (layout.wrapping_offset_of(coords), strides.last().copied().unwrap_or(1));
             // SAFETY: these are `count` of the caller's positions, along the last axis, and their values.
             unsafe {
-                self.sink.put_run(
+                self.sink.put_runs(
                     stores,
-                    offset,
-                    stride,
-                    count,
+                    Runs::one(offset, stride, count),
                     #[inline(always)]
-                    move |index| {
+                    move |_, index| {
                         let coords = std::array::from_fn(|axis| {
                             coords[axis] + if axis + 1 == N { index } else { 0 }
                         });

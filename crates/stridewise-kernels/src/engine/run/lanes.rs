@@ -4,13 +4,13 @@ use std::slice;
 
 use bytemuck::{NoUninit, Zeroable};
 use stridewise_access::ViewMut;
-use stridewise_layout::Axis;
+use stridewise_layout::{Axes, Axis};
 
-use super::address::Source;
 use super::axis::{AxisWalk, Turn};
 use super::call::{Call, in_place};
 use super::outlet::Outlet;
 use super::scratch::{KeptScratch, Needs};
+use super::source::Source;
 use super::threads::Threads;
 use crate::engine::mover::place_for;
 use crate::engine::operand::Configured;
@@ -130,7 +130,8 @@ unsafe fn run(
     // A plan is not told the width of the results, so it takes them for the input's.
     let (widths, mut fresh) = ([source.width, outlet.value_bytes], None);
     let route = planned.filter(|route| route.widths == widths).unwrap_or_else(|| {
-        fresh.insert(LaneRoute::new(source.layout, axis, outlet.layout, widths, source.machine()))
+        let way = (source.machine(), source.formula.is_some());
+        fresh.insert(LaneRoute::new(source.layout, axis, outlet.layout, widths, way))
     });
     let LaneRoute { machine, lens, packings, ref batches, ref gather, .. } = *route;
     let in_place = kernel.in_place();
@@ -147,7 +148,7 @@ unsafe fn run(
     let walk = AxisWalk {
         streams: !in_place && machine.streams(outlet.bytes()),
         outputs: &[(exit, outlet)],
-        ..AxisWalk::new(source, batches, traffic, needs)
+        ..AxisWalk::new(source, (batches, Axes::new(axis, source.layout.rank())?), traffic, needs)
     };
     // SAFETY: each batch is one thread's, and each lane is read before it is written.
     unsafe {

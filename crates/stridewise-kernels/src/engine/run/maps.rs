@@ -8,33 +8,27 @@ use stridewise_layout::{Layout, LayoutError, Shape};
 use stridewise_output::Output;
 use stridewise_output::plumbing::Sink;
 
-use super::address::Source;
 use super::call::{Call, Receiver};
 use super::elementwise;
 #[cfg(feature = "half")]
 use super::fitting::FirstMisfit;
 use super::indexed::Indexed;
 use super::outlet::{Outlet, RowLoop, Way};
+use super::source::Source;
 use super::threads::Threads;
-#[cfg(feature = "half")]
-use super::tuples::Floats;
-#[cfg(feature = "half")]
-use super::tuples::Numbers;
 use super::tuples::Tuple;
-use super::typed::{Closure, Formula, Typed, outlet};
+#[cfg(feature = "half")]
+use super::tuples::{Floats, Numbers};
+use super::typed::{Closure, Rule, Typed, outlet};
 use crate::engine::machine::Machine;
 use crate::engine::number::{Number, Numeric};
-use crate::engine::operand::{Configured, Input};
+use crate::engine::operand::{Configured, InMemory, Input};
 use crate::engine::plan::checks::check_planned;
 use crate::engine::plan::map::PlannedMap;
-use crate::engine::plan::plane::broadcasts;
+use crate::engine::plan::plane::common_shape;
 use crate::engine::plan::traversal::{CopyRoutes, Traversal};
 #[cfg(feature = "half")]
-use crate::engine::run::through_f32::ThroughF32;
-#[cfg(feature = "half")]
-use crate::engine::run::through_f32::Widener;
-#[cfg(feature = "half")]
-use crate::engine::run::through_f32::widen;
+use crate::engine::run::through_f32::{ThroughF32, UpdateThroughF32, Widener, widen};
 use crate::engine::target::{Done, Target};
 use crate::error::Result;
 
@@ -54,8 +48,8 @@ pub(crate) fn map_all<I: Tuple + ?Sized, U, D: Target<U, Sink: Sync>>(
     target: D,
     closure: impl Fn(I::Values) -> U + Sync,
 ) -> Result<Done<D, U>> {
-    // SAFETY: the formula is that of these sources.
-    unsafe { map(inputs.sources(&mut Default::default()).as_ref(), target, I::formula(closure)) }
+    // SAFETY: the rule is that of these sources.
+    unsafe { map(inputs.sources(&mut Default::default()).as_ref(), target, I::rule(closure)) }
 }
 
 #[cfg(feature = "half")]
@@ -69,14 +63,14 @@ pub(crate) fn map_as_f32<
     target: D,
     closure: impl Fn(Floats<I>) -> f32 + Sync,
 ) -> Result<Done<D, U>> {
-    let (wideners, formula) = (I::Values::WIDENERS, I::Values::formula(closure));
-    // SAFETY: the wideners and the formula are those of these sources.
+    let (wideners, rule) = (I::Values::WIDENERS, I::Values::rule(closure));
+    // SAFETY: the wideners and the rule are those of these sources.
     unsafe {
         map_floats::<false, _, _>(
             inputs.sources(&mut Default::default()).as_ref(),
             target,
             wideners,
-            formula,
+            rule,
         )
     }
 }
@@ -94,20 +88,14 @@ pub(crate) fn map_planned<I: Tuple, U, D: Target<U, Sink: Sync>>(
     plan.check_inputs(&mut sources.as_ref().iter().map(|source| (source.layout, source.width)))?;
     let sink = target.sink(plan.output().shape())?;
     check_planned("output", plan.output(), sink.layout())?;
-    // SAFETY: everything was just checked against the plan, and the formula is the sources'.
+    // SAFETY: everything was just checked against the plan, and the rule is the sources'.
     unsafe {
-        apply(sources.as_ref(), sink, I::formula(closure), Some(plan.traversal()), (None, threads))
+        apply(sources.as_ref(), sink, I::rule(closure), Some(plan.traversal()), (None, threads))
     }
 }
 
-/// The shape that the sources broadcast to. It is usually one of theirs, and is otherwise left in
-/// `room`.
-fn common_shape<'s>(sources: &[Source<'s>], room: &'s mut Option<Shape>) -> Result<&'s [usize]> {
-    let shapes = || sources.iter().map(|source| source.layout.shape());
-    match shapes().find(|whole| shapes().all(|shape| broadcasts(shape, whole))) {
-        Some(whole) => Ok(whole),
-        None => Ok(room.insert(Shape::common(shapes())?)),
-    }
+fn shape_of<'s>(sources: &[Source<'s>], room: &'s mut Option<Shape>) -> Result<&'s [usize]> {
+    common_shape(sources.iter().map(|source| source.layout.shape()), room)
 }
 
 /// Maps at least one source, with the first one's settings.
@@ -115,31 +103,31 @@ fn common_shape<'s>(sources: &[Source<'s>], room: &'s mut Option<Shape>) -> Resu
 /// # Safety
 /// As for [`apply`].
 #[inline(always)]
-unsafe fn map<F: Formula, D: Target<F::Value, Sink: Sync>>(
+unsafe fn map<F: Rule, D: Target<F::Value, Sink: Sync>>(
     sources: &[Source<'_>],
     target: D,
-    formula: F,
+    rule: F,
 ) -> Result<Done<D, F::Value>> {
     let mut room = None;
-    let sink = target.sink(common_shape(sources, &mut room)?)?;
+    let sink = target.sink(shape_of(sources, &mut room)?)?;
     // SAFETY: there is no plan to match.
-    unsafe { apply(sources, sink, formula, None, (sources[0].machine, sources[0].threads)) }
+    unsafe { apply(sources, sink, rule, None, (sources[0].machine, sources[0].threads)) }
 }
 
 /// # Safety
-/// The sources hold what the formula reads, which is `NoUninit` and `Sync`. `planned` is for them
+/// The sources hold what the rule reads, which is `NoUninit` and `Sync`. `planned` is for them
 /// and the sink.
 #[inline(always)]
 unsafe fn apply<S: Sink + Sync>(
     sources: &[Source<'_>],
     sink: S,
-    formula: impl Formula<Value = S::Value>,
+    rule: impl Rule<Value = S::Value>,
     planned: Option<&Traversal>,
     settings: (Option<Machine>, Threads<'_>),
 ) -> Result<S::Done> {
-    // SAFETY: the loop is that formula's, and writes every position of that sink.
+    // SAFETY: the loop is that rule's, and writes every position of that sink.
     unsafe {
-        through(sources, &sink, &Typed { sink: &sink, formula }, planned, settings)?;
+        through(sources, &sink, &Typed { sink: &sink, rule }, planned, settings)?;
         Ok(sink.finish())
     }
 }
@@ -161,18 +149,24 @@ unsafe fn through<S: Sink>(
 }
 
 #[inline(always)]
-pub(crate) fn map_one<I: Input<Element: NoUninit + Sync>, U, D: Target<U, Sink: Sync>>(
+pub(crate) fn map_one<
+    K: InMemory,
+    I: Input<K, Element: NoUninit + Sync>,
+    U,
+    D: Target<U, Sink: Sync>,
+>(
     input: &I,
     target: D,
     closure: impl Fn(I::Element) -> U + Sync,
 ) -> Result<Done<D, U>> {
-    let formula = Closure::<_, (I::Element,)>::new(move |(value,): (I::Element,)| closure(value));
-    // SAFETY: the formula reads the input's elements.
-    unsafe { map(&[*input.erased(&mut None)], target, formula) }
+    let rule = Closure::<_, (I::Element,)>::new(move |(value,): (I::Element,)| closure(value));
+    // SAFETY: the rule reads the input's elements.
+    unsafe { map(&[*input.erased(&mut None)], target, rule) }
 }
 
 pub(crate) fn map_indexed<
-    I: Input<Element: NoUninit + Sync>,
+    K: InMemory,
+    I: Input<K, Element: NoUninit + Sync>,
     U,
     D: Target<U, Sink: Sync>,
     const N: usize,
@@ -200,18 +194,18 @@ pub(crate) fn map_indexed<
 /// Maps sources whose numbers are computed as `f32`s.
 ///
 /// # Safety
-/// Each widener reads its source's elements, and the formula reads an `f32` of each.
+/// Each widener reads its source's elements, and the rule reads an `f32` of each.
 #[cfg(feature = "half")]
 unsafe fn map_floats<const CASTS: bool, U: Number, D: Target<U, Sink: Sync>>(
     sources: &[Source<'_>],
     target: D,
     wideners: &[Widener],
-    formula: impl Formula<Value = f32>,
+    rule: impl Rule<Value = f32>,
 ) -> Result<Done<D, U>> {
     let mut room = None;
-    let sink = target.sink(common_shape(sources, &mut room)?)?;
+    let sink = target.sink(shape_of(sources, &mut room)?)?;
     let misfits = FirstMisfit::new();
-    let row_loop = ThroughF32::<_, _, CASTS> { sink: &sink, wideners, formula, misfits: &misfits };
+    let row_loop = ThroughF32::<_, _, CASTS> { sink: &sink, wideners, rule, misfits: &misfits };
     // SAFETY: the loop reads those sources, and writes every position of the sink or notes a misfit.
     unsafe {
         through(sources, &sink, &row_loop, None, (sources[0].machine, sources[0].threads))?;
@@ -222,18 +216,18 @@ unsafe fn map_floats<const CASTS: bool, U: Number, D: Target<U, Sink: Sync>>(
 
 /// Maps the numbers that the input's elements are.
 #[inline(always)]
-pub(crate) fn map_numbers<T: Numeric, U, D: Target<U, Sink: Sync>>(
-    input: &impl Input<Element = T>,
+pub(crate) fn map_numbers<K: InMemory, T: Numeric, U, D: Target<U, Sink: Sync>>(
+    input: &impl Input<K, Element = T>,
     target: D,
     closure: impl Fn(T::Number) -> U + Sync,
 ) -> Result<Done<D, U>> {
-    let formula = Closure::<_, (T::Number,)>::new(move |(number,): (T::Number,)| closure(number));
+    let rule = Closure::<_, (T::Number,)>::new(move |(number,): (T::Number,)| closure(number));
     // SAFETY: the elements have the bits of that number.
-    unsafe { map(&[*input.erased(&mut None)], target, formula) }
+    unsafe { map(&[*input.erased(&mut None)], target, rule) }
 }
 
-pub(crate) fn cast<T: Numeric, U: Number, D: Target<U, Sink: Sync>>(
-    input: &impl Input<Element = T>,
+pub(crate) fn cast<K: InMemory, T: Numeric, U: Number, D: Target<U, Sink: Sync>>(
+    input: &impl Input<K, Element = T>,
     target: D,
 ) -> Result<Done<D, U>> {
     #[cfg(feature = "half")]
@@ -242,10 +236,10 @@ pub(crate) fn cast<T: Numeric, U: Number, D: Target<U, Sink: Sync>>(
             true => &[widen::<T::Number, true>],
             false => &[widen::<T::Number, false>],
         };
-        let formula = Closure::<_, (f32,)>::new(|(value,): (f32,)| value);
+        let rule = Closure::<_, (f32,)>::new(|(value,): (f32,)| value);
         // SAFETY: the widener reads the numbers that the input's elements are.
         return unsafe {
-            map_floats::<true, _, _>(&[*input.erased(&mut None)], target, wideners, formula)
+            map_floats::<true, _, _>(&[*input.erased(&mut None)], target, wideners, rule)
         };
     }
     map_numbers(input, target, Number::cast)
@@ -270,15 +264,45 @@ pub(crate) fn update_from<T: Send, I: Tuple>(
     update: impl Fn(&mut T, I::Values) + Sync,
 ) -> Result<()> {
     let (sink, settings) = (target.view.update(update), (target.machine, target.threads));
-    // SAFETY: the formula is that of these sources, and there is no plan.
+    // SAFETY: the rule is that of these sources, and there is no plan.
     unsafe {
         apply(
             inputs.sources(&mut Default::default()).as_ref(),
             sink,
-            I::formula(|values| values),
+            I::rule(|values| values),
             None,
             settings,
         )
     }
     .map(drop)
+}
+
+/// The same with every number as an `f32`.
+#[cfg(feature = "half")]
+pub(crate) fn update_as_f32<T: Number, I: Tuple<Values: Numbers>>(
+    target: Configured<'_, ViewMut<'_, T>>,
+    inputs: &I,
+    update: impl Fn(&mut f32, Floats<I>) + Sync,
+) -> Result<()> {
+    let (sink, misfits) = (&Output::<T>::into_sink(target.view), FirstMisfit::new());
+    let (wideners, rule) = (I::Values::WIDENERS, I::Values::rule(|floats| floats));
+    let row_loop = UpdateThroughF32 {
+        through: ThroughF32 { misfits: &misfits, sink, wideners, rule },
+        update,
+    };
+    let rooms = &mut Default::default();
+    // What is read as well as written is never streamed.
+    let outlet = Outlet { stored_bytes: 0, ..outlet(sink, Way::Loop(&row_loop), 0) };
+    // SAFETY: the wideners and the rule are those of these sources, which cannot overlap the sink. That is a
+    // view of numbers, so it lends initialised memory.
+    unsafe {
+        elementwise::map(
+            inputs.sources(rooms).as_ref(),
+            &outlet,
+            None,
+            target.machine,
+            target.threads,
+        )?
+    };
+    misfits.into_result(sink.layout())
 }

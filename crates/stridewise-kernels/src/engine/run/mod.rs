@@ -6,11 +6,14 @@ pub(crate) mod bytes;
 pub(crate) mod call;
 pub(crate) mod cloning;
 pub(crate) mod elementwise;
+mod feeder;
 pub(crate) mod fitting;
+pub(crate) mod formula;
 #[cfg(feature = "half")]
 pub(crate) mod halves;
 mod indexed;
 pub(crate) mod lanes;
+pub(crate) mod lazy;
 mod line_buffer;
 pub(crate) mod maps;
 pub(crate) mod outlet;
@@ -20,6 +23,7 @@ pub(crate) mod prefetch;
 #[cfg(feature = "rayon")]
 mod rayon_pools;
 pub(crate) mod scratch;
+pub(crate) mod source;
 pub(crate) mod stores;
 mod strips;
 pub(crate) mod threads;

@@ -4,6 +4,7 @@ use std::mem::MaybeUninit;
 
 use stridewise_index::LoopNest;
 use stridewise_layout::Layout;
+use stridewise_output::plumbing::Runs;
 
 use super::address::Address;
 use super::scratch::{Needs, Scratch};
@@ -17,23 +18,37 @@ use crate::error::Result;
 /// Where each input of a run starts.
 pub(crate) type Starts = [*const u8; MOST_INPUTS];
 
+/// Where each input's values for some runs are. Those of a run lie side by side.
+#[derive(Clone, Copy, Debug)]
+pub struct Feeds {
+    pub(crate) starts: Starts,
+    /// The bytes from one run to the next.
+    pub(crate) pitches: [isize; MOST_INPUTS],
+}
+
+impl Feeds {
+    /// For a single run.
+    #[inline(always)]
+    pub(crate) fn one(starts: Starts) -> Feeds {
+        Feeds { starts, pitches: [0; _] }
+    }
+
+    #[inline(always)]
+    pub(crate) fn start(&self, input: usize, run: usize) -> *const u8 {
+        self.starts[input].wrapping_offset(self.pitches[input].wrapping_mul(run as isize))
+    }
+}
+
 /// The one loop that is compiled for a user's closure or output.
 pub(crate) trait RowLoop: Sync {
-    /// Writes `len` positions, `step` apart from the one at `first`, from as many neighbouring
-    /// values of each input. Offsets count from the output's first element.
+    /// Writes the positions of the runs, in order if that matters. Offsets count from the output's
+    /// first element.
     ///
     /// # Safety
     /// - The values are valid for the loop's types, at any alignment. Unless those are `Copy`, they
     ///   are not used again.
     /// - The positions are the output's. Nothing else writes them while `stores` lives.
-    unsafe fn run(
-        &self,
-        stores: &mut Stores<'_>,
-        first: isize,
-        step: isize,
-        len: usize,
-        inputs: &Starts,
-    );
+    unsafe fn run(&self, stores: &mut Stores<'_>, runs: &Runs, feeds: &Feeds);
 }
 
 /// A cast that is compiled in this crate, because an allocating kernel makes it.
@@ -163,7 +178,9 @@ impl<'o> Outlet<'o> {
         // SAFETY: each arm writes those positions from those values.
         unsafe {
             match self.way {
-                Way::Loop(row_loop) => row_loop.run(stores, first, step, len, inputs),
+                Way::Loop(row_loop) => {
+                    row_loop.run(stores, &Runs::one(first, step, len), &Feeds::one(*inputs))
+                }
                 Way::Memory(output, Some(cast)) if (step == 1 || len == 1) && stores.is_plain() => {
                     (cast.run)(stores.isa, inputs[0], output.bytes(first, cast.width), len)
                 }
@@ -182,6 +199,29 @@ impl<'o> Outlet<'o> {
                     len,
                     self.value_bytes,
                 ),
+            }
+        }
+    }
+
+    /// Like [`put`](Self::put), for several runs.
+    ///
+    /// # Safety
+    /// The duties of [`RowLoop::run`].
+    #[inline]
+    pub(crate) unsafe fn put_runs(&self, stores: &mut Stores<'_>, runs: &Runs, feeds: &Feeds) {
+        // SAFETY: both ways write those positions from those values.
+        unsafe {
+            if let Way::Loop(row_loop) = self.way {
+                return row_loop.run(stores, runs, feeds);
+            }
+            for run in 0..runs.count {
+                self.put(
+                    stores,
+                    runs.offset(run, 0),
+                    runs.step,
+                    runs.len,
+                    &[feeds.start(0, run); _],
+                );
             }
         }
     }
@@ -263,22 +303,21 @@ impl<'o> Outlet<'o> {
             // SAFETY: the caller's duties are those of the copy.
             return unsafe { stores.copy(block, output.at(0), self.value_bytes) };
         }
-        let mut inputs = [std::ptr::null(); MOST_INPUTS];
-        for row in block.rows() {
-            for (start, (first, starts)) in inputs.iter_mut().zip(block.inputs) {
-                *start = first.wrapping_offset(starts.at(row));
+        let (mut feeds, mut row) = (Feeds::one([std::ptr::null(); _]), block.rows.start);
+        while row < block.rows.end {
+            let mut end = block.rows.end.min(block.offsets.stretch_end(row));
+            for (input, (first, starts)) in block.inputs.iter().enumerate() {
+                feeds.starts[input] = first.wrapping_offset(starts.at(row));
+                (feeds.pitches[input], end) = (starts.step, end.min(starts.stretch_end(row)));
             }
+            // A row that is streamed continues a chain of its own.
+            let count = if block.joined > 1 || stores.streams() { 1 } else { end - row };
+            let (first, pitch) = (block.first + block.offsets.at(row), block.offsets.step);
             stores.chain = block.chains.at(row) as usize;
-            // SAFETY: this is one of the caller's rows.
-            unsafe {
-                self.put(
-                    stores,
-                    block.first + block.offsets.at(row),
-                    block.step,
-                    block.len,
-                    &inputs,
-                )
-            };
+            let runs = Runs { first, len: block.len, step: block.step, count, pitch };
+            // SAFETY: these are some of the caller's rows, which are evenly spaced in every operand.
+            unsafe { self.put_runs(stores, &runs, &feeds) };
+            row += count * block.joined;
         }
     }
 

@@ -1,17 +1,16 @@
 //! Element-wise work in logical order, with no plan, heap or thread. Operand 0 is the output.
 
-use std::mem::MaybeUninit;
 use std::ptr;
 
 use stridewise_index::plumbing::stepped;
 
 use super::address::Address;
+use super::feeder::Feeder;
 use super::outlet::Outlet;
 use super::stores::Stores;
 use crate::engine::arch::Isa;
 use crate::engine::mover::{Grid, Mover, Steps, Stride, copy_plane};
 use crate::engine::plan::plane::{Loops, MOST_INPUTS, OPERANDS, Plane, Strided, axis_loop};
-use crate::engine::tuning::GATHER_BYTES;
 
 /// Operands of one shape, or broadcast to it.
 #[derive(Clone, Copy)]
@@ -64,15 +63,30 @@ pub(crate) unsafe fn copy(
 /// As for [`copy`], for one plane.
 #[inline]
 unsafe fn copy_one(plane: &Plane, source: *const u8, target: *mut u8, width: usize, isa: Isa) {
-    /// Fewer elements are copied before a method could be chosen.
-    const MOVED_LEN: usize = 96;
-    /// The same where one side is so short that the method would be a pattern, which takes long to find.
-    const SHUFFLED_LEN: usize = 768;
     let stride = |each: Loops| {
         let [to, from] = [0, 1].map(|operand| each.strides[operand].wrapping_mul(width as isize));
         Stride { count: each.extent, from, to }
     };
-    let [rows, columns] = [stride(plane.rows), stride(plane.columns)];
+    // SAFETY: the caller's duties.
+    unsafe {
+        copy_rectangle(source, target, [stride(plane.rows), stride(plane.columns)], width, isa)
+    }
+}
+
+/// # Safety
+/// As for [`copy`], for these rows and columns.
+#[inline]
+pub(super) unsafe fn copy_rectangle(
+    source: *const u8,
+    target: *mut u8,
+    [rows, columns]: [Stride; 2],
+    width: usize,
+    isa: Isa,
+) {
+    /// Fewer elements are copied before a method could be chosen.
+    const MOVED_LEN: usize = 96;
+    /// The same where one side is so short that the method would be a pattern, which takes long to find.
+    const SHUFFLED_LEN: usize = 768;
     // SAFETY: both copy exactly the plane.
     unsafe {
         if rows.count * columns.count
@@ -130,91 +144,29 @@ pub(crate) unsafe fn run(operands: &Operands<'_>, plane: &Plane, isa: Isa) {
     });
 }
 
-/// Rows that are not contiguous, or are too short to pay for a call, are gathered first.
-///
 /// # Safety
 /// As for [`run`], for the plane at `offsets`, and for as long as `stores` lives.
+#[inline]
 pub(crate) unsafe fn run_plane(
     operands: &Operands<'_>,
     plane: &Plane,
     offsets: [isize; OPERANDS],
     stores: &mut Stores<'_>,
 ) {
-    /// Shorter rows are worth gathering to make one long one.
-    const LONG_ROW: usize = 16;
-    let (&Plane { rows, columns, .. }, outlet, inputs) =
-        (plane, operands.outlet, operands.firsts.len());
-    let (mut starts, step) = ([ptr::null(); MOST_INPUTS], columns.strides[0]);
+    let (outlet, first, isa) = (operands.outlet, operands.base + offsets[0], stores.isa);
     if let Some(output) = outlet.memory() {
-        let target = output.bytes(operands.base + offsets[0], outlet.value_bytes);
+        let target = output.bytes(first, outlet.value_bytes);
         // SAFETY: such an outlet takes its one input's bytes.
         return unsafe {
-            copy_one(plane, operands.input(0, &offsets), target, outlet.value_bytes, stores.isa)
+            copy_one(plane, operands.input(0, &offsets), target, outlet.value_bytes, isa)
         };
     }
-    let joins = columns.extent < LONG_ROW
-        && rows.extent > 1
-        && rows.strides[0] == step.wrapping_mul(columns.extent as isize);
-    let is_dense = |input: usize| {
-        columns.strides[input + 1] == 1
-            && (!joins || rows.strides[input + 1] == columns.extent as isize)
-    };
-    if !joins && (0..inputs).all(is_dense) {
-        let mut pitches = [0; MOST_INPUTS];
-        for input in 0..inputs {
-            starts[input] = operands.input(input, &offsets);
-            pitches[input] =
-                rows.strides[input + 1].wrapping_mul(operands.strided[input + 1].width as isize);
-        }
-        let mut first = operands.base + offsets[0];
-        for _ in 0..rows.extent {
-            // SAFETY: each input has the row's values side by side.
-            unsafe { outlet.put(stores, first, step, columns.extent, &starts) };
-            starts = std::array::from_fn(|input| starts[input].wrapping_offset(pitches[input]));
-            first = first.wrapping_add(rows.strides[0]);
-        }
-        return;
+    let mut inputs = [(ptr::null(), 0); MOST_INPUTS];
+    let inputs = &mut inputs[..operands.firsts.len()];
+    for (number, input) in inputs.iter_mut().enumerate() {
+        *input = (operands.input(number, &offsets), operands.strided[number + 1].width);
     }
-    let gathered = (0..inputs).filter(|&input| !is_dense(input));
-    let room = gathered
-        .map(|input| operands.strided[input + 1].width)
-        .max()
-        .map_or(usize::MAX, |widest| (GATHER_BYTES >> widest.next_power_of_two().ilog2()).max(1));
-    let breadth = columns.extent.min(room);
-    let height =
-        if joins && breadth == columns.extent { rows.extent.min(room / breadth) } else { 1 };
-    let mut buffers = [[MaybeUninit::<u8>::uninit(); GATHER_BYTES]; MOST_INPUTS];
-    let mut row = 0;
-    while row < rows.extent {
-        let (mut column, height) = (0, height.min(rows.extent - row));
-        while column < columns.extent {
-            let (offsets, breadth) = (
-                stepped(stepped(offsets, rows.strides, row), columns.strides, column),
-                breadth.min(columns.extent - column),
-            );
-            for input in 0..inputs {
-                starts[input] = operands.input(input, &offsets);
-                if room > 1 && !is_dense(input) {
-                    let (width, buffer) =
-                        (operands.strided[input + 1].width, buffers[input].as_mut_ptr().cast());
-                    let stride = |each: Loops, count, to: usize| Stride {
-                        count,
-                        from: each.strides[input + 1].wrapping_mul(width as isize),
-                        to: to as isize,
-                    };
-                    let loops =
-                        [stride(rows, height, breadth * width), stride(columns, breadth, width)];
-                    // SAFETY: these are the input's elements, and `room` of them fit the buffer.
-                    unsafe { copy_plane(starts[input], buffer, loops, width) };
-                    starts[input] = buffer;
-                }
-            }
-            // SAFETY: each input now has the run's values side by side.
-            unsafe {
-                outlet.put(stores, operands.base + offsets[0], step, height * breadth, &starts)
-            };
-            column += breadth;
-        }
-        row += height;
-    }
+    let feeder = Feeder { plane, first, inputs, is_ordered: outlet.is_ordered, isa };
+    // SAFETY: the caller vouches for the plane, whose positions are each given once.
+    unsafe { feeder.feed(&mut |runs, feeds| outlet.put_runs(stores, runs, feeds)) }
 }

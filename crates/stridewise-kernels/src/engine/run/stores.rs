@@ -5,15 +5,15 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::{ptr, slice};
 
-use stridewise_output::plumbing::Store;
+use stridewise_output::plumbing::{Places, Store};
 
 use super::line_buffer::LineBuffer;
 use super::prefetch::Prefetcher;
 use super::scratch::Region;
 use crate::engine::arch;
-use crate::engine::arch::{Isa, Job, LINE, Vectors};
+use crate::engine::arch::{Isa, Job, LINE, Vectors, no_places};
 use crate::engine::mover::{Steps, copy_run};
-use crate::engine::tuning::{MEMCPY_BYTES, STREAM_PIECE_BYTES};
+use crate::engine::tuning::{ALIGNED_RUN_BYTES, MEMCPY_BYTES, STREAM_PIECE_BYTES};
 
 /// Rows that are contiguous in every input, and evenly spaced in the output.
 #[derive(Clone)]
@@ -254,45 +254,176 @@ fn is_number<T>() -> bool {
     any_of!(bool, u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64)
 }
 
-// SAFETY: `write` asks for each value once and stores it in its place, at the latest when the
-// stores are dropped. `visit` gives each place once, with its index.
+/// Some of the places of a loop, which follow each other: `size` from a run and an index.
+#[derive(Clone, Copy)]
+struct StoredPiece {
+    corner: [usize; 2],
+    size: [usize; 2],
+    target: *mut u8,
+    /// Where to write them. [`Stores::close`] sends them on.
+    place: *mut u8,
+}
+
+impl StoredPiece {
+    /// # Safety
+    /// Its places are `T`s that may be borrowed for `'p`.
+    #[inline(always)]
+    unsafe fn places<'p, T>(&self) -> &'p mut [T] {
+        // SAFETY: the caller's duty.
+        unsafe { slice::from_raw_parts_mut(self.place.cast(), self.size[0] * self.size[1]) }
+    }
+}
+
+impl Stores<'_> {
+    /// Opens the piece at `next` of some runs, if any is left, and moves `next` on.
+    #[inline(always)]
+    fn next_piece<T>(
+        &mut self,
+        (first, pitch): Places<T>,
+        size @ [runs, len]: [usize; 2],
+        next: &mut [usize; 2],
+        is_plain: bool,
+    ) -> Option<StoredPiece> {
+        let run = next[0];
+        if run == runs {
+            return None;
+        }
+        if !self.is_plain() || len.wrapping_mul(size_of::<T>()) >= ALIGNED_RUN_BYTES {
+            return Some(self.cut_piece(
+                (first.cast(), pitch),
+                size,
+                next,
+                size_of::<T>(),
+                is_plain,
+            ));
+        }
+        next[0] = if pitch == len as isize { runs } else { run + 1 };
+        let target = first.wrapping_offset(run as isize * pitch).cast();
+        Some(StoredPiece { corner: [run, 0], size: [next[0] - run, len], target, place: target })
+    }
+
+    #[inline(never)]
+    fn cut_piece(
+        &mut self,
+        (first, pitch): Places<u8>,
+        [runs, len]: [usize; 2],
+        next: &mut [usize; 2],
+        width: usize,
+        is_plain: bool,
+    ) -> StoredPiece {
+        let (corner @ [run, index], size) = (*next, width.max(1));
+        let target =
+            first.wrapping_offset((run as isize * pitch + index as isize) * width as isize);
+        // Short runs that follow each other are streamed together.
+        let joined = match len.saturating_mul(size) {
+            bytes @ 1..STREAM_PIECE_BYTES if index == 0 && pitch == len as isize => {
+                (STREAM_PIECE_BYTES / bytes).min(runs - run)
+            }
+            _ => 1,
+        };
+        let (place, count) = match target.addr().wrapping_neg() % LINE {
+            _ if !self.is_plain() => {
+                self.open_piece(target, joined * (len - index), size, is_plain)
+            }
+            // Vectors that straddle lines take twice as long to store.
+            head if index == 0 && head >= size && width.is_power_of_two() => {
+                (target, head >> width.ilog2())
+            }
+            _ => (target, len - index),
+        };
+        let count = count.min(len);
+        *next = if index + count < len { [run, index + count] } else { [run + joined, 0] };
+        StoredPiece { corner, size: [joined, count], target, place }
+    }
+}
+
+// SAFETY: the pieces cover the places once. Each value is in its place at the latest when the stores
+// are dropped.
 unsafe impl Store for Stores<'_> {
     #[inline(always)]
-    unsafe fn write<T>(&mut self, first: *mut T, len: usize, mut value: impl FnMut(usize) -> T) {
-        let mut done = 0;
-        while done < len {
-            let target = first.wrapping_add(done).cast();
-            let (place, count) = self.open(target, len - done, size_of::<T>(), is_number::<T>());
+    unsafe fn write<T>(
+        &mut self,
+        places: Places<T>,
+        size: [usize; 2],
+        mut value: impl FnMut(usize, usize) -> T,
+    ) {
+        let next = &mut [0; 2];
+        while let Some(piece) = self.next_piece(places, size, next, is_number::<T>()) {
+            let (StoredPiece { corner: [run, index], size, target, place }, value) =
+                (piece, &mut value);
             // SAFETY: the caller vouches for the output. The buffer is aligned, holds a piece, and
             // stays initialised because a number has no padding.
             unsafe {
-                let (places, value) =
-                    (slice::from_raw_parts_mut(place.cast::<MaybeUninit<T>>(), count), &mut value);
-                self.isa.visit(
-                    places,
+                self.isa.visit_runs(
+                    (piece.places::<MaybeUninit<T>>(), no_places()),
+                    size[1],
+                    size,
                     #[inline(always)]
-                    move |index, place| _ = place.write(value(done.wrapping_add(index))),
+                    move |row, at, place, ()| {
+                        _ = place.write(value(run.wrapping_add(row), index.wrapping_add(at)))
+                    },
                 );
-                self.close(place, target, count * size_of::<T>());
+                self.close(place, target, size[0] * size[1] * size_of::<T>());
             }
-            done += count;
         }
     }
 
     #[inline(always)]
-    fn visit<T>(&mut self, mut places: &mut [T], mut visit: impl FnMut(usize, &mut T)) {
-        let mut done = 0;
-        while !places.is_empty() {
-            let (_, count) =
-                self.open(places.as_mut_ptr().cast(), places.len(), size_of::<T>(), false);
-            let (now, later) = places.split_at_mut(count);
-            let visit = &mut visit;
-            self.isa.visit(
-                now,
-                #[inline(always)]
-                move |index, place| visit(usize::wrapping_add(done, index), place),
-            );
-            (places, done) = (later, done + count);
+    unsafe fn write_pairs<T, U>(
+        &mut self,
+        (first, second): (Places<T>, Places<U>),
+        [runs, len]: [usize; 2],
+        mut pair: impl FnMut(usize, usize) -> (T, U),
+    ) {
+        self.prefetchers.iter_mut().for_each(|prefetcher| prefetcher.advance(runs * len));
+        let joined = if [first.1, second.1] == [len as isize; 2] { runs } else { 1 };
+        let mut run = 0;
+        while run < runs {
+            let pair = &mut pair;
+            // SAFETY: the caller vouches for both lots of places, of which these follow each other.
+            unsafe {
+                let first = first.0.offset(run as isize * first.1).cast::<MaybeUninit<T>>();
+                let second = second.0.offset(run as isize * second.1).cast::<MaybeUninit<U>>();
+                self.isa.visit_runs(
+                    (
+                        slice::from_raw_parts_mut(first, joined * len),
+                        slice::from_raw_parts_mut(second, joined * len),
+                    ),
+                    len,
+                    [joined, len],
+                    #[inline(always)]
+                    move |row, index, first, second| {
+                        let pair = pair(run.wrapping_add(row), index);
+                        (_, _) = (first.write(pair.0), second.write(pair.1));
+                    },
+                );
+            }
+            run += joined;
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn visit<T>(
+        &mut self,
+        places: Places<T>,
+        size: [usize; 2],
+        mut visit: impl FnMut(usize, usize, &mut T),
+    ) {
+        let next = &mut [0; 2];
+        while let Some(piece) = self.next_piece(places, size, next, false) {
+            let (StoredPiece { corner: [run, index], size, .. }, visit) = (piece, &mut visit);
+            // SAFETY: these are some of the caller's places.
+            unsafe {
+                self.isa.visit_runs(
+                    (piece.places(), no_places()),
+                    size[1],
+                    size,
+                    #[inline(always)]
+                    move |row, at, place, ()| {
+                        visit(run.wrapping_add(row), index.wrapping_add(at), place)
+                    },
+                );
+            }
         }
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use stridewise_index::LoopNest;
 
+use super::formula::FormulaLanes;
 use super::outlet::Outlet;
 use super::scratch::Region;
 use super::stores::{Block, Stores};
@@ -29,18 +30,47 @@ impl<'r> LaneReader<'r> {
     /// what was planned. Nothing writes them or the room while the tile is used.
     #[inline]
     pub unsafe fn read(&self, source: *const u8, lanes: usize, len: usize) -> Tile<'r> {
-        let size =
-            if matches!(self.packing, Packing::Rows(_)) { [len, lanes] } else { [lanes, len] };
         // SAFETY: the caller vouches for the source, and the room is checked to hold the tile.
         unsafe {
             let Some(mover) = self.mover else {
-                return Tile::new(source, self.starts, size, self.width);
+                return Tile::new(source, self.starts, self.size(lanes, len), self.width);
             };
-            assert!(self.packing.bytes([lanes, len], self.width) <= self.room.len);
-            mover.run(self.isa, source, self.room.start(), 0..lanes, len);
-            let starts = Steps::even((self.packing.pitch() * self.width) as isize);
-            Tile::new(self.room.start(), starts, size, self.width)
+            self.staged(lanes, len, || {
+                mover.run(self.isa, source, self.room.start(), 0..lanes, len)
+            })
         }
+    }
+
+    /// The same for some indices of a formula's lanes.
+    ///
+    /// # Safety
+    /// The room is aligned for its values, and nothing else uses that while the tile is used.
+    pub unsafe fn compute(
+        &self,
+        formula: &FormulaLanes<'_>,
+        ranges: [Range<usize>; 2],
+    ) -> Tile<'r> {
+        let [lanes, len] = [ranges[0].len(), ranges[1].len()];
+        // SAFETY: the room is checked to hold the tile, and the caller vouches for the rest.
+        unsafe {
+            self.staged(lanes, len, || formula.compute(self.isa, ranges, self.packing, self.room))
+        }
+    }
+
+    #[inline(always)]
+    fn size(&self, lanes: usize, len: usize) -> [usize; 2] {
+        if matches!(self.packing, Packing::Rows(_)) { [len, lanes] } else { [lanes, len] }
+    }
+
+    /// # Safety
+    /// `fill` packs the tile in the room, which nothing else writes while it is used.
+    #[inline(always)]
+    unsafe fn staged(&self, lanes: usize, len: usize, fill: impl FnOnce()) -> Tile<'r> {
+        assert!(self.packing.bytes([lanes, len], self.width) <= self.room.len);
+        fill();
+        let starts = Steps::even((self.packing.pitch() * self.width) as isize);
+        // SAFETY: the caller's duty.
+        unsafe { Tile::new(self.room.start(), starts, self.size(lanes, len), self.width) }
     }
 }
 

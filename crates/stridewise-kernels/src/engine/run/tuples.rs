@@ -3,12 +3,14 @@
 use bytemuck::NoUninit;
 use stridewise_layout::Layout;
 
-use super::address::Source;
+use super::source::Source;
+use super::threads::Threads;
 #[cfg(feature = "half")]
 use super::through_f32::Widener;
 #[cfg(feature = "half")]
 use super::through_f32::widen;
-use super::typed::{Closure, Formula};
+use super::typed::{Closure, Rule};
+use crate::engine::machine::Machine;
 #[cfg(feature = "half")]
 use crate::engine::number::Number;
 use crate::engine::operand::Input;
@@ -21,8 +23,11 @@ pub trait Tuple {
 
     fn sources<'s>(&'s self, rooms: &'s mut Self::Layouts) -> impl AsRef<[Source<'s>]>;
 
-    /// The formula that reads those sources, in order.
-    fn formula<U>(closure: impl Fn(Self::Values) -> U + Sync) -> impl Formula<Value = U>;
+    /// The threads and the machine of the first.
+    fn settings(&self) -> (Threads<'_>, Option<Machine>);
+
+    /// The rule that reads those sources, in order.
+    fn rule<U>(closure: impl Fn(Self::Values) -> U + Sync) -> impl Rule<Value = U>;
 }
 
 /// A tuple of numbers.
@@ -35,7 +40,7 @@ pub trait Numbers {
     type Floats;
     const WIDENERS: &[Widener];
 
-    fn formula(closure: impl Fn(Self::Floats) -> f32 + Sync) -> impl Formula<Value = f32>;
+    fn rule<U>(closure: impl Fn(Self::Floats) -> U + Sync) -> impl Rule<Value = U>;
 }
 
 macro_rules! inputs {
@@ -48,7 +53,7 @@ macro_rules! inputs {
             const WIDENERS: &[Widener] = &[$(widen::<$Input, false>),*];
 
             #[inline(always)]
-            fn formula(closure: impl Fn(Self::Floats) -> f32 + Sync) -> impl Formula<Value = f32> {
+            fn rule<U>(closure: impl Fn(Self::Floats) -> U + Sync) -> impl Rule<Value = U> {
                 Closure::<_, Self::Floats>::new(closure)
             }
         }
@@ -64,7 +69,12 @@ macro_rules! inputs {
             }
 
             #[inline(always)]
-            fn formula<U>(closure: impl Fn(Self::Values) -> U + Sync) -> impl Formula<Value = U> {
+            fn settings(&self) -> (Threads<'_>, Option<Machine>) {
+                self.0.settings()
+            }
+
+            #[inline(always)]
+            fn rule<U>(closure: impl Fn(Self::Values) -> U + Sync) -> impl Rule<Value = U> {
                 Closure::<_, Self::Values>::new(closure)
             }
         }

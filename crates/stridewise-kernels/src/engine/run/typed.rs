@@ -2,26 +2,26 @@
 
 use std::marker::PhantomData;
 
-use stridewise_output::plumbing::Sink;
+use stridewise_output::plumbing::{Runs, Sink};
 
 use super::address::Address;
 use super::outlet::{
-    Cast, EXACT_TO_F64, EXACT_TO_I64, F64_TO_F32, I32_TO_I64, I64_TO_I32, I128_TO_I64, Outlet,
-    RowLoop, Starts, Way,
+    Cast, EXACT_TO_F64, EXACT_TO_I64, F64_TO_F32, Feeds, I32_TO_I64, I64_TO_I32, I128_TO_I64,
+    Outlet, RowLoop, Way,
 };
 use super::stores::Stores;
 use crate::engine::arch::unaligned;
 use crate::engine::number::{Kind, Number, Outcome};
 
 /// Makes one value of an output from the inputs.
-pub trait Formula: Sync {
+pub trait Rule: Sync {
     type Value;
 
-    /// The value from the elements `index` places after `inputs`.
+    /// The value from the elements at `index` of a run.
     ///
     /// # Safety
     /// Those are valid values of the inputs' types, at any alignment, and may be moved out.
-    unsafe fn at(&self, inputs: Starts, index: usize) -> Self::Value;
+    unsafe fn at(&self, feeds: &Feeds, run: usize, index: usize) -> Self::Value;
 }
 
 /// A closure of a tuple of the inputs' elements, which is `Values`.
@@ -34,48 +34,39 @@ impl<F, Values> Closure<F, Values> {
     }
 }
 
-macro_rules! formulas {
+macro_rules! rules {
     ($(($($Input:ident $at:tt),*))*) => {$(
-        impl<F: Fn(($($Input,)*)) -> U + Sync, U, $($Input),*> Formula for Closure<F, ($($Input,)*)> {
+        impl<F: Fn(($($Input,)*)) -> U + Sync, U, $($Input),*> Rule for Closure<F, ($($Input,)*)> {
             type Value = U;
 
             #[inline(always)]
-            unsafe fn at(&self, _inputs: Starts, _index: usize) -> U {
+            unsafe fn at(&self, _feeds: &Feeds, _run: usize, _index: usize) -> U {
                 // SAFETY: the caller vouches for each element.
-                (self.0)(($(unsafe { unaligned::read(_inputs[$at].cast::<$Input>().add(_index)) },)*))
+                (self.0)(($(unsafe { unaligned::read(_feeds.start($at, _run).cast::<$Input>().add(_index)) },)*))
             }
         }
     )*};
 }
 
-formulas!(() (A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4) (A 0, B 1, C 2, D 3, E 4, G 5));
+rules!(() (A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4) (A 0, B 1, C 2, D 3, E 4, G 5));
 
-/// A sink and the formula for its values.
+/// A sink and the rule for its values.
 pub(crate) struct Typed<'t, S, F> {
     pub sink: &'t S,
-    pub formula: F,
+    pub rule: F,
 }
 
-impl<S: Sink + Sync, F: Formula<Value = S::Value>> RowLoop for Typed<'_, S, F> {
-    unsafe fn run(
-        &self,
-        stores: &mut Stores<'_>,
-        first: isize,
-        step: isize,
-        len: usize,
-        inputs: &Starts,
-    ) {
-        let (first, formula, inputs) =
-            (first.wrapping_add(self.sink.layout().offset()), &self.formula, *inputs);
+impl<S: Sink + Sync, F: Rule<Value = S::Value>> RowLoop for Typed<'_, S, F> {
+    unsafe fn run(&self, stores: &mut Stores<'_>, runs: &Runs, feeds: &Feeds) {
+        let first = runs.first.wrapping_add(self.sink.layout().offset());
+        let rule = &self.rule;
         // SAFETY: the caller vouches for the positions and the values, and each is asked for once.
         unsafe {
-            self.sink.put_run(
+            self.sink.put_runs(
                 stores,
-                first,
-                step,
-                len,
+                Runs { first, ..*runs },
                 #[inline(always)]
-                move |index| formula.at(inputs, index),
+                move |run, index| rule.at(feeds, run, index),
             )
         }
     }
@@ -100,8 +91,8 @@ pub(crate) fn finishing<A, S: Sink + Sync, R>(
     finish: impl Fn(A) -> S::Value + Sync,
     work: impl FnOnce(&Outlet<'_>) -> R,
 ) -> R {
-    let formula = Closure::<_, (A,)>::new(move |(value,): (A,)| finish(value));
-    work(&outlet(sink, Way::Loop(&Typed { sink, formula }), size_of::<A>()))
+    let rule = Closure::<_, (A,)>::new(move |(value,): (A,)| finish(value));
+    work(&outlet(sink, Way::Loop(&Typed { sink, rule }), size_of::<A>()))
 }
 
 /// Calls `work` with an outlet that takes the sink's own values.

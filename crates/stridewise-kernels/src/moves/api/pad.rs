@@ -7,7 +7,7 @@ use stridewise_access::AsView;
 use stridewise_layout::Layout;
 use stridewise_output::Output;
 
-use crate::engine::{Call, Done, Given, Input, Machine, Planned, Target, Threads, bytes};
+use crate::engine::{Call, Done, Given, InMemory, Input, Machine, Planned, Target, Threads, bytes};
 use crate::error::Result;
 use crate::moves::plan::pad::{PadMode, PadRoute};
 use crate::moves::run;
@@ -93,14 +93,14 @@ impl fmt::Display for PadPlan {
     }
 }
 
-pub(crate) fn pad<I, D>(
+pub(crate) fn pad<K: InMemory, I, D>(
     input: &I,
     widths: &[(usize, usize)],
     mode: PadMode<I::Element>,
     target: D,
 ) -> Result<Done<D, I::Element>>
 where
-    I: Input<Element: NoUninit + Send + Sync>,
+    I: Input<K, Element: NoUninit + Send + Sync>,
     D: Target<I::Element, Sink: Sync>,
 {
     run::pad::pad(Call::new(input.erased(&mut None), &widths.into()), &mode, target)

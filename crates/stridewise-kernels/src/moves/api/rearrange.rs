@@ -5,7 +5,7 @@ use stridewise_access::ViewMut;
 use stridewise_layout::Axis;
 use stridewise_layout::plumbing::{PerAxis, per_axis, zeros};
 
-use crate::engine::{Configured, Done, Input, InputMut, Target, update_lanes};
+use crate::engine::{Configured, Done, InMemory, Input, InputMut, Target, update_lanes};
 use crate::error::Result;
 use crate::moves::run;
 use crate::moves::run::repeat::Repeats;
@@ -24,13 +24,13 @@ fn resolve(
     Ok(totals)
 }
 
-pub(crate) fn roll<I, D>(
+pub(crate) fn roll<K: InMemory, I, D>(
     input: &I,
     shifts: impl IntoIterator<Item = (impl Axis, isize)>,
     target: D,
 ) -> Result<Done<D, I::Element>>
 where
-    I: Input<Element: NoUninit + Send + Sync>,
+    I: Input<K, Element: NoUninit + Send + Sync>,
     D: Target<I::Element, Sink: Sync>,
 {
     let room = &mut None;
@@ -53,14 +53,14 @@ pub(crate) fn roll_in_place<T: NoUninit + Send>(
     Ok(())
 }
 
-pub(crate) fn repeat<I, D>(
+pub(crate) fn repeat<K: InMemory, I, D>(
     input: &I,
     axis: impl Axis,
     count: usize,
     target: D,
 ) -> Result<Done<D, I::Element>>
 where
-    I: Input<Element: NoUninit + Send + Sync>,
+    I: Input<K, Element: NoUninit + Send + Sync>,
     D: Target<I::Element, Sink: Sync>,
 {
     let rank = input.erased(&mut None).layout.rank();
@@ -72,9 +72,13 @@ where
     )
 }
 
-pub(crate) fn tile<I, D>(input: &I, counts: &[usize], target: D) -> Result<Done<D, I::Element>>
+pub(crate) fn tile<K: InMemory, I, D>(
+    input: &I,
+    counts: &[usize],
+    target: D,
+) -> Result<Done<D, I::Element>>
 where
-    I: Input<Element: NoUninit + Send + Sync>,
+    I: Input<K, Element: NoUninit + Send + Sync>,
     D: Target<I::Element, Sink: Sync>,
 {
     run::repeat::repeat(input.erased(&mut None), Repeats { counts, of_each: false }, target)

@@ -7,7 +7,9 @@ use stridewise_access::{AsView, View, ViewOrList};
 use stridewise_layout::{Axis, Layout};
 use stridewise_output::Output;
 
-use crate::engine::{Call, Done, Given, Input, Integer, Machine, Planned, Target, Threads, bytes};
+use crate::engine::{
+    Call, Done, Given, InMemory, Input, Integer, Machine, Planned, Target, Threads, bytes,
+};
 use crate::error::Result;
 use crate::moves::plan::take::{Take, TakeRequest, TakeRoute};
 use crate::moves::run;
@@ -155,7 +157,7 @@ impl fmt::Display for TakePlan {
 }
 
 #[inline(always)]
-pub(crate) fn take<I, D>(
+pub(crate) fn take<K: InMemory, I, D>(
     take: Take,
     input: &I,
     axis: impl Axis,
@@ -163,7 +165,7 @@ pub(crate) fn take<I, D>(
     target: D,
 ) -> Result<Done<D, I::Element>>
 where
-    I: Input<Element: NoUninit + Send + Sync>,
+    I: Input<K, Element: NoUninit + Send + Sync>,
     D: Target<I::Element, Sink: Sync>,
 {
     let room = &mut None;

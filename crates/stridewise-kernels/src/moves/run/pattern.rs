@@ -2,17 +2,17 @@
 
 use bytemuck::NoUninit;
 
-use crate::engine::{Done, Input, Outlet, Receiver, Target, elementwise};
+use crate::engine::{Done, InMemory, Input, Outlet, Receiver, Target, elementwise};
 use crate::error::Result;
 
-pub(crate) fn by_pattern<I, D>(
+pub(crate) fn by_pattern<K: InMemory, I, D>(
     input: &I,
     pattern: &str,
     sizes: &[(&str, usize)],
     target: D,
 ) -> Result<Done<D, I::Element>>
 where
-    I: Input<Element: NoUninit + Send + Sync>,
+    I: Input<K, Element: NoUninit + Send + Sync>,
     D: Target<I::Element, Sink: Sync>,
 {
     let layout_room = &mut None;

@@ -10,7 +10,7 @@ use stridewise_output::plumbing::Sink;
 use super::indices::index_source;
 use super::scatter::Updates;
 use crate::engine::{
-    Call, Configured, Done, Input, Integer, New, Numeric, Receiver, Source, Target,
+    Call, Configured, Done, InMemory, Input, Integer, New, Numeric, Receiver, Source, Target,
     check_index_type, erased, map_numbers, maps, rounding, unchanged,
 };
 use crate::error::{KernelError, Result};
@@ -18,14 +18,14 @@ use crate::moves::run::masks;
 use crate::moves::run::masks::Mask;
 use crate::moves::run::points::Offsets;
 
-pub(crate) fn compress<I, D>(
+pub(crate) fn compress<K: InMemory, I, D>(
     input: &I,
     axis: impl Axis,
     mask: &View<'_, bool>,
     target: D,
 ) -> Result<Done<D, I::Element>>
 where
-    I: Input<Element: NoUninit + Send + Sync>,
+    I: Input<K, Element: NoUninit + Send + Sync>,
     D: Target<I::Element, Sink: Sync>,
 {
     let layout_room = &mut None;
@@ -56,8 +56,8 @@ where
     }
 }
 
-pub(crate) fn nonzero<T: Numeric, U: Integer, D: Target<U, Sink: Sync>>(
-    input: &impl Input<Element = T>,
+pub(crate) fn nonzero<K: InMemory, T: Numeric, U: Integer, D: Target<U, Sink: Sync>>(
+    input: &impl Input<K, Element = T>,
     target: D,
 ) -> Result<Done<D, U>> {
     let layout_room = &mut None;
@@ -97,13 +97,13 @@ fn check_points<'p>(view: &Layout, points: &'p Layout) -> Result<(&'p [usize], u
     }
 }
 
-pub(crate) fn take_points<I, D>(
+pub(crate) fn take_points<K: InMemory, I, D>(
     input: &I,
     points: &View<'_, impl Integer>,
     target: D,
 ) -> Result<Done<D, I::Element>>
 where
-    I: Input<Element: NoUninit + Send + Sync>,
+    I: Input<K, Element: NoUninit + Send + Sync>,
     D: Target<I::Element, Sink: Sync>,
 {
     let layout_room = &mut None;

@@ -2,44 +2,16 @@
 
 use stridewise_layout::Axes;
 
+use super::kinds::FloatKind;
+use super::weights::{WeightSource, WeightTables, WeightWalk};
 use crate::engine::tuning::{BATCH_BYTES, PREFETCH_DISTANCE};
 use crate::engine::{
     AxisWalk, Exit, Isa, LINE, Needs, Outlet, Packing, Region, Scratch, Source, Steps, Stores,
     Tile, Turn, copy_run, for_each_run,
 };
 use crate::error::Result;
-use crate::normalize::leaves::{
-    Ahead, IN_F32, IN_F64, NOTE_ROWS, Normalize, Outline, Recipe, SheetBytes, has_steep_gain,
-};
+use crate::normalize::leaves::{Ahead, NOTE_ROWS, Outline, Recipe, SheetBytes};
 use crate::normalize::plan::{NormalizeRoute, is_along};
-
-/// Fills the last slice from the first, or its front.
-type Convert = fn(Isa, &[u8], &mut [u8]);
-
-/// How one type of float is normalised.
-#[derive(Debug)]
-pub struct FloatKind {
-    leaf: &'static Normalize,
-    /// The size of the numbers that the leaf works in.
-    width: usize,
-    /// To those numbers and back, unless they are the elements.
-    converts: Option<[Convert; 2]>,
-}
-
-pub(crate) static F32: FloatKind = FloatKind { leaf: &IN_F32, width: 4, converts: None };
-pub(crate) static F64: FloatKind = FloatKind { leaf: &IN_F64, width: 8, converts: None };
-#[cfg(feature = "half")]
-pub(crate) static F16: FloatKind = FloatKind::of_halves::<half::f16>();
-#[cfg(feature = "half")]
-pub(crate) static BF16: FloatKind = FloatKind::of_halves::<half::bf16>();
-
-#[cfg(feature = "half")]
-impl FloatKind {
-    const fn of_halves<T: crate::engine::number::Number>() -> FloatKind {
-        use crate::engine::run::halves::{narrow_all, widen_all};
-        FloatKind { leaf: &IN_F32, width: 4, converts: Some([widen_all::<T>, narrow_all::<T>]) }
-    }
-}
 
 /// A normalisation of some source.
 #[derive(Clone, Copy)]
@@ -48,21 +20,19 @@ pub(crate) struct NormalizeTask<'t> {
     pub axes: Axes,
     pub kind: &'static FloatKind,
     pub recipe: Recipe,
-    /// The gains and the biases: as many elements as a lane has.
-    pub affine: [Option<&'t [u8]>; 2],
+    /// The gains and the biases, which [fit](WeightSource::fit) the source.
+    pub affine: [Option<WeightSource<'t>>; 2],
     /// Whether the outlet is the source.
     pub in_place: bool,
 }
 
 /// One thread's scratch.
-#[derive(Clone, Copy)]
 struct SheetRegions<'d> {
     /// The elements of a sheet, and its numbers. They are one region unless they are converted.
     elements: Region,
     numbers: Region,
     notes: Region,
-    affine: [&'d [u8]; 2],
-    is_steep: bool,
+    tables: WeightTables<'d>,
 }
 
 impl<'t> NormalizeTask<'t> {
@@ -84,6 +54,8 @@ impl<'t> NormalizeTask<'t> {
         // SAFETY: each way has the caller's operands, and writes every position once.
         unsafe {
             if input.len() <= BATCH_BYTES / width
+                && self.source.formula.is_none()
+                && self.affine.iter().flatten().all(WeightSource::is_list)
                 && self.axes.iter().all(|axis| axis >= first)
                 && input.is_row_major()
                 && outlet.layout.is_row_major()
@@ -108,70 +80,42 @@ impl<'t> NormalizeTask<'t> {
             if self.kind.converts.is_some() { values.saturating_mul(self.source.width) } else { 0 },
             values.saturating_mul(width),
             NOTE_ROWS * lines(lanes),
-            if self.copies_affine(len, along) { lines(len).saturating_mul(2) } else { 0 },
+            WeightTables::bytes(&self.affine, self.kind, len, along),
         ]
-    }
-
-    /// Whether the leaf cannot read the gains and the biases where they are.
-    fn copies_affine(&self, len: usize, along: bool) -> bool {
-        match self.affine {
-            [None, bias] => bias.is_some(),
-            _ => {
-                self.kind.converts.is_some()
-                    || (along && !(len * self.kind.width).is_multiple_of(LINE))
-            }
-        }
     }
 
     /// Whether the leaf can read contiguous lanes where they lie.
     fn reads_in_place(&self, outline: Outline) -> bool {
-        outline.along && self.kind.converts.is_none() && outline.len * self.kind.width >= LINE
+        outline.along
+            && self.source.formula.is_none()
+            && self.kind.converts.is_none()
+            && outline.len * self.kind.width >= LINE
     }
 
     /// # Safety
     /// The regions are this thread's while they are used, and have the sizes of
     /// [`regions`](Self::regions).
     #[inline(always)]
-    unsafe fn sheet_regions(
-        &self,
+    unsafe fn sheet_regions<'d>(
+        &'d self,
         isa: Isa,
-        [elements, numbers, notes, affine]: [Region; 4],
-    ) -> SheetRegions<'t> {
-        let affine = match affine.len {
-            0 => self.affine.map(Option::unwrap_or_default),
-            // SAFETY: the caller vouches for the region.
-            _ => self.copy_affine(isa, unsafe { affine.bytes() }),
-        };
-        let len = self.affine[0].map_or(0, |gains| gains.len() / self.source.width);
-        let is_steep =
-            len > 0 && has_steep_gain(isa, &affine[0][..len * self.kind.width], self.kind.width);
+        Outline { len, along, .. }: Outline,
+        views: &'d [Option<WeightWalk>],
+        [elements, numbers, notes, tables]: [Region; 4],
+    ) -> SheetRegions<'d> {
         SheetRegions {
             elements: if elements.len > 0 { elements } else { numbers },
             numbers,
             notes,
-            affine,
-            is_steep,
+            // SAFETY: the caller vouches for the region.
+            tables: unsafe {
+                WeightTables::new(isa, (&self.affine, views), self.kind, (len, along), tables)
+            },
         }
-    }
-
-    fn copy_affine<'r>(&self, isa: Isa, room: &'r mut [u8]) -> [&'r [u8]; 2] {
-        let (gains, biases) = room.split_at_mut(room.len() / 2);
-        let copy = |given: &[u8], table: &mut [u8]| match self.kind.converts {
-            Some([widen, _]) => widen(isa, given, &mut table[..2 * given.len()]),
-            None => table[..given.len()].copy_from_slice(given),
-        };
-        match self.affine[0] {
-            Some(given) => copy(given, gains),
-            None if self.kind.width == 4 => bytemuck::cast_slice_mut(gains).fill(1.0_f32),
-            None => bytemuck::cast_slice_mut(gains).fill(1.0_f64),
-        }
-        let Some(given) = self.affine[1] else { return [gains, &[]] };
-        copy(given, biases);
-        [gains, biases]
     }
 
     /// Turns the `unread` lanes, or else the sheet's elements, into results. Those are in the notes
-    /// if there is one for each lane.
+    /// if there is one for each lane. The first is lane `first` of the batches.
     ///
     /// # Safety
     /// The regions are this thread's.
@@ -179,8 +123,8 @@ impl<'t> NormalizeTask<'t> {
     unsafe fn work(
         &self,
         isa: Isa,
-        sheet: &SheetRegions<'_>,
-        outline: Outline,
+        sheet: &mut SheetRegions<'_>,
+        (first, outline): (usize, Outline),
         unread: Option<Tile<'_>>,
         ahead: Ahead<'_>,
     ) {
@@ -189,14 +133,27 @@ impl<'t> NormalizeTask<'t> {
             if let Some([widen, _]) = self.kind.converts {
                 widen(isa, sheet.elements.bytes(), sheet.numbers.bytes());
             }
-            let rooms = SheetBytes {
-                values: sheet.numbers.bytes(),
-                notes: sheet.notes.bytes(),
-                unread,
-                affine: sheet.affine,
-                is_steep: sheet.is_steep,
-            };
-            (self.kind.leaf)(isa, self.recipe, outline, rooms, ahead);
+            // Lanes with weights of their own lie along rows, and go to the leaf one at a time.
+            let together = if sheet.tables.vary() { 1 } else { outline.lanes };
+            for lane in (0..outline.lanes).step_by(together) {
+                let (affine, is_steep) = sheet.tables.of_lane(isa, first + lane);
+                let rooms = SheetBytes {
+                    values: sheet.numbers.after(lane * outline.pitch * self.kind.width).bytes(),
+                    notes: sheet.notes.bytes(),
+                    unread: unread.map(|tile| tile.part(lane..lane + together, 0..outline.len)),
+                    affine,
+                    is_steep,
+                };
+                let ahead =
+                    Ahead { first: ahead.first.wrapping_offset(ahead.rows.at(lane)), ..ahead };
+                (self.kind.leaf)(
+                    isa,
+                    self.recipe,
+                    Outline { lanes: together, ..outline },
+                    rooms,
+                    ahead,
+                );
+            }
             if let Some([_, narrow]) = self.kind.converts.filter(|_| !self.reduces()) {
                 narrow(isa, sheet.numbers.bytes(), sheet.elements.bytes());
             }
@@ -212,10 +169,10 @@ impl<'t> NormalizeTask<'t> {
         let (rows, row_len) = if pitch == len { (1, lanes * len) } else { (lanes, len) };
         // SAFETY: each row of the sheet has room for a lane, and all are read before any is written.
         unsafe {
-            let (sheet, stores) =
-                (self.sheet_regions(isa, scratch.regions_of(0).take()), &mut Stores::plain(isa));
+            let mut sheet = self.sheet_regions(isa, outline, &[], scratch.regions_of(0).take());
+            let (elements, stores) = (sheet.elements, &mut Stores::plain(isa));
             let row = |number: usize| {
-                ((number * len) as isize, sheet.elements.start().add(number * pitch * width))
+                ((number * len) as isize, elements.start().add(number * pitch * width))
             };
             let unread = self.reads_in_place(outline).then(|| {
                 Tile::new(
@@ -230,7 +187,7 @@ impl<'t> NormalizeTask<'t> {
                     copy_run(self.source.at(first), place, row_len * width)
                 });
             }
-            self.work(isa, &sheet, outline, unread, Ahead::nothing(sheet.numbers.start()));
+            self.work(isa, &mut sheet, (0, outline), unread, Ahead::nothing(elements.start()));
             if self.reduces() {
                 outlet.put(stores, 0, 1, lanes, &[sheet.notes.start(); _]);
             } else {
@@ -247,9 +204,10 @@ impl<'t> NormalizeTask<'t> {
     #[inline(never)]
     unsafe fn in_sheets(&self, outlet: &Outlet<'_>) -> Result<()> {
         let (source, machine, width) = (self.source, self.source.machine(), self.source.width);
+        let views = &self.affine.map(|it| WeightWalk::of(&it?, source.layout, self.axes));
         let route = &NormalizeRoute::new(
             source.layout,
-            self.axes,
+            (self.axes, views.iter().flatten().any(WeightWalk::varies)),
             (outlet.layout, self.reduces()),
             [width, self.kind.width],
             machine,
@@ -267,7 +225,12 @@ impl<'t> NormalizeTask<'t> {
         let walk = AxisWalk {
             streams: !self.in_place && machine.streams(outlet.bytes()),
             outputs: &[(exit, outlet)],
-            ..AxisWalk::new(source, batches, bytes.saturating_mul(4), Needs::of(&regions))
+            ..AxisWalk::new(
+                source,
+                (batches, self.axes),
+                bytes.saturating_mul(4),
+                Needs::of(&regions),
+            )
         };
         // The bytes in a sheet from one value of a lane to the next.
         let step = packing.steps()[1] * width;
@@ -279,7 +242,7 @@ impl<'t> NormalizeTask<'t> {
         unsafe {
             walk.run(&|worker| {
                 let isa = worker.stores.isa;
-                let sheet = self.sheet_regions(isa, worker.regions.take());
+                let mut sheet = self.sheet_regions(isa, *outline, views, worker.regions.take());
                 while let Some(Turn { batch, next, .. }) = worker.next_turn() {
                     let (lanes, starts) = (batch.lanes.len(), batches.starts.steps());
                     let unread = is_read_in_place.then(|| {
@@ -292,11 +255,26 @@ impl<'t> NormalizeTask<'t> {
                         .wrapping_sub(batch.offset)
                         .wrapping_mul(lead as isize)
                         .wrapping_add(batch.offset);
-                    let ahead = match machine.prefetches(bytes) {
-                        true => self.ahead(route, later),
-                        false => Ahead::nothing(sheet.numbers.start()),
+                    let ahead = match worker.formula {
+                        None if machine.prefetches(bytes) => self.ahead(route, later),
+                        Some(formula) if outline.along && machine.prefetches(bytes) => {
+                            let (first, pitch, width) =
+                                formula.leading_input(batch.lanes.start + lead * lanes);
+                            Ahead {
+                                first,
+                                rows: Steps::even(pitch),
+                                vector_bytes: LINE / self.kind.width * width,
+                            }
+                        }
+                        _ => Ahead::nothing(sheet.numbers.start()),
                     };
-                    self.work(isa, &sheet, Outline { lanes, ..*outline }, unread, ahead);
+                    self.work(
+                        isa,
+                        &mut sheet,
+                        (batch.lanes.start, Outline { lanes, ..*outline }),
+                        unread,
+                        ahead,
+                    );
                     if self.reduces() {
                         worker.write(0, &batch, 0, sheet.notes.start(), 1);
                         continue;

@@ -1,18 +1,20 @@
 //! The typed entries of softmax and the norms.
 
-use stridewise_access::ViewMut;
+use stridewise_access::{AsView, ViewMut};
 use stridewise_layout::plumbing::PerAxis;
-use stridewise_layout::{Axes, IntoAxes};
+use stridewise_layout::{Axes, IntoAxes, Layout};
 use stridewise_output::plumbing::Sink;
 
-use super::driver;
-use super::driver::{FloatKind, NormalizeTask};
+use super::driver::NormalizeTask;
+use super::kinds;
+use super::kinds::FloatKind;
+use super::weights::{WeightSource, WeightValues};
 use crate::engine::{
     Configured, Done, Input, Number, Receiver, ReduceAxes, Source, Target, fitting, in_place,
 };
 use crate::error::{KernelError, Result};
 use crate::normalize::leaves::Recipe;
-use crate::normalize::ops::{LayerNorm, LogSoftmax, RmsNorm, Softmax};
+use crate::normalize::ops::{Broadcast, LayerNorm, LogSoftmax, RmsNorm, Softmax};
 
 /// Seals [`Float`](crate::Float).
 pub trait Kinded {
@@ -23,87 +25,118 @@ macro_rules! floats {
     ($($(#[$condition:meta])? $float:ty: $kind:ident),*) => {$(
         $(#[$condition])?
         impl Kinded for $float {
-            const FLOAT_KIND: &'static FloatKind = &driver::$kind;
+            const FLOAT_KIND: &'static FloatKind = &kinds::$kind;
         }
     )*};
 }
 
 floats!(f32: F32, f64: F64, #[cfg(feature = "half")] half::f16: F16, #[cfg(feature = "half")] half::bf16: BF16);
 
+/// What the gains and biases of a norm of `T`s can be.
+#[diagnostic::on_unimplemented(
+    message = "a norm of `{T}` cannot have gains or biases of `{Self}`",
+    note = "they have the input's type, or `f32`"
+)]
+pub trait WeightOf<T>: Number + Kinded {}
+
+impl<T: Number + Kinded> WeightOf<T> for T {}
+impl WeightOf<f64> for f32 {}
+#[cfg(feature = "half")]
+impl WeightOf<half::f16> for f32 {}
+#[cfg(feature = "half")]
+impl WeightOf<half::bf16> for f32 {}
+
+/// Room for the layouts of a gain and of a bias.
+type Rooms = [Option<Layout>; 2];
+
+/// Gains or biases as a norm of `T`s holds them.
+pub trait HeldWeights<T> {
+    fn erased<'w>(&'w self, room: &'w mut Option<Layout>) -> WeightSource<'w>;
+}
+
+impl<T, G: WeightOf<T>> HeldWeights<T> for &[G] {
+    #[inline(always)]
+    fn erased<'w>(&'w self, _: &'w mut Option<Layout>) -> WeightSource<'w> {
+        WeightSource { kind: G::FLOAT_KIND, values: WeightValues::List(bytemuck::cast_slice(self)) }
+    }
+}
+
+impl<T, A: AsView<Element: WeightOf<T>>> HeldWeights<T> for Broadcast<A> {
+    #[inline(always)]
+    fn erased<'w>(&'w self, room: &'w mut Option<Layout>) -> WeightSource<'w> {
+        WeightSource {
+            kind: A::Element::FLOAT_KIND,
+            values: WeightValues::View(*self.0.erased(room)),
+        }
+    }
+}
+
 /// Seals [`Normalization`](crate::Normalization).
 pub trait Described<T> {
     /// With any gains and biases.
-    fn recipe(&self) -> (Recipe, [Option<&[T]>; 2]);
+    fn recipe<'w>(&'w self, rooms: &'w mut Rooms) -> (Recipe, [Option<WeightSource<'w>>; 2]);
 }
 
-impl<T> Described<T> for Softmax {
-    fn recipe(&self) -> (Recipe, [Option<&[T]>; 2]) {
-        (Recipe::Softmax, [None; 2])
-    }
+macro_rules! recipes {
+    (plain: $($plain:ident),*; norms: $($norm:ident $centres:literal),*) => {
+        $(impl<T> Described<T> for $plain {
+            fn recipe<'w>(&'w self, _: &'w mut Rooms) -> (Recipe, [Option<WeightSource<'w>>; 2]) {
+                (Recipe::$plain, [None; 2])
+            }
+        })*
+
+        $(impl<T, Gain: HeldWeights<T>, Bias: HeldWeights<T>> Described<T> for $norm<'_, T, Gain, Bias> {
+            #[inline(always)]
+            fn recipe<'w>(&'w self, [gain, bias]: &'w mut Rooms) -> (Recipe, [Option<WeightSource<'w>>; 2]) {
+                let gain = self.gain.as_ref().map(|it| it.erased(gain));
+                let bias = self.bias.as_ref().map(|it| it.erased(bias));
+                (Recipe::Norm { centres: $centres, epsilon: self.epsilon }, [gain, bias])
+            }
+        })*
+    };
 }
 
-impl<T> Described<T> for LogSoftmax {
-    fn recipe(&self) -> (Recipe, [Option<&[T]>; 2]) {
-        (Recipe::LogSoftmax, [None; 2])
-    }
-}
-
-impl<T> Described<T> for LayerNorm<'_, T> {
-    fn recipe(&self) -> (Recipe, [Option<&[T]>; 2]) {
-        (Recipe::Norm { centres: true, epsilon: self.epsilon }, [self.gain, self.bias])
-    }
-}
-
-impl<T> Described<T> for RmsNorm<'_, T> {
-    fn recipe(&self) -> (Recipe, [Option<&[T]>; 2]) {
-        (Recipe::Norm { centres: false, epsilon: self.epsilon }, [self.gain, self.bias])
-    }
-}
+recipes!(plain: Softmax, LogSoftmax; norms: LayerNorm true, RmsNorm false);
 
 /// Checks an operation against a source of `T`s.
 #[inline(always)]
 fn task<'t, T: Number + Kinded>(
     source: &'t Source<'t>,
     operation: &'t impl Described<T>,
+    rooms: &'t mut Rooms,
     axes: impl IntoAxes,
 ) -> Result<NormalizeTask<'t>> {
-    let ((recipe, affine), axes) = (operation.recipe(), Axes::new(axes, source.layout.rank())?);
-    let affine = affine.map(|table| table.map(bytemuck::cast_slice));
-    let task = NormalizeTask { source, axes, kind: T::FLOAT_KIND, recipe, affine, in_place: false };
-    check(&task).map(|()| task)
+    let ((recipe, affine), axes) =
+        (operation.recipe(rooms), Axes::new(axes, source.layout.rank())?);
+    let mut task =
+        NormalizeTask { source, axes, kind: T::FLOAT_KIND, recipe, affine, in_place: false };
+    check(&mut task).map(|()| task)
 }
 
-fn check(&NormalizeTask { source, axes, recipe, affine, .. }: &NormalizeTask<'_>) -> Result<()> {
-    let Recipe::Norm { epsilon, .. } = recipe else { return Ok(()) };
+fn check(task: &mut NormalizeTask<'_>) -> Result<()> {
+    let Recipe::Norm { epsilon, .. } = task.recipe else { return Ok(()) };
     if !(0.0..f64::INFINITY).contains(&epsilon) {
         return Err(KernelError::EpsilonOutOfRange { epsilon: epsilon.to_string() });
     }
-    let extents = || axes.iter().map(|axis| source.layout.shape()[axis]);
-    for (operand, table) in ["gain", "bias"].into_iter().zip(affine) {
-        match table.map(|bytes| bytes.len() / source.width) {
-            Some(found) if found != extents().fold(1, usize::saturating_mul) => {
-                return Err(KernelError::AffineLength {
-                    operand,
-                    found,
-                    lane: extents().collect(),
-                });
-            }
-            _ => {}
-        }
+    for (operand, weights) in ["gain", "bias"].into_iter().zip(&mut task.affine) {
+        weights
+            .iter_mut()
+            .try_for_each(|it| it.fit(operand, task.source.layout.shape(), task.axes))?;
     }
     Ok(())
 }
 
 #[inline(always)]
-pub(crate) fn normalize<T: Number + Kinded, D: Target<T, Sink: Sync>>(
-    input: &impl Input<Element = T>,
+pub(crate) fn normalize<K, T: Number + Kinded, D: Target<T, Sink: Sync>>(
+    input: &impl Input<K, Element = T>,
     operation: &impl Described<T>,
     axes: impl IntoAxes,
     target: D,
 ) -> Result<Done<D, T>> {
     let room = &mut None;
-    let source = &input.erased(room);
-    let task = task(source, operation, axes)?;
+    let source = &input.source(room);
+    let rooms = &mut Rooms::default();
+    let task = task(source, operation, rooms, axes)?;
     // SAFETY: the outlet has the source's shape and type, and every position is then written.
     unsafe { target.receive(source.layout.shape(), source.width, |outlet| task.run(outlet)) }
 }
@@ -115,17 +148,18 @@ pub(crate) fn normalize_in_place<T: Number + Kinded>(
 ) -> Result<()> {
     // SAFETY: the source and the outlet are one mutable view of `T`.
     in_place(target, |source, outlet| unsafe {
-        NormalizeTask { in_place: true, ..task(&source, operation, axes)? }.run(outlet)
+        NormalizeTask { in_place: true, ..task(&source, operation, &mut Rooms::default(), axes)? }
+            .run(outlet)
     })
 }
 
-pub(crate) fn log_sum_exp<T: Number + Kinded, U: Number, D: Target<U, Sink: Sync>>(
-    input: &impl Input<Element = T>,
+pub(crate) fn log_sum_exp<K, T: Number + Kinded, U: Number, D: Target<U, Sink: Sync>>(
+    input: &impl Input<K, Element = T>,
     axes: impl ReduceAxes,
     target: D,
 ) -> Result<Done<D, U>> {
     let layout_room = &mut None;
-    let source = &input.erased(layout_room);
+    let source = &input.source(layout_room);
     let choice = axes.choose(source.layout.rank())?;
     let sink = target.sink(choice.result_shape(source.layout.shape(), &mut PerAxis::new()))?;
     let recipe = Recipe::LogSumExp { skips_nan: choice.skips_nan };

@@ -2,3 +2,5 @@
 
 mod driver;
 pub(crate) mod entry;
+mod kinds;
+mod weights;

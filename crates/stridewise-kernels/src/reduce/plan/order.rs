@@ -54,6 +54,10 @@ pub(crate) const TILE_ROWS: usize = 384;
 pub(crate) const STAGED_ROWS: usize = 96;
 pub(crate) const STAGED_BYTES: usize = 16 << 10;
 
+/// The same for a formula. Its inputs pass through L1 too, and each row of those is a stream.
+pub(crate) const COMPUTED_ROWS: usize = 16;
+pub(crate) const COMPUTED_BYTES: usize = 16 << 10;
+
 /// Less contiguous input than this does not pay for a call of a leaf, and is staged with the next.
 pub(crate) const UNSTAGED_BYTES: usize = 256;
 

@@ -38,7 +38,7 @@ impl Route for ReduceRoute {
         machine: Machine,
     ) -> Result<Self> {
         let tiled = |forwards| {
-            let demands = Demands { forwards, total_bytes: USUAL_TOTAL_BYTES };
+            let demands = Demands { forwards, total_bytes: USUAL_TOTAL_BYTES, is_formula: false };
             Box::new(Tiled::new(input, axes, output, width, demands, machine))
         };
         Ok(if input.is_empty() {

@@ -15,9 +15,10 @@ use crate::engine::{
     AxisOrder, Batches, Footprint, Grid, MOST_SEGMENTS, Machine, Mover, Packing, Placement,
     SEGMENT_BYTES, Steps, nest_over,
 };
-use crate::reduce::leaves::{SHORT_ROWS, TotalGroups};
+use crate::reduce::leaves::{MOST_LAYERS, SHORT_ROWS, TotalGroups};
 
 /// One tile's share of each lane: `rows` runs of `len` values.
+#[derive(Clone, Copy)]
 pub(crate) struct Stretch {
     pub offset: isize,
     /// The first value's index in its lane.
@@ -44,7 +45,8 @@ pub(crate) struct Tiled {
     pieces: usize,
     /// Whether the lanes of each batch are [`SHORT_ROWS`] that follow each other.
     pub has_short_rows: bool,
-    /// Brings tiles into scratch, unless they are read where they lie.
+    /// Whether tiles come into scratch, and what brings them there from memory.
+    is_staged: bool,
     pub mover: Option<Mover>,
     /// Whether the input is too large for the caches, so that it is prefetched.
     pub is_far: bool,
@@ -63,6 +65,8 @@ pub(crate) struct Demands {
     pub forwards: bool,
     /// At least [`USUAL_TOTAL_BYTES`].
     pub total_bytes: usize,
+    /// Whether the input is a formula, so that every tile is computed into scratch.
+    pub is_formula: bool,
 }
 
 /// The bounds on a batch's results and on a tile's runs, and the longest piece of a run.
@@ -95,6 +99,9 @@ impl Tiled {
         let mut way = ReduceWay::choose(&reduced, &kept, size);
         // A row of a few results, or a block, cannot be cut to make room for large totals.
         way = match way {
+            ReduceWay::Woven { .. } | ReduceWay::Stacked { .. } if demands.is_formula => {
+                ReduceWay::Across
+            }
             ReduceWay::Interleaved { .. } if kept.inner().extent > most => ReduceWay::Across,
             ReduceWay::Woven { count, period } if 2 * count * period > most => ReduceWay::Across,
             ReduceWay::Stacked { results, count, .. } if 2 * results * count > most => {
@@ -103,10 +110,14 @@ impl Tiled {
             way => way,
         };
         let sizes = match &mut way {
+            ReduceWay::Across if demands.is_formula => computed_across(count, size, most),
+            ReduceWay::Along if demands.is_formula => {
+                computed_along(&reduced, kept.len(), size, most)
+            }
             ReduceWay::Across => across(&reduced, &kept, size, most),
             ReduceWay::Along => along(&reduced, &kept, size, most),
             ReduceWay::Interleaved { copies } => {
-                interleaved(&reduced, kept.inner().extent, size, most, copies)
+                interleaved(&reduced, kept.inner().extent, size, most, (copies, demands.is_formula))
             }
             &mut ReduceWay::Stacked { rows, results, count } => {
                 let most = most.min(STACKED_BYTES / (rows * size)) / count;
@@ -124,6 +135,7 @@ impl Tiled {
             }
         };
         let has_short_rows = way == ReduceWay::Across
+            && !demands.is_formula
             && SHORT_ROWS.contains(&count)
             && reduced.inner() == (Loop { extent: count, strides: [1] })
             && kept.loops().len() == 1
@@ -150,7 +162,8 @@ impl Tiled {
             pieces: run.extent.div_ceil(piece),
             has_short_rows,
             mover: None,
-            is_far: machine.prefetches(input.len().saturating_mul(size)),
+            is_staged: sizes.staged,
+            is_far: !demands.is_formula && machine.prefetches(input.len().saturating_mul(size)),
             footprint: None,
             ahead: 0,
             segments: 1,
@@ -160,7 +173,7 @@ impl Tiled {
             .min(SEGMENT_TOTALS_BYTES / results.saturating_mul(demands.total_bytes))
             .min(MOST_SEGMENTS / tiled.batches.count)
             .clamp(1, tiled.rows.count * tiled.pieces);
-        if sizes.staged {
+        if sizes.staged && !demands.is_formula {
             tiled.stage();
         } else if tiled.is_far && way == ReduceWay::Along {
             tiled.ahead = tiled.distance_ahead();
@@ -197,6 +210,14 @@ impl Tiled {
         step.wrapping_mul((STREAM_AHEAD_BYTES.div_ceil(row_bytes) * width) as isize)
     }
 
+    /// Whether each batch is one tile of a few rows, which have a value of every lane.
+    pub fn has_few_rows(&self) -> bool {
+        self.way == ReduceWay::Across
+            && self.count <= MOST_LAYERS
+            && self.rows.count == 1
+            && !self.has_short_rows
+    }
+
     /// How a batch's totals belong together.
     pub fn groups(&self) -> TotalGroups {
         match self.way {
@@ -214,11 +235,13 @@ impl Tiled {
         self.batches.lanes * self.groups().count
     }
 
-    /// The scratch that the mover fills.
+    /// The scratch that a tile comes into.
     pub fn staged_bytes(&self) -> usize {
-        self.mover
-            .as_ref()
-            .map_or(0, |_| self.batches.lanes * self.rows.lanes * self.piece * self.width)
+        if self.is_staged {
+            self.batches.lanes * self.rows.lanes * self.piece * self.width
+        } else {
+            0
+        }
     }
 
     /// The numbers of a segment's stretches.
@@ -288,15 +311,29 @@ fn along(reduced: &LoopNest<1>, kept: &LoopNest<1>, width: usize, most: usize) -
     Sizes { results: [results; 2], rows, piece, staged: true }
 }
 
+fn computed_across(count: usize, width: usize, most: usize) -> Sizes {
+    let (rows, group) = (count.min(COMPUTED_ROWS), (VECTOR_ROW_BYTES / width).max(1));
+    let most = most.min((COMPUTED_BYTES / rows.saturating_mul(width) / group).max(1) * group);
+    Sizes { results: [most.min(4 * group), most], rows: [rows; 2], piece: 1, staged: true }
+}
+
+fn computed_along(reduced: &LoopNest<1>, lanes: usize, width: usize, most: usize) -> Sizes {
+    // A leaf folds four lanes at once.
+    let (rows, piece) =
+        staged_runs(reduced.inner(), width, (COMPUTED_BYTES / lanes.min(4)).max(width));
+    let results = (COMPUTED_BYTES / reduced.len().saturating_mul(width) / 4 * 4).max(4).min(most);
+    Sizes { results: [results; 2], rows, piece, staged: true }
+}
+
 fn interleaved(
     reduced: &LoopNest<1>,
     period: usize,
     width: usize,
     most: usize,
-    copies: &mut usize,
+    (copies, is_formula): (&mut usize, bool),
 ) -> Sizes {
     let (run, entry) = (reduced.inner(), period * width);
-    let staged = run.strides != [period as isize];
+    let staged = is_formula || run.strides != [period as isize];
     let (rows, piece) = match staged {
         true => staged_runs(run, entry, STAGED_BYTES / 2),
         false => ([1; 2], (SEGMENT_BYTES / entry).max(1)),

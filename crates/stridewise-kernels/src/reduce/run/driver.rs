@@ -10,11 +10,11 @@ use super::leaf::{AnyReducer, ReduceStep};
 use super::walker::ReduceWalker;
 use super::windows;
 use crate::engine::{
-    Address, AxisWalk, AxisWorker, Isa, Outlet, Prefetcher, Region, Scratch, Source, Steps, Stores,
-    Strided, Tile, Turn, for_each_run, plain,
+    Address, AxisWalk, AxisWorker, Isa, LINE, LaneOrder, Outlet, Prefetcher, Region, Scratch,
+    Source, Steps, Stores, Strided, Tile, Turn, for_each_run, plain,
 };
 use crate::error::{KernelError, Result};
-use crate::reduce::leaves::{MOST_RESULT_BYTES, MOST_TOTAL_BYTES, Reducer, TotalGroups};
+use crate::reduce::leaves::{Divisor, MOST_RESULT_BYTES, MOST_TOTAL_BYTES, Reducer, TotalGroups};
 use crate::reduce::plan::{Demands, ReduceRoute, Small, Tiled, USUAL_TOTAL_BYTES};
 
 /// What a reduction is, besides its leaf.
@@ -46,6 +46,9 @@ pub(crate) unsafe fn reduce(
     unsafe {
         if input.is_empty() {
             return of_nothing(source, axes, operation, outlet);
+        }
+        if source.formula.is_some() {
+            return in_tiles(source, axes, operation, None, outlet);
         }
         match Small::of(input, axes, source.width) {
             Some(small) if leaf.total_bytes() <= 2 * USUAL_TOTAL_BYTES => {
@@ -217,7 +220,7 @@ unsafe fn in_tiles(
         Some(ReduceRoute::Tiled(_, Some(plan))) if forwards => plan,
         Some(ReduceRoute::Tiled(plan, _)) if total_bytes == USUAL_TOTAL_BYTES => plan,
         _ => {
-            let demands = Demands { forwards, total_bytes };
+            let demands = Demands { forwards, total_bytes, is_formula: source.formula.is_some() };
             fresh = Tiled::new(
                 source.layout,
                 axes,
@@ -232,7 +235,8 @@ unsafe fn in_tiles(
     // SAFETY: the plan is for these operands, and either way writes every result once.
     unsafe {
         outlet.in_any_order(plan.machine.isa(), &mut |outlet| {
-            let job = ReduceJob { source, plan, outlet };
+            let order = if forwards { LaneOrder::Forwards } else { LaneOrder::Memory };
+            let job = ReduceJob { source, lane: (axes, order), plan, outlet };
             if plan.segments == 1 { job.by_batches(leaf) } else { job.by_segments(leaf) }
         })
     }
@@ -240,6 +244,7 @@ unsafe fn in_tiles(
 
 struct ReduceJob<'j> {
     source: &'j Source<'j>,
+    lane: (Axes, LaneOrder),
     plan: &'j Tiled,
     outlet: &'j Outlet<'j>,
 }
@@ -254,17 +259,20 @@ impl ReduceJob<'_> {
         let [totals, spare, first, second] = leaf.regions(plan.totals(), plan.batches.lanes);
         let regions = [totals, spare, first, second, plan.staged_bytes()];
         let needs = leaf.needs(&regions).aligned_for(plan.width);
-        let walk = AxisWalk::new(self.source, &plan.batches, self.input_bytes(), needs);
+        let walk =
+            AxisWalk::new(self.source, (&plan.batches, self.lane.0), self.input_bytes(), needs);
         let work = |worker: &mut AxisWorker<'_, '_>| {
             let [totals, spare, first, second, staged] = worker.regions.take();
             let prefetcher = Prefetcher::new(plan.footprint.as_ref());
-            let walker = &mut ReduceWalker { plan, isa, input, totals, spare, staged, prefetcher };
+            let formula = worker.formula;
+            let walker =
+                &mut ReduceWalker { plan, isa, input, formula, totals, spare, staged, prefetcher };
             while let Some(turn) = worker.next_turn() {
                 body(walker, worker.stores, [first, second], turn);
             }
         };
         // SAFETY: the batches are the source's, and the walk has no outputs of its own.
-        unsafe { AxisWalk { segments: plan.segments, streams, ..walk }.run(&work) }
+        unsafe { AxisWalk { lane: self.lane, segments: plan.segments, streams, ..walk }.run(&work) }
     }
 
     fn input_bytes(&self) -> usize {
@@ -276,9 +284,30 @@ impl ReduceJob<'_> {
     unsafe fn by_batches(&self, leaf: AnyReducer<'_>) -> Result<()> {
         let plan = self.plan;
         let streams = plan.machine.streams_beside(self.outlet.bytes(), self.input_bytes());
+        // A few `f32`s are added as such in any case. If `f32`s are wanted, they need not be widened.
+        let shortcut = match leaf {
+            AnyReducer::BuiltIn(reducer, _) if plan.has_few_rows() => {
+                reducer.narrow.zip(self.outlet.of_f32s())
+            }
+            _ => None,
+        };
         // SAFETY: the regions are this worker's, and so are the batch's results.
         self.for_each(leaf, streams, &|walker, stores, rooms, Turn { batch, next, .. }| unsafe {
             let size = [batch.lanes.len(), plan.count];
+            // Fewer lanes than fill a line are added as `f64`s.
+            if let Some((narrow, floats)) = shortcut.as_ref().filter(|_| 4 * size[0] >= LINE) {
+                let (totals, results) =
+                    (walker.lift(&narrow.reducer, &batch, next), rooms[0].front(4 * size[0]));
+                let divisor = Divisor { count: plan.count, ddof: 0 };
+                if (narrow.finish)(walker.isa, totals.bytes(), results.bytes(), divisor) {
+                    return floats.put_range(
+                        stores,
+                        &plan.placement.lanes,
+                        batch.lanes,
+                        results.start(),
+                    );
+                }
+            }
             let Ok(values) = leaf.settle(walker.isa, size, rooms, &mut |leaf| {
                 walker.reduce(leaf, &batch, next, 0);
                 Ok::<_, Infallible>(walker.totals)

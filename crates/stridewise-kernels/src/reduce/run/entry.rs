@@ -36,12 +36,12 @@ pub(crate) fn run<A: AxisChoice, T, V, R: RunReduction<T, V>, D: Target<V, Sink:
 
 /// Reduces every element to one value, with no allocation.
 #[inline]
-pub(crate) fn reduce_all<I: Input, V: Send, R: RunReduction<I::Element, V>>(
+pub(crate) fn reduce_all<K, I: Input<K>, V: Send, R: RunReduction<I::Element, V>>(
     input: &I,
     operation: &R,
 ) -> Result<V> {
     let (room, mut slot) = (&mut None, [MaybeUninit::uninit()]);
-    let source = input.erased(room);
+    let source = input.source(room);
     let choice = Axes::ALL.choose(source.layout.rank())?;
     run::<Axes, _, V, _, _>(Call::new(source, &choice), operation, Given(&mut slot))?;
     let [result] = slot;
@@ -57,7 +57,7 @@ pub trait RunReduction<T, V> {
     /// Writes every position of the sink, or refuses.
     ///
     /// # Safety
-    /// The task's source is a shared view of `T`, and the sink has the shape of its results. A route in
+    /// The task's source is a shared view or a formula of `T`, and the sink has the shape of its results. A route in
     /// the task is for both, and a leaf in it is [`SKIPPING`](Self::SKIPPING).
     unsafe fn run<S: Sink<Value = V> + Sync>(&self, task: &ReduceTask<'_>, sink: &S) -> Result<()>;
 }

@@ -1,11 +1,14 @@
 //! Reducing one segment of one batch of lanes, a tile at a time.
 
+use std::ops::Range;
+
 use super::leaf::{AnyReducer, ReduceStep};
 use crate::engine::tuning::PREFETCH_DISTANCE;
 use crate::engine::{
-    Address, Batch, Isa, LaneReader, Packing, Prefetch, Prefetcher, Region, Steps, Tile,
+    Address, Batch, FormulaLanes, Isa, LaneReader, Packing, Prefetch, Prefetcher, Region, Steps,
+    Tile,
 };
-use crate::reduce::leaves::Reducer;
+use crate::reduce::leaves::{MOST_LAYERS, Reducer};
 use crate::reduce::plan::{ReduceWay, Stretch, Tiled};
 
 /// One thread's means of reducing.
@@ -13,6 +16,8 @@ pub(super) struct ReduceWalker<'w> {
     pub plan: &'w Tiled,
     pub isa: Isa,
     pub input: Address,
+    /// Takes the place of the input, if the source is one.
+    pub formula: Option<&'w FormulaLanes<'w>>,
     pub totals: Region,
     pub spare: Region,
     pub staged: Region,
@@ -54,14 +59,8 @@ impl<'w> ReduceWalker<'w> {
         }
         let (numbers, mut live) = (plan.stretches(segment), 0);
         for number in numbers.clone() {
-            let stretch = plan.stretch(number);
-            let source = self.input.bytes(batch.offset.wrapping_add(stretch.offset), plan.width);
-            let later = match number + 1 < numbers.end {
-                _ if !plan.is_far => batch.offset.wrapping_add(stretch.offset),
-                true => batch.offset.wrapping_add(plan.stretch(number + 1).offset),
-                false => next.wrapping_add(plan.stretch(numbers.start).offset),
-            };
-            let later = self.input.bytes(later, plan.width);
+            // SAFETY: the caller's duties.
+            let (stretch, tile) = unsafe { self.tile(batch, next, number, &numbers) };
             let (isa, totals, spare) = (self.isa, self.totals, self.spare);
             let across = plan.way != ReduceWay::Along;
             let step = ReduceStep {
@@ -77,8 +76,6 @@ impl<'w> ReduceWalker<'w> {
             };
             // SAFETY: the stretch is part of the batch's lanes, and `live` counts their totals.
             unsafe {
-                let mut tile = self.read(source, lanes, &stretch);
-                tile.prefetch = self.prefetch(source, later);
                 match plan.way {
                     ReduceWay::Interleaved { copies } => {
                         live = absorb_alternating(leaf, &tile, [copies, lanes], live, step);
@@ -98,6 +95,54 @@ impl<'w> ReduceWalker<'w> {
         }
         // SAFETY: that many totals have been written.
         unsafe { leaf.join(self.totals, live, groups) };
+    }
+
+    /// Like [`reduce`](Self::reduce), with no sweep, for a plan that [has few rows](Tiled::has_few_rows).
+    ///
+    /// # Safety
+    /// The same.
+    pub unsafe fn lift(&mut self, reducer: &Reducer, batch: &Batch, next: isize) -> Region {
+        let totals = self.totals.front(batch.lanes.len() * reducer.total_bytes);
+        // SAFETY: the caller's duties.
+        unsafe {
+            let (_, mut tile) = self.tile(batch, next, 0, &(0..1));
+            if let Prefetch::Onwards(next) = tile.prefetch {
+                tile.prefetch = Prefetch::Ahead(next);
+            }
+            let row = |row: usize| tile.part(row..row + 1, 0..tile.len());
+            let layers: [_; MOST_LAYERS] = std::array::from_fn(|at| row(at.min(tile.rows() - 1)));
+            reducer.lift(self.isa, &layers[..tile.rows()], totals.bytes(), &mut []);
+        }
+        totals
+    }
+
+    /// Stretch `number` of the batch, which is one of a segment's `numbers`, and its values.
+    ///
+    /// # Safety
+    /// As for [`reduce`](Self::reduce).
+    #[inline]
+    unsafe fn tile(
+        &mut self,
+        batch: &Batch,
+        next: isize,
+        number: usize,
+        numbers: &Range<usize>,
+    ) -> (Stretch, Tile<'w>) {
+        let (plan, stretch) = (self.plan, self.plan.stretch(number));
+        if let Some(formula) = self.formula {
+            // SAFETY: the caller's duties.
+            return (stretch, unsafe { self.compute(formula, batch, &stretch) });
+        }
+        let source = self.input.bytes(batch.offset.wrapping_add(stretch.offset), plan.width);
+        let later = match number + 1 < numbers.end {
+            _ if !plan.is_far => batch.offset.wrapping_add(stretch.offset),
+            true => batch.offset.wrapping_add(plan.stretch(number + 1).offset),
+            false => next.wrapping_add(plan.stretch(numbers.start).offset),
+        };
+        // SAFETY: the stretch is part of the batch's lanes.
+        let mut tile = unsafe { self.read(source, batch.lanes.len(), &stretch) };
+        tile.prefetch = self.prefetch(source, self.input.bytes(later, plan.width));
+        (stretch, tile)
     }
 
     /// What the leaf should fetch as it folds the tile from `source`. The next is at `later`.
@@ -128,6 +173,30 @@ impl<'w> ReduceWalker<'w> {
                 self.prefetcher.fetch_lines(usize::MAX);
                 Prefetch::Nothing
             }
+        }
+    }
+
+    /// Like [`read`](Self::read), for a formula.
+    ///
+    /// # Safety
+    /// As for [`reduce`](Self::reduce).
+    unsafe fn compute(
+        &self,
+        formula: &FormulaLanes<'_>,
+        batch: &Batch,
+        stretch: &Stretch,
+    ) -> Tile<'w> {
+        let (lanes, len) = (batch.lanes.len(), stretch.rows * stretch.len);
+        let (packing, size) = match self.plan.way {
+            ReduceWay::Along => (Packing::Lanes(len), [lanes, len]),
+            ReduceWay::Interleaved { .. } => (Packing::Rows(lanes), [1, len * lanes]),
+            _ => (Packing::Rows(lanes), [len, lanes]),
+        };
+        let ranges = [batch.lanes.clone(), stretch.index..stretch.index + len];
+        // SAFETY: the room is this thread's, and holds a stretch of a full batch.
+        unsafe {
+            formula.compute(self.isa, ranges, packing, self.staged);
+            Tile::packed(self.staged.bytes(), size, self.plan.width)
         }
     }
 

@@ -46,13 +46,18 @@ impl ScanTask<'_> {
                 Some(ScanRoute::Tiled(route)) => scan(source, route, leaf, outlet),
                 None if input.is_empty() => Ok(true),
                 None => match DenseBlocks::of(input, axis, mode, outlet.layout, width) {
-                    Some(blocks) => scan_blocks(source, blocks, leaf, outlet),
-                    None => scan(
-                        source,
-                        &TiledScan::new(input, axis, mode, outlet.layout, width, source.machine()),
-                        leaf,
-                        outlet,
-                    ),
+                    Some(blocks) if source.formula.is_none() => {
+                        scan_blocks(source, blocks, leaf, outlet)
+                    }
+                    _ => {
+                        let way = (source.machine(), source.formula.is_some());
+                        scan(
+                            source,
+                            &TiledScan::new(input, (axis, mode), outlet.layout, width, way),
+                            leaf,
+                            outlet,
+                        )
+                    }
                 },
             }
         }
@@ -71,7 +76,7 @@ unsafe fn scan(
     let must_redo = &AtomicBool::new(false);
     let mut write = |outlet: &Outlet<'_>| {
         let segments = if leaf.splits() { route.segments } else { 1 };
-        let job = ScanJob { source, route, leaf, segments, outlet, must_redo };
+        let job = ScanJob { source, route, leaf, segments, outlet, must_redo, is_final: false };
         // Memory can be written again, but an adaptor must see each position once.
         let rehearses = leaf.careful().is_some() && matches!(outlet.way, Way::Loop(_));
         // SAFETY: the caller vouches for the operands, and the last run writes every position.
@@ -79,7 +84,7 @@ unsafe fn scan(
             job.run(!rehearses)?;
             match leaf.careful().filter(|_| job.must_redo.swap(false, Ordering::Relaxed)) {
                 Some(leaf) => ScanJob { leaf, ..job }.run(true),
-                None if rehearses => job.run(true),
+                None if rehearses => ScanJob { is_final: true, ..job }.run(true),
                 None => Ok(()),
             }
         }
@@ -98,6 +103,8 @@ struct ScanJob<'j> {
     outlet: &'j Outlet<'j>,
     /// Set by a tile whose results cannot be trusted. The run then ends early.
     must_redo: &'j AtomicBool,
+    /// Whether every result is written in any case. A formula need not repeat what it gave in rehearsal.
+    is_final: bool,
 }
 
 /// What a pass over the lanes is for.
@@ -149,7 +156,8 @@ impl ScanJob<'_> {
             route.machine,
         );
         let tile_bytes = |width| route.packing.bytes(size, width);
-        let staged = if route.mover.is_some() { tile_bytes(route.width) } else { 0 };
+        let is_staged = route.mover.is_some() || self.source.formula.is_some();
+        let staged = if is_staged { tile_bytes(route.width) } else { 0 };
         let regions = [
             size[0] * carry,
             tile_bytes(leaf.result_bytes()),
@@ -157,13 +165,14 @@ impl ScanJob<'_> {
             staged,
         ];
         let walk = AxisWalk {
+            lane: route.lane,
             segments,
             streams: writes && route.machine.streams(self.outlet.bytes()),
             footprint: route.footprint.as_ref().filter(|_| !self.leaf_prefetches()),
             outputs: &[(exit, self.outlet)],
             ..AxisWalk::new(
                 self.source,
-                batches,
+                (batches, route.lane.0),
                 bytes,
                 Needs::of(&regions).aligned_for(route.width),
             )
@@ -273,7 +282,12 @@ impl ScanWalker<'_> {
                     true => batch.offset.wrapping_add(offsets(index + tile_len * tiles_ahead)[0]),
                     false => next.wrapping_add(offsets(indices.start)[0]),
                 };
-                let mut tile = self.reader.read(source.at(here), lanes, len);
+                let mut tile = match worker.formula {
+                    Some(formula) => {
+                        self.reader.compute(formula, [batch.lanes.clone(), index..index + len])
+                    }
+                    None => self.reader.read(source.at(here), lanes, len),
+                };
                 if leaf_prefetches {
                     let ahead = later.wrapping_sub(here).wrapping_mul(route.width as isize);
                     tile.prefetch = Prefetch::Ahead(ahead);
@@ -287,7 +301,7 @@ impl ScanWalker<'_> {
                 if self.purpose == Purpose::Totals {
                     continue;
                 }
-                if !leaf.finish(isa, results, count) {
+                if !leaf.finish(isa, results, count) && !self.job.is_final {
                     return must_redo.store(true, Ordering::Relaxed);
                 }
                 if let Some(prefetcher) = worker.stores.prefetchers.first_mut() {

@@ -33,7 +33,7 @@ pub trait RunScan<T, V>: Sync {
     /// Writes every position of the sink, or refuses.
     ///
     /// # Safety
-    /// The task's source is a shared view of `T` with the sink's shape. A route in the task is for both.
+    /// The task's source is a shared view or a formula of `T`, with the sink's shape. A route in the task is for both.
     unsafe fn run<S: Sink<Value = V> + Sync>(&self, task: &ScanTask<'_>, sink: &S) -> Result<()>;
 }
 

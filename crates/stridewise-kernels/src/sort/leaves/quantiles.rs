@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use bytemuck::{cast, cast_slice, cast_slice_mut};
+use bytemuck::{Pod, cast, cast_slice, cast_slice_mut};
 
 use super::batch::{SortBatch, Strategy};
 use crate::engine::{Big, Exact, Key, Number, with_simd};
@@ -89,7 +89,7 @@ pub(crate) const fn gives_exact<T: Number>() -> bool {
 }
 
 #[inline(always)]
-fn fill<T: Number, K: Key, R>(
+fn fill<T: Number, K: Key, R: Pod>(
     batch: &SortBatch<'_>,
     keys: &[u8],
     wanted: Fractions<'_>,
@@ -126,6 +126,22 @@ fn fill<T: Number, K: Key, R>(
     }
     for (number, &fraction) in wanted.fractions.iter().enumerate() {
         let place = place(fraction, batch.len);
+        // As for the median of an odd window. A row is then only decoded, which vectors can do.
+        if const { !gives_exact::<T>() && size_of::<T>() <= 4 }
+            && batch.strategy == Strategy::Network
+            && place.1 == 0.0
+        {
+            let row = |at: usize| &words[at * batch.pitch..][..batch.lanes];
+            let (chosen, last) = (row(place.0[0]), row(batch.len - 1));
+            let results = cast_slice_mut::<R, f64>(&mut results[number * pitch..][..batch.lanes]);
+            with_simd!(batch.isa, |_simd| for (result, (&chosen, &last)) in
+                results.iter_mut().zip(chosen.iter().zip(last))
+            {
+                let [chosen, last] = [cast::<K, T>(keys.bits(chosen)), cast(keys.bits(last))];
+                *result = if last.is_not_a_number() { last } else { chosen }.cast();
+            });
+            continue;
+        }
         for lane in 0..batch.lanes {
             results[lane * to[0] + number * to[1]] = match value(lane, batch.len - 1) {
                 nan if nan.is_not_a_number() => between([nan; 2], 0.0),

@@ -124,16 +124,16 @@ impl<'c> Checked<'c> {
     }
 }
 
-/// A shared view of `T`, ready to be sorted.
+/// A shared view or a formula of `T`, ready to be sorted.
 pub(crate) struct Sorting<'s, T>(Checked<'s>, PhantomData<T>);
 
 impl<'s, T> Sorting<'s, T> {
-    pub fn new(
-        input: &'s impl Input<Element = T>,
+    pub fn new<K>(
+        input: &'s impl Input<K, Element = T>,
         room: &'s mut Option<Layout>,
         axis: impl Axis,
     ) -> Result<Self> {
-        let source = *input.erased(room);
+        let source = *input.source(room);
         Ok(Sorting(
             Checked::new(source, Along::Axis(axis.resolve(source.layout.rank())?))?,
             PhantomData,
@@ -141,12 +141,12 @@ impl<'s, T> Sorting<'s, T> {
     }
 
     /// For quantiles, whose lanes may span several axes.
-    pub fn over(
-        input: &'s impl Input<Element = T>,
+    pub fn over<K>(
+        input: &'s impl Input<K, Element = T>,
         room: &'s mut Option<Layout>,
         axes: impl ReduceAxes,
     ) -> Result<Self> {
-        let source = *input.erased(room);
+        let source = *input.source(room);
         Ok(Sorting(Checked::over(source, axes.choose(source.layout.rank())?), PhantomData))
     }
 

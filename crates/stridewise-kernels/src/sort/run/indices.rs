@@ -1,5 +1,6 @@
 //! The sorts that follow where each element came from: argsort, top-k and sorting by keys.
 
+use super::rounds::Rounds;
 use super::walk::{Sort, Walk};
 use crate::engine::{
     AxisWorker, Batch, Exit, Gather, Grid, Mover, Outlet, Packing, Placement, Region, Source,
@@ -13,6 +14,10 @@ use crate::sort::plan::{Demand, Goal};
 #[inline]
 pub(crate) fn index_bytes(width: usize, len: usize) -> usize {
     if width <= 2 && 8 * width as u32 + index_bits(len) < 32 { 4 } else { 8 }
+}
+
+fn leaf_for(indexer: &Indexer, word_bytes: usize) -> &'static dyn SortIndices {
+    indexer.narrow.filter(|_| word_bytes == 4).unwrap_or(indexer.wide)
 }
 
 /// Lanes of elements of `width` bytes, which are `step` bytes apart along each.
@@ -76,11 +81,12 @@ impl<'r> Ranking<'r> {
         let strategy = walk.route.strategy;
         let values = walk.tile(len, lanes.width);
         let words = walk.tile(if strategy.skims() { keep } else { len }, word_bytes);
-        let gather = (strategy == Strategy::Network || lanes.step != 1)
-            .then(|| lanes.gather(&walk.route, values.1));
+        let gather =
+            (strategy == Strategy::Network || lanes.step != 1 || sort.source.formula.is_some())
+                .then(|| lanes.gather(&walk.route, values.1));
         let staged = if gather.is_some() { values.0 } else { 0 };
         let regions = [staged, words.0, strategy.spare_bytes(len, keep, lanes.width, word_bytes)];
-        let leaf = indexer.narrow.filter(|_| word_bytes == 4).unwrap_or(indexer.wide);
+        let leaf = leaf_for(indexer, word_bytes);
         Ranking { walk, leaf, keep, word_bytes, gather, packings: [values.1, words.1], regions }
     }
 
@@ -175,6 +181,11 @@ pub(crate) unsafe fn rank(
         return Ok(());
     }
     let (lanes, keep) = (sort.lanes, indices.layout.shape()[sort.lanes.axis]);
+    let word_bytes = index_bytes(lanes.width, lanes.len);
+    if let Some((rounds, values)) = Rounds::of(sort, keep, word_bytes).zip(values) {
+        // SAFETY: the caller's duties, and that is the leaf for those words.
+        return unsafe { rounds.run(sort, leaf_for(indexer, word_bytes), indices, values) };
+    }
     let placements =
         [indices, values.unwrap_or(indices)].map(|outlet| lanes.placement(outlet.layout, true));
     let scatters = keep == lanes.len && placements.iter().any(|it| it.step != 1);

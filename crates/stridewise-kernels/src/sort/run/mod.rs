@@ -2,5 +2,6 @@
 
 pub(crate) mod entry;
 mod indices;
+mod rounds;
 mod values;
 mod walk;

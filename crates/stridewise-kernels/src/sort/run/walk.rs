@@ -1,8 +1,8 @@
 //! What all sorts ask of the axis driver.
 
 use crate::engine::{
-    AxisOutput, AxisWalk, AxisWorker, Batch, Coding, Exit, KeptScratch, Needs, Packing, Placement,
-    Region, Source, Threads, Turn,
+    AxisOutput, AxisWalk, AxisWorker, Batch, Coding, Exit, KeptScratch, LaneOrder, Needs, Packing,
+    Placement, Region, Source, Threads, Turn,
 };
 use crate::error::Result;
 use crate::sort::leaves::SortBatch;
@@ -73,7 +73,13 @@ impl<'w> Walk<'w> {
             within: self.within,
             streams: lanes.machine.streams(written),
             outputs,
-            ..AxisWalk::new(source, &self.route.batches, 0, Needs { kept, ..Needs::of(&regions) })
+            lane: (lanes.axes, LaneOrder::Memory),
+            ..AxisWalk::new(
+                source,
+                (&self.route.batches, lanes.axes),
+                0,
+                Needs { kept, ..Needs::of(&regions) },
+            )
         };
         // SAFETY: the caller's duties.
         unsafe {
