@@ -586,3 +586,20 @@ fn a_wrong_index_is_found_on_any_thread() -> Result<()> {
     }
     Ok(())
 }
+
+/// Runs are copied another way where the target is just past the source within a page.
+#[test]
+fn long_runs_at_every_distance_within_a_line() -> stridewise::Result<()> {
+    const LEN: usize = 3 * 4096;
+    let mut memory = Vec::from_iter((0..4 * LEN).map(|at| (at % 251) as u8));
+    let (source, rest) = memory.split_at_mut(LEN);
+    let rows = View::row_major(source, [3, 4096])?;
+    for lead in 0..64 {
+        let target = &mut rest[lead..][..2 * LEN];
+        target.fill(0);
+        assert_eq!(*concatenate_into(0, &[&rows, &rows], &mut *target)?, source.repeat(2));
+        target.fill(0);
+        assert_eq!(*rows.take_into(0, [0, 1, 2], &mut target[..LEN])?, *source);
+    }
+    Ok(())
+}

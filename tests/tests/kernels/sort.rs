@@ -393,3 +393,21 @@ fn scratch_is_a_tile_at_most() {
     let flat = input.view().reshape([-1]).unwrap();
     assert!(allocated_by(|| flat.top_k(0, 10)) < 1 << 20);
 }
+
+#[test]
+fn lanes_of_a_few_runs_keep_their_ties_in_order() -> stridewise::Result<()> {
+    let rng = &mut Rng::with_seed(seed());
+    for _ in 0..rounds(60) {
+        let mut lane = Vec::new();
+        for _ in 0..rng.usize(1..7) {
+            let (start, step, repeats) = (rng.i32(-99..99), rng.i32(-2..3), rng.i32(1..3));
+            lane.extend((0..rng.i32(1..6000)).map(|at| start + at / repeats * step));
+        }
+        let mut expected = Vec::from_iter(0..lane.len());
+        expected.sort_by_key(|&index| lane[index]);
+        assert_eq!(View::from(&lane).argsort(0, SortOrder::Ascending)?.as_slice(), expected);
+        let k = lane.len() / 2;
+        assert_eq!(View::from(&lane).bottom_k(0, k)?.1.as_slice(), &expected[..k]);
+    }
+    Ok(())
+}

@@ -54,11 +54,9 @@ pub(crate) fn each_value<T: Pod, U: Pod>(
     }
     with_simd!(isa, |_simd| for (row, made) in room.chunks_exact_mut(rows.len()).enumerate() {
         for (made, values) in made.chunks_mut(PIECE).zip(rows.row(row).chunks(PIECE)) {
-            if rows.ahead() != 0 {
-                let later = values.as_ptr().cast::<u8>().wrapping_offset(rows.ahead());
-                (0..PIECE * size_of::<T>() / LINE)
-                    .for_each(|line| prefetch_near(later.wrapping_add(line * LINE)));
-            }
+            let later = values.as_ptr().cast::<u8>().wrapping_offset(rows.ahead());
+            (0..PIECE * size_of::<T>() / LINE)
+                .for_each(|line| prefetch_near(later.wrapping_add(line * LINE)));
             for (made, &value) in made.iter_mut().zip(values) {
                 *made = convert(value);
             }

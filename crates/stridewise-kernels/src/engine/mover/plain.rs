@@ -2,6 +2,8 @@
 
 use std::ptr;
 
+use super::scalar::copy_run;
+
 /// A loop of a copy. Its steps are in bytes.
 #[derive(Clone, Copy)]
 pub(crate) struct Stride {
@@ -74,7 +76,7 @@ pub(crate) unsafe fn copy_each(size: usize, pairs: impl Iterator<Item = (*const 
             17..=32 => ends::<16>(size, pairs),
             33..=64 => ends::<32>(size, pairs),
             65..=128 => ends::<64>(size, pairs),
-            _ => pairs.for_each(|(from, to)| ptr::copy_nonoverlapping(from, to, size)),
+            _ => pairs.for_each(|(from, to)| copy_run(from, to, size)),
         }
     }
 }

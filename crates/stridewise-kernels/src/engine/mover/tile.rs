@@ -8,6 +8,7 @@ use bytemuck::Pod;
 
 use super::steps::Steps;
 use crate::engine::arch::prefetch_bytes;
+use crate::engine::tuning::CACHED_AHEAD_BYTES;
 
 /// What is worth prefetching while a tile is read.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -166,10 +167,10 @@ impl<T> Clone for Rows<'_, T> {
 impl<T> Copy for Rows<'_, T> {}
 
 impl<'t, T> Rows<'t, T> {
-    /// The bytes from each place to the one to prefetch, if there is one such distance.
+    /// The bytes from each place to the one to prefetch. Even a tile in the cache gains from a few lines.
     #[inline(always)]
     pub fn ahead(&self) -> isize {
-        if let Prefetch::Ahead(bytes) = self.tile.prefetch { bytes } else { 0 }
+        if let Prefetch::Ahead(bytes) = self.tile.prefetch { bytes } else { CACHED_AHEAD_BYTES }
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use super::piece::MovedPiece;
 use super::scalar;
 use super::steps::Grid;
-use crate::engine::arch::{Blocks, Isa, Job, LINE, Narrow, Vectors, in_own_frame};
+use crate::engine::arch::{Blocks, Isa, Job, LINE, Narrow, Vectors, in_own_frame, prefetch_near};
 use crate::engine::tuning::CROWDED_PITCH;
 
 /// Whether a tile holds at least one square of 16 by 16 bytes' worth of elements.
@@ -251,6 +251,10 @@ unsafe fn squares<B: Blocks, const WIDTH: usize, const SIDE: usize>(
             // SAFETY: `SIDE` rows from `row` are 16 dense bytes of each column of the piece, and
             // the columns from `column` are a dense vector of each row.
             unsafe { square::<B, WIDTH, SIDE>(blocks, source, |index| target(row + index)) };
+            // A store that misses holds up those after it.
+            for index in 0..SIDE {
+                prefetch_near(target(row + index).wrapping_add(LINE));
+            }
             row += SIDE;
         }
         if column == last_column {

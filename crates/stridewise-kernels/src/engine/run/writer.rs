@@ -17,6 +17,7 @@ use super::workers::{Work, Worker};
 use crate::engine::arch;
 use crate::engine::arch::LINE;
 use crate::engine::machine::Machine;
+use crate::engine::mover::copy_run;
 use crate::engine::mover::{Grid, Mover, Steps};
 use crate::engine::plan::plane::MOST_INPUTS;
 use crate::engine::tuning::{
@@ -288,7 +289,7 @@ impl SequentialWriter<'_, '_> {
                 if let Some(later) = later {
                     arch::prefetch_bytes(later, bytes.min(FLUSH_BYTES));
                 }
-                ptr::copy_nonoverlapping(source, self.room(bytes), bytes);
+                copy_run(source, self.room(bytes), bytes);
             } else if self.stores_bytes {
                 ptr::copy_nonoverlapping(source, self.room(LINE), LINE);
                 self.flush();

@@ -9,6 +9,7 @@ use stridewise_layout::Layout;
 use stridewise_layout::plumbing::PerAxis;
 
 use super::direct;
+use crate::engine::copy_run;
 use crate::engine::tuning::FLUSH_BYTES;
 use crate::engine::{Address, Machine, Needs, Region, Scratch, Threads, prefetch_bytes};
 use crate::error::Result;
@@ -128,13 +129,13 @@ impl<'c> Cycles<'c> {
             let mut later = (0..LEAD).fold(next, |at, _| self.source_of(at));
             // SAFETY: different pieces are apart, and the room holds that many bytes.
             unsafe {
-                ptr::copy_nonoverlapping(piece(start), room.start(), bytes);
+                copy_run(piece(start), room.start(), bytes);
                 while next != start {
                     prefetch_bytes(piece(later), bytes.min(FLUSH_BYTES));
-                    ptr::copy_nonoverlapping(piece(next), piece(place), bytes);
+                    copy_run(piece(next), piece(place), bytes);
                     (place, next, later) = (next, self.source_of(next), self.source_of(later));
                 }
-                ptr::copy_nonoverlapping(room.start(), piece(place), bytes);
+                copy_run(room.start(), piece(place), bytes);
             }
         }
     }
@@ -177,7 +178,7 @@ impl Permuter<'_> {
             let room = room.front(count * len * self.width);
             // SAFETY: these blocks are this thread's, and the room was checked to hold them.
             unsafe {
-                ptr::copy_nonoverlapping(place, room.start(), room.len);
+                copy_run(place, room.start(), room.len);
                 let dense = dense.expect("the blocks are in memory");
                 direct::copy(
                     &shape,
@@ -233,7 +234,7 @@ impl Permuter<'_> {
         // SAFETY: all these entries are the matrix's, and each is read before its place is written.
         unsafe {
             if is_tall {
-                ptr::copy_nonoverlapping(at(whole * short), room.start(), room.len);
+                copy_run(at(whole * short), room.start(), room.len);
                 (1..short)
                     .rev()
                     .for_each(|row| ptr::copy(at(row * whole), at(row * long), whole * bytes));
@@ -242,7 +243,7 @@ impl Permuter<'_> {
                 direct::copy(shape, self.width, ends, waiting, self.machine, Threads::ONE);
                 (1..short)
                     .for_each(|row| ptr::copy(at(row * long), at(row * whole), whole * bytes));
-                ptr::copy_nonoverlapping(room.start(), at(whole * short), room.len);
+                copy_run(room.start(), at(whole * short), room.len);
             }
         }
     }

@@ -119,9 +119,11 @@ pub(super) fn along<F: Fold>(fold: &F, tile: &Tile<'_>, pass: TileTotals<'_>) {
 
 /// Joins the first groups of `COUNT` neighbours, and says how many. With that as a constant, the
 /// compiler parts them with shuffles.
-fn join_short<F: Fold, const COUNT: usize>(fold: &F, totals: &mut [F::Total], lag: usize) -> usize {
-    // Each fold has a copy for each count, and a longer piece would be unrolled into kilobytes.
-    const PIECE: usize = 4;
+fn join_short<F: Fold, const COUNT: usize, const PIECE: usize>(
+    fold: &F,
+    totals: &mut [F::Total],
+    lag: usize,
+) -> usize {
     let (pieces, mut joined) = (totals.len() / (COUNT * PIECE), [Zeroable::zeroed(); PIECE]);
     for first in (0..pieces).map(|piece| piece * PIECE) {
         let groups = totals[first * COUNT..][..PIECE * COUNT].as_chunks::<COUNT>().0;
@@ -140,11 +142,13 @@ pub(super) fn join<F: Fold>(
     TotalGroups { count, period, lag }: TotalGroups,
 ) {
     let totals = cast_slice_mut::<u8, F::Total>(totals);
+    // Each fold has a copy for each count, and a longer piece of wide totals would be unrolled into kilobytes.
     let done = match count {
         _ if const { size_of::<F::Total>() > 8 } || period > 1 => 0,
-        2 => join_short::<F, 2>(fold, totals, lag),
-        3 => join_short::<F, 3>(fold, totals, lag),
-        4 => join_short::<F, 4>(fold, totals, lag),
+        2 if const { size_of::<F::Total>() <= 2 } => join_short::<F, 2, 32>(fold, totals, lag),
+        2 => join_short::<F, 2, 4>(fold, totals, lag),
+        3 => join_short::<F, 3, 4>(fold, totals, lag),
+        4 => join_short::<F, 4, 4>(fold, totals, lag),
         _ => 0,
     };
     for block in done..totals.len() / (count * period) {

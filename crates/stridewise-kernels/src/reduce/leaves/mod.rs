@@ -31,7 +31,8 @@ mod wide_variance;
 pub(crate) use fold::{TileTotals, TotalGroups};
 pub(crate) use narrow::NARROW_ROUNDINGS;
 pub(crate) use reducer::{
-    BuiltIn, Divisor, MOST_RESULT_BYTES, MOST_TOTAL_BYTES, NarrowReducer, NumberReduction, Reducer,
+    BuiltIn, Divisor, FEW_BYTES, MOST_RESULT_BYTES, MOST_TOTAL_BYTES, NarrowReducer,
+    NumberReduction, Reducer,
 };
 pub(crate) use rescue::{any_needs_retry, retry_for};
 pub(crate) use short_rows::SHORT_ROWS;

@@ -15,6 +15,9 @@ const LOADED_BYTES: usize = 16 << 10;
 /// The rows of that, if lanes are columns: enough to pay for widening their parts.
 const LOADED_ROWS: usize = 16;
 
+/// An `i16` holds the sum of this many `u8`s.
+pub(crate) const FEW_BYTES: usize = 128;
+
 /// The largest total and the largest result of any reducer.
 pub(crate) const MOST_TOTAL_BYTES: usize = 40;
 pub(crate) const MOST_RESULT_BYTES: usize = 32;
@@ -49,6 +52,9 @@ pub trait NumberReduction: BuiltIn {
     type Exact<T: Number>: Number;
     /// What it allocates.
     type Result<T: Number>: Number;
+
+    /// Its leaf for lanes of up to [`FEW_BYTES`] `u8`s, which gives `i16`s.
+    const OF_FEW_BYTES: Option<&'static Reducer> = None;
 
     /// Whether its leaves give `f64`s that are rounded even for integers.
     const ESTIMATES: bool = false;

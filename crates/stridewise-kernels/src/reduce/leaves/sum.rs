@@ -35,6 +35,10 @@ impl BuiltIn for Sum {
 impl NumberReduction for Sum {
     type Exact<T: Number> = T::Summed;
     type Result<T: Number> = T::Sum;
+
+    const OF_FEW_BYTES: Option<&'static Reducer> = Some(
+        &add::<u8, i16, i16>().with_short_rows(add_short_rows::<u8, i16, i16>).with_empty(&0_i16),
+    );
 }
 
 /// The mean. That of integers comes from their exact sum.

@@ -15,7 +15,7 @@ use crate::engine::{
     AxisOrder, Batches, Footprint, Grid, MOST_SEGMENTS, Machine, Mover, Packing, Placement,
     SEGMENT_BYTES, Steps, nest_over,
 };
-use crate::reduce::leaves::{MOST_LAYERS, SHORT_ROWS, TotalGroups};
+use crate::reduce::leaves::{SHORT_ROWS, TotalGroups};
 
 /// One tile's share of each lane: `rows` runs of `len` values.
 #[derive(Clone, Copy)]
@@ -210,12 +210,9 @@ impl Tiled {
         step.wrapping_mul((STREAM_AHEAD_BYTES.div_ceil(row_bytes) * width) as isize)
     }
 
-    /// Whether each batch is one tile of a few rows, which have a value of every lane.
-    pub fn has_few_rows(&self) -> bool {
-        self.way == ReduceWay::Across
-            && self.count <= MOST_LAYERS
-            && self.rows.count == 1
-            && !self.has_short_rows
+    /// Whether each batch is one tile, whose rows have a value of every lane.
+    pub fn has_whole_columns(&self) -> bool {
+        self.way == ReduceWay::Across && self.rows.count == 1 && !self.has_short_rows
     }
 
     /// How a batch's totals belong together.

@@ -6,15 +6,16 @@ use stridewise_index::LoopNest;
 use stridewise_layout::Axes;
 use stridewise_layout::plumbing::per_axis;
 
+use super::few_rows::FewRows;
 use super::leaf::{AnyReducer, ReduceStep};
 use super::walker::ReduceWalker;
 use super::windows;
 use crate::engine::{
-    Address, AxisWalk, AxisWorker, Isa, LINE, LaneOrder, Outlet, Prefetcher, Region, Scratch,
-    Source, Steps, Stores, Strided, Tile, Turn, for_each_run, plain,
+    Address, AxisWalk, AxisWorker, Isa, LaneOrder, Outlet, Prefetcher, Region, Scratch, Source,
+    Steps, Stores, Strided, Tile, Turn, for_each_run, plain,
 };
 use crate::error::{KernelError, Result};
-use crate::reduce::leaves::{Divisor, MOST_RESULT_BYTES, MOST_TOTAL_BYTES, Reducer, TotalGroups};
+use crate::reduce::leaves::{MOST_RESULT_BYTES, MOST_TOTAL_BYTES, Reducer, TotalGroups};
 use crate::reduce::plan::{Demands, ReduceRoute, Small, Tiled, USUAL_TOTAL_BYTES};
 
 /// What a reduction is, besides its leaf.
@@ -136,6 +137,15 @@ unsafe fn as_one_tile(
             None => (gather(source, axes, small, staged, isa), size[1] as isize),
         };
         let tile = Tile::new(start, Steps::even(pitch.wrapping_mul(width as isize)), size, width);
+        if across
+            && results >= FewRows::LEAST_LANES
+            && let Some((few, step)) =
+                FewRows::of(leaf, count, outlet).zip(outlet.layout.single_step())
+            && few.add(isa, tile, [totals, first])
+        {
+            few.outlet.put(&mut Stores::plain(isa), 0, step, results, &[first.start(); _]);
+            return Ok(());
+        }
         let Ok(mut values) = leaf.settle(isa, [results, count], [first, second], &mut |leaf| {
             leaf.absorb(
                 &tile,
@@ -284,29 +294,24 @@ impl ReduceJob<'_> {
     unsafe fn by_batches(&self, leaf: AnyReducer<'_>) -> Result<()> {
         let plan = self.plan;
         let streams = plan.machine.streams_beside(self.outlet.bytes(), self.input_bytes());
-        // A few `f32`s are added as such in any case. If `f32`s are wanted, they need not be widened.
-        let shortcut = match leaf {
-            AnyReducer::BuiltIn(reducer, _) if plan.has_few_rows() => {
-                reducer.narrow.zip(self.outlet.of_f32s())
-            }
-            _ => None,
-        };
+        let shortcut =
+            FewRows::of(leaf, plan.count, self.outlet).filter(|_| plan.has_whole_columns());
         // SAFETY: the regions are this worker's, and so are the batch's results.
         self.for_each(leaf, streams, &|walker, stores, rooms, Turn { batch, next, .. }| unsafe {
             let size = [batch.lanes.len(), plan.count];
-            // Fewer lanes than fill a line are added as `f64`s.
-            if let Some((narrow, floats)) = shortcut.as_ref().filter(|_| 4 * size[0] >= LINE) {
-                let (totals, results) =
-                    (walker.lift(&narrow.reducer, &batch, next), rooms[0].front(4 * size[0]));
-                let divisor = Divisor { count: plan.count, ddof: 0 };
-                if (narrow.finish)(walker.isa, totals.bytes(), results.bytes(), divisor) {
-                    return floats.put_range(
-                        stores,
-                        &plan.placement.lanes,
-                        batch.lanes,
-                        results.start(),
-                    );
-                }
+            if let Some(few) = shortcut.as_ref().filter(|_| size[0] >= FewRows::LEAST_LANES)
+                && few.add(
+                    walker.isa,
+                    walker.tile(&batch, next, 0, &(0..1)).1,
+                    [walker.totals, rooms[0]],
+                )
+            {
+                return few.outlet.put_range(
+                    stores,
+                    &plan.placement.lanes,
+                    batch.lanes,
+                    rooms[0].start(),
+                );
             }
             let Ok(values) = leaf.settle(walker.isa, size, rooms, &mut |leaf| {
                 walker.reduce(leaf, &batch, next, 0);

@@ -10,13 +10,13 @@ use stridewise_output::plumbing::Sink;
 
 use super::{AnyReducer, ClosureFold, Operation, reduce};
 use crate::engine::{
-    AsNumber, AxisChoice, Call, Choice, Done, Estimate, Exact, Given, Input, Integer, Number,
+    AsNumber, AxisChoice, Call, Choice, Done, Estimate, Exact, Given, Input, Integer, Kind, Number,
     Numeric, Outcome, Outlet, Primitive, Source, Target, Truth, always_fits, check_index_type,
     extreme_of, finishing, fitting, guarded, misfit, of_kind, rounding, unchanged,
 };
 use crate::error::{KernelError, Result};
 use crate::ops::{All, Any, ArgMax, ArgMin, Initial, Max, MeanVariance, Min, Reduce};
-use crate::reduce::leaves::{BuiltIn, NumberReduction, Reducer};
+use crate::reduce::leaves::{BuiltIn, FEW_BYTES, NumberReduction, Reducer};
 use crate::reduce::plan::ReduceRoute;
 
 /// Reduces into a target. `A` is the type of the axes: unless that can skip NaN, the leaf for doing so is
@@ -148,6 +148,12 @@ impl<T: Numeric, U: Number, R: NumberReduction> RunReduction<T, U> for R {
         {
             // SAFETY: that is a leaf for the elements, and it gives `Exact`s.
             return fitting::<Exact, _>(sink, |outlet| unsafe { task.by_leaf(self, leaf, outlet) });
+        }
+        if const { R::OF_FEW_BYTES.is_some() && matches!(T::Number::KIND, Kind::U8) }
+            && let Some(leaf) = R::OF_FEW_BYTES.filter(|_| task.count() <= FEW_BYTES)
+        {
+            // SAFETY: that is a leaf for the elements, and it gives `i16`s.
+            return fitting::<i16, _>(sink, |outlet| unsafe { task.by_leaf(self, leaf, outlet) });
         }
         // SAFETY: the elements have the bits of that number, and the leaf gives those results.
         let work = |outlet: &Outlet<'_>| unsafe { task.built_in::<T::Number, _>(self, outlet) };

@@ -3,6 +3,7 @@
 mod closures;
 mod driver;
 pub(crate) mod entry;
+mod few_rows;
 mod leaf;
 mod slider;
 mod walker;

@@ -8,7 +8,7 @@ use crate::engine::{
     Address, Batch, FormulaLanes, Isa, LaneReader, Packing, Prefetch, Prefetcher, Region, Steps,
     Tile,
 };
-use crate::reduce::leaves::{MOST_LAYERS, Reducer};
+use crate::reduce::leaves::Reducer;
 use crate::reduce::plan::{ReduceWay, Stretch, Tiled};
 
 /// One thread's means of reducing.
@@ -97,31 +97,12 @@ impl<'w> ReduceWalker<'w> {
         unsafe { leaf.join(self.totals, live, groups) };
     }
 
-    /// Like [`reduce`](Self::reduce), with no sweep, for a plan that [has few rows](Tiled::has_few_rows).
-    ///
-    /// # Safety
-    /// The same.
-    pub unsafe fn lift(&mut self, reducer: &Reducer, batch: &Batch, next: isize) -> Region {
-        let totals = self.totals.front(batch.lanes.len() * reducer.total_bytes);
-        // SAFETY: the caller's duties.
-        unsafe {
-            let (_, mut tile) = self.tile(batch, next, 0, &(0..1));
-            if let Prefetch::Onwards(next) = tile.prefetch {
-                tile.prefetch = Prefetch::Ahead(next);
-            }
-            let row = |row: usize| tile.part(row..row + 1, 0..tile.len());
-            let layers: [_; MOST_LAYERS] = std::array::from_fn(|at| row(at.min(tile.rows() - 1)));
-            reducer.lift(self.isa, &layers[..tile.rows()], totals.bytes(), &mut []);
-        }
-        totals
-    }
-
     /// Stretch `number` of the batch, which is one of a segment's `numbers`, and its values.
     ///
     /// # Safety
     /// As for [`reduce`](Self::reduce).
     #[inline]
-    unsafe fn tile(
+    pub unsafe fn tile(
         &mut self,
         batch: &Batch,
         next: isize,

@@ -10,6 +10,7 @@ mod filter;
 mod parallel;
 mod quantiles;
 mod ranking;
+mod runs;
 mod table;
 mod words;
 

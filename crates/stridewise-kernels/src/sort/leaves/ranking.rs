@@ -6,6 +6,7 @@
 use std::marker::PhantomData;
 
 use super::batch::{SortBatch, in_pieces, index_bits};
+use super::runs::merge_runs;
 use super::words::{Stable, TREND_LEN, never, sort_columns, sort_lane};
 use crate::engine::{Isa, Key, Keys, Number, Threads, with_simd};
 use crate::sort::vectors::Columns;
@@ -71,8 +72,8 @@ impl<K: Key, W: Stable> Ranker<K, W> {
         leading << self.index_bits as usize | index.cast::<W>()
     }
 
-    /// If a look shows the lane to be in order, or in the opposite order with no ties, fills `first`
-    /// with the indices of the values that come first.
+    /// If a look shows the lane to be in order, or to be a few runs that are, fills `first` with the
+    /// indices of the values that come first.
     pub fn already_ordered(self, values: &[K], first: &mut [W]) -> bool {
         let breaks = move |earlier: K, later: K| {
             let falls = self.keys.rank(later) < self.keys.rank(earlier);
@@ -82,7 +83,8 @@ impl<K: Key, W: Stable> Ranker<K, W> {
             match (values.len() >= TREND_LEN).then(|| never(self.isa, values, 1, breaks)) {
                 Some([true, _]) => (0, 1),
                 Some([_, true]) => (values.len() - 1, -1),
-                _ => return false,
+                Some(_) => return merge_runs(self.keys, values, first),
+                None => return false,
             };
         with_simd!(self.isa, |_simd| {
             let mut index = start.cast::<W>();

@@ -3,8 +3,8 @@
 use super::rounds::Rounds;
 use super::walk::{Sort, Walk};
 use crate::engine::{
-    AxisWorker, Batch, Exit, Gather, Grid, Mover, Outlet, Packing, Placement, Region, Source,
-    Steps, Tile, copy_each, for_each_run,
+    Address, AxisWorker, Batch, Exit, Gather, Grid, Mover, Outlet, Packing, Placement, Region,
+    Source, Steps, Tile, copy_each, for_each_run,
 };
 use crate::error::Result;
 use crate::sort::leaves::{Indexer, SortIndices, Strategy, index_bits};
@@ -191,6 +191,26 @@ pub(crate) unsafe fn rank(
     let scatters = keep == lanes.len && placements.iter().any(|it| it.step != 1);
     let ranking = Ranking::new(sort, indexer, keep, (0, 0), scatters);
     let (walk, [staged, words, spare]) = (&ranking.walk, ranking.regions);
+    let is_alone = walk.route.strategy == Strategy::Quick && walk.route.batches.lanes == 1;
+    // Long lanes are ranked where their indices will stay, with no words in scratch.
+    if let Some(output) = indices
+        .memory()
+        .filter(|_| is_alone && keep == lanes.len && values.is_none() && placements[0].step == 1)
+    {
+        // SAFETY: each lane of words is contiguous and one batch's, and is written before it is borrowed.
+        return unsafe {
+            walk.run((&[], 0), [staged], &|worker, [staged], batch| {
+                let [offset] =
+                    placements[0].lanes.offsets_at(batch.lanes.start).expect("the lane exists");
+                let words = Region {
+                    first: Address::of(output.bytes(offset, word_bytes)),
+                    len: keep * word_bytes,
+                };
+                words.start().write_bytes(0, words.len);
+                ranking.order(worker, &batch, [staged, words, words.front(0)]);
+            })
+        };
+    }
     let (picked, packing) = walk.tile(if values.is_some() { keep } else { 0 }, lanes.width);
     let index_exit = &ranking.exit(&placements[0], ranking.packings[1], ranking.word_bytes);
     let value_exit = values.map(|_| ranking.exit(&placements[1], packing, lanes.width));

@@ -7,9 +7,13 @@ use fearless_simd::{SimdBase, SimdMask};
 use super::registers::{load, store};
 use super::word::Word;
 use crate::engine::Vectors;
+use crate::engine::{LINE, prefetch_near};
 
 /// The vectors read from one end before the next end is chosen.
 const BATCH: usize = 8;
+
+/// How far beyond what is read each end is prefetched.
+const AHEAD_BYTES: isize = 2048;
 
 /// Moves the words below `pivot` to the front, and counts them.
 ///
@@ -102,6 +106,11 @@ impl<S: Vectors, W: Word> Ends<S, W> {
             let start = select_unpredictable(at_front, *low, *high - len);
             *low += select_unpredictable(at_front, len, 0);
             *high -= select_unpredictable(at_front, 0, len);
+            // The ends take turns at random, which the hardware does not follow.
+            let ahead = select_unpredictable(at_front, AHEAD_BYTES, -AHEAD_BYTES);
+            let later = self.words.wrapping_add(start).cast::<u8>().wrapping_offset(ahead);
+            (0..len * size_of::<W>() / LINE)
+                .for_each(|line| prefetch_near(later.wrapping_add(line * LINE)));
             // SAFETY: the caller's duty; both gaps now hold `N` vectors.
             unsafe {
                 for vector in self.read::<N>(start) {

@@ -2,6 +2,8 @@
 
 use fearless_simd::SimdBase;
 
+use stridewise_index::plumbing::share;
+
 use super::partition::partition;
 use super::window;
 use super::window::WINDOW_ROWS;
@@ -70,13 +72,33 @@ impl<W: Word> Job for Quick<'_, W> {
                 continue;
             }
             // A pivot equal to the least word splits off all its copies, which are then done.
-            let (one, pivot) = (W::from(true), ninther(range));
+            let (one, pivot) = (
+                W::from(true),
+                if range.len() < SAMPLED_LEN { ninther(range) } else { middle_of_sample(range) },
+            );
             let pivot = if pivot == least { pivot + one } else { pivot };
             let (middle, patience) = (start + split(simd, range, pivot), part.patience - 1);
             waiting.push(Part { start: middle, least: pivot, patience, ..part });
             waiting.push(Part { end: middle, greatest: pivot - one, patience, ..part });
         }
     }
+}
+
+/// From this length, a better pivot saves more passes than its sample costs.
+const SAMPLED_LEN: usize = 8192;
+
+/// The median of nine [`ninther`]s, each of its own part.
+#[inline(never)]
+fn middle_of_sample<W: Word>(words: &[W]) -> W {
+    let mut sample: [W; 9] =
+        std::array::from_fn(|part| ninther(&words[share(words.len(), part, 9)]));
+    for end in 1..sample.len() {
+        for at in (0..end).rev() {
+            (sample[at], sample[at + 1]) =
+                (Ord::min(sample[at], sample[at + 1]), Ord::max(sample[at], sample[at + 1]));
+        }
+    }
+    sample[4]
 }
 
 /// The median of three medians of three words, from places that do not follow a round period.
