@@ -29,6 +29,14 @@ pub enum KernelError {
     InputCount { found: usize },
     #[error("{operation} needs a value, but axes {axes:?} of shape {shape:?} hold none")]
     EmptyReduction { operation: &'static str, axes: Vec<usize>, shape: Vec<usize> },
+    #[error("{operation} needs a value, but group {group} has none")]
+    EmptyGroup { operation: &'static str, group: usize },
+    #[error("label {label} at {position:?} is out of range for {count} groups")]
+    LabelOutOfRange { label: String, position: Vec<usize>, count: usize },
+    #[error("labels of shape {found:?} do not match reduced axes of shape {lane:?}")]
+    LabelShape { found: Vec<usize>, lane: Vec<usize> },
+    #[error("a plan depends only on layouts, so it cannot hold groups; call the kernel directly")]
+    PlanOfGroups,
     #[error("{operation} works along one axis, not {found}")]
     NotOneAxis { operation: &'static str, found: usize },
     #[error("only the built-in reductions can skip NaN; one of your own does so in its closures")]

@@ -19,7 +19,7 @@ mod sort;
 #[doc(no_inline)]
 pub use bytemuck::NoUninit;
 pub use engine::arch::{SimdLevel, set_huge_page_advice};
-pub use engine::axes::{KeepDims, ReduceAxes, SkipNan};
+pub use engine::axes::{Groups, KeepDims, ReduceAxes, SkipNan};
 pub use engine::machine::Machine;
 pub use engine::number::{Integer, Number, NumberOutput, Truth};
 pub use engine::operand::{Computed, Configured, Input, InputMut, Stored};

@@ -31,9 +31,9 @@ pub mod prelude {
     pub use {
         stridewise_access::{Lane, LaneMut, Tensor, View, ViewMut, lockstep, lockstep_unordered},
         stridewise_kernels::{
-            ConcatenatePlan, CopyPlan, Inputs, KeepDims, Kernels, LanePlan, Machine, MapPlan,
-            PadMode, PadPlan, ReducePlan, ScanMode, ScanPlan, ScatterPlan, SimdLevel, SkipNan,
-            SortOrder, SortPlan, TakePlan, Threads, concatenate, concatenate_into, ops,
+            ConcatenatePlan, CopyPlan, Groups, Inputs, KeepDims, Kernels, LanePlan, Machine,
+            MapPlan, PadMode, PadPlan, ReducePlan, ScanMode, ScanPlan, ScatterPlan, SimdLevel,
+            SkipNan, SortOrder, SortPlan, TakePlan, Threads, concatenate, concatenate_into, ops,
             permute_in_place, stack, stack_into,
         },
         stridewise_layout::{Axes, Layout, Overlap, Shape},

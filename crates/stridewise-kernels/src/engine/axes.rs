@@ -1,56 +1,59 @@
 //! The axes of a reduction, and the switches that go with them.
 
-use stridewise_layout::plumbing::PerAxis;
+use stridewise_access::ViewOrList;
 use stridewise_layout::{Axes, IntoAxes};
 
+use super::number::Integer;
+use super::plan::choice::Choice;
+use super::run::labels::{Grouping, Labels};
+use super::run::source::Source;
 use crate::error::Result;
 
-/// What a [`ReduceAxes`] says.
-#[derive(Clone, Copy, Debug)]
-pub struct Choice {
-    pub(crate) axes: Axes,
-    pub(crate) keeps_dims: bool,
-    pub(crate) skips_nan: bool,
+/// The labels that come with some axes, or `()`.
+pub trait HeldLabels {
+    /// Calls `work` with them, if they have the shape of the reduced axes of a source.
+    fn checked<R>(
+        &self,
+        source: &Source<'_>,
+        axes: Axes,
+        work: impl FnOnce(Option<&Grouping<'_>>) -> Result<R>,
+    ) -> Result<R>;
 }
 
-impl Choice {
-    /// Leaves the shape of the results in `room`.
+impl HeldLabels for () {
     #[inline(always)]
-    pub(crate) fn result_shape<'r>(
-        self,
-        shape: &[usize],
-        room: &'r mut PerAxis<usize>,
-    ) -> &'r [usize] {
-        result_shape(shape, self.axes, self.keeps_dims, room)
+    fn checked<R>(
+        &self,
+        _: &Source<'_>,
+        _: Axes,
+        work: impl FnOnce(Option<&Grouping<'_>>) -> Result<R>,
+    ) -> Result<R> {
+        work(None)
     }
 }
 
-#[inline(never)]
-fn result_shape<'r>(
-    shape: &[usize],
-    axes: Axes,
-    keeps_dims: bool,
-    room: &'r mut PerAxis<usize>,
-) -> &'r [usize] {
-    for (axis, &extent) in shape.iter().enumerate() {
-        if !axes.contains(axis) {
-            room.push(extent);
-        } else if keeps_dims {
-            room.push(1);
-        }
+impl<L: ViewOrList<Element: Integer>> HeldLabels for (L, usize) {
+    fn checked<R>(
+        &self,
+        source: &Source<'_>,
+        axes: Axes,
+        work: impl FnOnce(Option<&Grouping<'_>>) -> Result<R>,
+    ) -> Result<R> {
+        let (view, isa) = (self.0.listed(), source.machine().isa());
+        work(Some(&Grouping::new(Labels::new(&view, self.1), source.layout.shape(), axes, isa)?))
     }
-    room
 }
 
 /// Seals [`ReduceAxes`].
 pub trait AxisChoice {
     /// Whether a value of this type can ask to leave out NaNs.
     const MAY_SKIP_NAN: bool;
+    type Labels: HeldLabels;
 
-    fn choose(self, rank: usize) -> Result<Choice>;
+    fn choose(self, rank: usize) -> Result<(Choice, Self::Labels)>;
 }
 
-/// The axes to reduce: any [`IntoAxes`], alone or in [`KeepDims`], [`SkipNan`] or both.
+/// The axes to reduce: any [`IntoAxes`], alone or in any of [`Groups`], [`KeepDims`] and [`SkipNan`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not name axes",
     note = "write an integer, as in `0` or `-1`, a list such as `[0, 2]`, or `Axes::ALL`",
@@ -63,10 +66,19 @@ impl<A: AxisChoice> ReduceAxes for A {}
 
 impl<A: IntoAxes> AxisChoice for A {
     const MAY_SKIP_NAN: bool = false;
+    type Labels = ();
 
     #[inline(always)]
-    fn choose(self, rank: usize) -> Result<Choice> {
-        Ok(Choice { axes: Axes::new(self, rank)?, keeps_dims: false, skips_nan: false })
+    fn choose(self, rank: usize) -> Result<(Choice, Self::Labels)> {
+        Ok((
+            Choice {
+                axes: Axes::new(self, rank)?,
+                keeps_dims: false,
+                skips_nan: false,
+                groups: None,
+            },
+            (),
+        ))
     }
 }
 
@@ -84,10 +96,11 @@ impl<A: ReduceAxes> KeepDims<A> {
 
 impl<A: AxisChoice> AxisChoice for KeepDims<A> {
     const MAY_SKIP_NAN: bool = A::MAY_SKIP_NAN;
+    type Labels = A::Labels;
 
     #[inline(always)]
-    fn choose(self, rank: usize) -> Result<Choice> {
-        Ok(Choice { keeps_dims: true, ..self.0.choose(rank)? })
+    fn choose(self, rank: usize) -> Result<(Choice, Self::Labels)> {
+        Switched::<A, false> { axes: self.0, is_on: true }.choose(rank)
     }
 }
 
@@ -116,10 +129,11 @@ impl<A: ReduceAxes> SkipNan<A> {
 
 impl<A: AxisChoice> AxisChoice for SkipNan<A> {
     const MAY_SKIP_NAN: bool = true;
+    type Labels = A::Labels;
 
     #[inline(always)]
-    fn choose(self, rank: usize) -> Result<Choice> {
-        Ok(Choice { skips_nan: true, ..self.0.choose(rank)? })
+    fn choose(self, rank: usize) -> Result<(Choice, Self::Labels)> {
+        Switched::<A, true> { axes: self.0, is_on: true }.choose(rank)
     }
 }
 
@@ -131,14 +145,56 @@ struct Switched<A, const SKIPS: bool> {
 
 impl<A: AxisChoice, const SKIPS: bool> AxisChoice for Switched<A, SKIPS> {
     const MAY_SKIP_NAN: bool = SKIPS || A::MAY_SKIP_NAN;
+    type Labels = A::Labels;
 
     #[inline(always)]
-    fn choose(self, rank: usize) -> Result<Choice> {
-        let Choice { axes, keeps_dims, skips_nan } = self.axes.choose(rank)?;
-        Ok(Choice {
-            axes,
-            keeps_dims: keeps_dims | (self.is_on & !SKIPS),
-            skips_nan: skips_nan | (self.is_on & SKIPS),
-        })
+    fn choose(self, rank: usize) -> Result<(Choice, Self::Labels)> {
+        let (mut choice, labels) = self.axes.choose(rank)?;
+        *(if SKIPS { &mut choice.skips_nan } else { &mut choice.keeps_dims }) |= self.is_on;
+        Ok((choice, labels))
+    }
+}
+
+/// Reduces by label: the values of each lane are parted into groups, and each group has a result.
+///
+/// The results have an axis of groups in place of the first reduced axis. Several
+/// [`quantiles`](crate::Kernels::quantiles) come after that.
+///
+/// - A negative label leaves its values out. One of `count` or more is an error.
+/// - An empty group is an empty lane, and under [`SkipNan`] a lane of NaNs.
+/// - `argmin` and `argmax` give the position among the reduced axes, not within the group.
+///
+/// ```
+/// use stridewise_kernels::{Groups, Kernels, View};
+///
+/// let days = View::row_major(&[1.0, 10.0, 2.0, 20.0, 5.0, 50.0, 9.0, 90.0], [4, 2])?;
+/// let months = Groups::new(0, [0, 1, 0, -1], 2);
+/// assert_eq!(days.mean(months)?.as_slice(), [3.0, 30.0, 2.0, 20.0]);
+/// assert_eq!(days.argmax(months)?.as_slice(), [2, 2, 1, 1]);
+/// # Ok::<(), stridewise_kernels::KernelError>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Groups<A, L> {
+    axes: A,
+    labels: L,
+    count: usize,
+}
+
+impl<A: ReduceAxes<Labels = ()>, L: ViewOrList<Element: Integer>> Groups<A, L> {
+    /// `labels` has the shape of the reduced axes, taken in ascending order, or is a list of as many in
+    /// row-major order. They name `count` groups.
+    pub fn new(axes: A, labels: L, count: usize) -> Self {
+        Groups { axes, labels, count }
+    }
+}
+
+impl<A: AxisChoice<Labels = ()>, L: ViewOrList<Element: Integer>> AxisChoice for Groups<A, L> {
+    const MAY_SKIP_NAN: bool = A::MAY_SKIP_NAN;
+    type Labels = (L, usize);
+
+    #[inline(always)]
+    fn choose(self, rank: usize) -> Result<(Choice, (L, usize))> {
+        let (choice, ()) = self.axes.choose(rank)?;
+        Ok((Choice { groups: Some(self.count), ..choice }, (self.labels, self.count)))
     }
 }

@@ -30,7 +30,7 @@ pub(crate) use arch::{
     FoldBytes, Isa, Job, LINE, SimdLevel, Vectors, Width, in_own_frame, prefetch, prefetch_ahead,
     prefetch_bytes, prefetch_near, with_simd,
 };
-pub(crate) use axes::{AxisChoice, Choice, ReduceAxes, SkipNan};
+pub(crate) use axes::{AxisChoice, HeldLabels, ReduceAxes, SkipNan};
 pub(crate) use load::{Loader, each_value};
 pub(crate) use machine::Machine;
 pub(crate) use mover::{
@@ -51,23 +51,30 @@ pub(crate) use plan::batches::{
 pub(crate) use plan::checks::{
     check_index_type, check_plannable, check_planned, check_shape, check_width, with_extent,
 };
+pub(crate) use plan::choice::Choice;
 pub(crate) use plan::footprint::Footprint;
 pub(crate) use plan::lanes::{LaneRequest, LaneRoute};
 pub(crate) use plan::map::PlannedMap;
 pub(crate) use plan::placement::{Exit, Gather, Packing, Placement};
-pub(crate) use plan::plane::Strided;
+pub(crate) use plan::plane::{Loops, OPERANDS, Plane, Strided, stored_loop};
 pub(crate) use plan::planned::{Expected, Planned, Route};
 pub(crate) use plan::traversal::CopyRoutes;
+pub(crate) use plan::windows::{
+    Window, WindowedAxes, distance, input_nest, of_inputs, of_operand, written_stride,
+};
 pub(crate) use run::address::Address;
 pub(crate) use run::axis::{AxisOutput, AxisWalk, AxisWorker, Turn};
 pub(crate) use run::bytes::{ByteTarget, Opaque};
 pub(crate) use run::call::{Call, Receiver, in_place};
 pub(crate) use run::cloning::clone_into;
+pub(crate) use run::fetcher::LaneFetcher;
 pub(crate) use run::fitting::{FirstMisfit, Misfit, fitting, guarded, misfit};
-pub(crate) use run::formula::FormulaLanes;
+pub(crate) use run::groups::GroupWalk;
+pub(crate) use run::labels::{Grouping, LABELS_LEN, MemberLists};
 pub(crate) use run::lanes::{map_lanes, update_lanes, update_lanes_by};
 pub(crate) use run::lazy::Lazy;
 pub(crate) use run::maps::{cast, copy, map_numbers, map_planned};
+pub(crate) use run::moving::{MovingChunk, MovingWalk};
 pub(crate) use run::outlet::{Outlet, Way};
 pub(crate) use run::plain::Operands;
 pub(crate) use run::prefetch::Prefetcher;

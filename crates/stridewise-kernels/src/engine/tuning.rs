@@ -105,6 +105,9 @@ pub(crate) const PREFETCH_DISTANCE: usize = 8192;
 /// The same for an input that is in L2, from which lines come soon.
 pub(crate) const CACHED_AHEAD_BYTES: isize = 256;
 
+/// The same for the scattered rows of a group.
+pub(crate) const MEMBERS_AHEAD_BYTES: usize = 4096;
+
 /// How far ahead each of several streams is asked for. Further, they crowd each other out of L1.
 pub(crate) const STREAM_AHEAD_BYTES: usize = 2048;
 

@@ -10,11 +10,13 @@ use stridewise_output::Output;
 
 use super::plan::ReduceRoute;
 use super::run::entry;
+use super::run::entry::Extras;
 use super::traits::ReductionInto;
 use crate::engine::{
-    Call, Done, Given, Input, Machine, Planned, ReduceAxes, SkipNan, Target, Threads,
+    Call, Done, Given, HeldLabels, Input, KeptScratch, Machine, Planned, ReduceAxes, SkipNan,
+    Target, Threads,
 };
-use crate::error::Result;
+use crate::error::{KernelError, Result};
 
 #[inline(always)]
 pub(crate) fn reduce<K, I: Input<K>, V, D: Target<V, Sink: Sync>, A: ReduceAxes>(
@@ -25,8 +27,11 @@ pub(crate) fn reduce<K, I: Input<K>, V, D: Target<V, Sink: Sync>, A: ReduceAxes>
 ) -> Result<Done<D, V>> {
     let room = &mut None;
     let source = input.source(room);
-    let choice = axes.choose(source.layout.rank())?;
-    entry::run::<A, _, _, _, _>(Call::new(source, &choice), operation, target)
+    let (choice, labels) = axes.choose(source.layout.rank())?;
+    let call = Call::new(source, &choice);
+    labels.checked(call.source(), choice.axes, |groups| {
+        entry::run::<A, _, _, _, _>(&call, Extras { groups, kept: None }, operation, target)
+    })
 }
 
 /// A reduction over some axes, planned once and run with any operation of [`ops`](crate::ops).
@@ -43,7 +48,7 @@ pub(crate) fn reduce<K, I: Input<K>, V, D: Target<V, Sink: Sync>, A: ReduceAxes>
 /// # Ok::<(), stridewise_kernels::KernelError>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct ReducePlan(Planned<ReduceRoute>);
+pub struct ReducePlan(Planned<ReduceRoute>, KeptScratch);
 
 impl ReducePlan {
     /// Plans for this processor and input elements of `width` bytes.
@@ -64,7 +69,14 @@ impl ReducePlan {
         width: usize,
         machine: Machine,
     ) -> Result<Self> {
-        Planned::new(&axes.choose(input.rank())?, [input, output], width, machine).map(ReducePlan)
+        let (choice, _) = axes.choose(input.rank())?;
+        if choice.groups.is_some() {
+            return Err(KernelError::PlanOfGroups);
+        }
+        Ok(ReducePlan(
+            Planned::new(&choice, [input, output], width, machine)?,
+            KeptScratch::default(),
+        ))
     }
 
     /// Reduces `input` into `output`, which must have the planned shapes and strides.
@@ -79,7 +91,12 @@ impl ReducePlan {
         let room = &mut None;
         let call = Call::planned(input.erased(room), &self.0, threads)?;
         // Whether a plan skips NaN is known only at run time.
-        entry::run::<SkipNan<Axes>, _, _, _, _>(call, &operation, Given(output))
+        entry::run::<SkipNan<Axes>, _, _, _, _>(
+            &call,
+            Extras { groups: None, kept: Some(&self.1) },
+            &operation,
+            Given(output),
+        )
     }
 }
 

@@ -164,7 +164,7 @@ impl TiledScan {
         (axis, mode): (usize, ScanMode),
         output: &Layout,
         width: usize,
-        (machine, is_formula): (Machine, bool),
+        (machine, is_fetched): (Machine, bool),
     ) -> TiledScan {
         let is_reversed = matches!(mode, ScanMode::ReverseInclusive | ScanMode::ReverseExclusive);
         let order = if is_reversed { LaneOrder::Backwards } else { LaneOrder::Forwards };
@@ -227,10 +227,10 @@ impl TiledScan {
         let packing = if along { Packing::Lanes(tile_len) } else { Packing::Rows(batches.lanes) };
         let step = strides[0].wrapping_mul(width as isize);
         let is_far =
-            !is_formula && machine.prefetches(input.len().saturating_mul(2).saturating_mul(size));
+            !is_fetched && machine.prefetches(input.len().saturating_mul(2).saturating_mul(size));
         TiledScan {
             lane,
-            mover: (!direct && !is_formula)
+            mover: (!direct && !is_fetched)
                 .then(|| packing.gather(&batches, Steps::even(step), tile_len, width, machine)),
             footprint: is_far
                 .then(|| batches.footprint(&[(tile_len, step)], width, width))

@@ -178,7 +178,7 @@ macro_rules! methods {
         where
             Self::Element: Number,
         {
-            Sorting::over(self, &mut None, axes)?.quantiles(&[q], false, New)
+            sort::quantiles(self, axes, (&[q], false), New)
         }
 
         /// [`quantile`](Self::quantile) into an output of any [`Number`].
@@ -191,7 +191,7 @@ macro_rules! methods {
         where
             Self::Element: Number,
         {
-            Sorting::over(self, &mut None, axes)?.quantiles(&[q], false, Given(output))
+            sort::quantiles(self, axes, (&[q], false), Given(output))
         }
 
         /// Each [`quantile`](Self::quantile) of `qs`. They take the place of the first of `axes`.
@@ -203,7 +203,7 @@ macro_rules! methods {
         where
             Self::Element: Number,
         {
-            Sorting::over(self, &mut None, axes)?.quantiles(qs.as_ref(), true, New)
+            sort::quantiles(self, axes, (qs.as_ref(), true), New)
         }
 
         /// [`quantiles`](Self::quantiles) into an output of any [`Number`].
@@ -216,7 +216,7 @@ macro_rules! methods {
         where
             Self::Element: Number,
         {
-            Sorting::over(self, &mut None, axes)?.quantiles(qs.as_ref(), true, Given(output))
+            sort::quantiles(self, axes, (qs.as_ref(), true), Given(output))
         }
     };
 }

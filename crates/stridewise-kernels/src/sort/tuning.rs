@@ -8,3 +8,6 @@ pub(crate) const SIEVE_SLOTS: usize = 32;
 
 /// The piece of a formula's lane that a top-k computes at a time, or up to twice this. It stays in L2.
 pub(crate) const ROUND_BYTES: usize = 128 << 10;
+
+/// While a value is in at most this many windows, sorting each in vectors costs less than moving one.
+pub(crate) const MOVING_OVERLAP: f64 = 40.0;

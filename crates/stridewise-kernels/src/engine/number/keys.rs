@@ -52,13 +52,21 @@ pub(crate) struct Coding {
     unsigned: bool,
     nan_is_greatest: bool,
     descending: bool,
+    /// Whether both zeros have one rank.
+    zeros_tie: bool,
 }
 
 impl Coding {
     /// Keys rise with the numbers, with -0 below +0 and every NaN on top, or else fall with them.
     pub const fn sorting<T: Number>(descending: bool) -> Coding {
         let unsigned = !T::IS_FLOAT && !T::KIND.is_signed_integer();
-        Coding { infinity: T::INFINITY_BITS, unsigned, nan_is_greatest: true, descending }
+        Coding {
+            infinity: T::INFINITY_BITS,
+            unsigned,
+            nan_is_greatest: true,
+            descending,
+            zeros_tie: true,
+        }
     }
 
     /// The greatest key is a NaN's, or else that of the greatest number, or of the least.
@@ -69,6 +77,11 @@ impl Coding {
     /// Like [`extreme`](Self::extreme), but the NaNs have the least keys.
     pub const fn extreme_but_nan<T: Number>(greatest: bool) -> Coding {
         Coding { nan_is_greatest: !greatest, ..Coding::extreme::<T>(greatest) }
+    }
+
+    /// The same, but -0 ranks below +0, as its key does.
+    pub fn with_signed_zeros(self) -> Coding {
+        Coding { zeros_tie: false, ..self }
     }
 
     pub fn is_float(self) -> bool {
@@ -87,6 +100,7 @@ impl Coding {
             magnitude,
             rotation: if self.nan_is_greatest { nans } else { zero.minus(nans) },
             flip,
+            lift: K::from_u64((float && self.zeros_tie).into()),
             infinity: if float { K::from_u64(self.infinity) } else { K::MAX },
             nan: if self.nan_is_greatest { K::MAX } else { K::MIN },
         }
@@ -100,6 +114,8 @@ pub(crate) struct Keys<K> {
     pub magnitude: K,
     pub rotation: K,
     pub flip: K,
+    /// 1 if both zeros have one rank.
+    lift: K,
     infinity: K,
     nan: K,
 }
@@ -128,7 +144,7 @@ impl<K: Key> Keys<K> {
     #[inline(always)]
     pub fn rank(self, bits: K) -> K {
         // One more for each negative float, which brings -0 level with +0.
-        let lift = (bits >> (8 * size_of::<K>() - 1)) & self.magnitude & K::from_u64(1);
+        let lift = (bits >> (8 * size_of::<K>() - 1)) & self.lift;
         let is_nan = bits & self.magnitude > self.infinity;
         (if is_nan { self.nan } else { self.ordered(bits).plus(lift) }) ^ self.flip
     }

@@ -51,17 +51,6 @@ impl AxisOrder {
         self.axes.iter().map(|&(axis, _)| axis.into())
     }
 
-    /// Parts the axes before the fastest ones that have `len` positions between them.
-    pub fn split(&self, shape: &[usize], len: usize) -> [AxisOrder; 2] {
-        let (mut at, mut inside) = (self.axes.len(), 1);
-        while inside < len {
-            at -= 1;
-            inside *= shape[usize::from(self.axes[at].0)];
-        }
-        [&self.axes[..at], &self.axes[at..]]
-            .map(|axes| AxisOrder { axes: axes.iter().copied().collect() })
-    }
-
     /// The offsets of a layout over those axes, from its first element. It has the input's axes,
     /// less any that are `missing`.
     pub fn nest(&self, layout: &Layout, missing: Axes) -> LoopNest<1> {

@@ -33,7 +33,7 @@ impl LaneRoute {
         axis: usize,
         output: &Layout,
         widths: [usize; 2],
-        (machine, is_formula): (Machine, bool),
+        (machine, is_fetched): (Machine, bool),
     ) -> Self {
         let order = AxisOrder::across(input, axis);
         let ((read, from), (written, to)) = (lane_of(input, axis), lane_of(output, axis));
@@ -51,7 +51,7 @@ impl LaneRoute {
             [lane_pitch(read, widths[0]), lane_pitch(written, widths[1])].map(Packing::Lanes);
 
         LaneRoute {
-            gather: (from != 1 || is_formula)
+            gather: (from != 1 || is_fetched)
                 .then(|| Gather::new(&batches, (read, from), packings[0], widths[0], machine)),
             placement: Placement { lanes: order.nest(output, Axes::NONE), step: to },
             lens: [read, written],

@@ -6,6 +6,7 @@
 pub(crate) mod batches;
 mod caches;
 pub(crate) mod checks;
+pub(crate) mod choice;
 pub(crate) mod footprint;
 pub(crate) mod guide;
 pub(crate) mod lanes;
@@ -17,3 +18,4 @@ pub(crate) mod staging;
 pub(crate) mod strips;
 pub(crate) mod tiling;
 pub(crate) mod traversal;
+pub(crate) mod windows;

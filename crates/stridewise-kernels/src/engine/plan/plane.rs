@@ -69,6 +69,13 @@ pub(crate) fn axis_loop(operands: &[Strided<'_>], inside: usize) -> Loops {
     each
 }
 
+/// The loop over an axis of a layout, as operand 1.
+pub(crate) fn stored_loop(layout: &Layout, axis: usize) -> Loops {
+    let mut each = Loop { extent: layout.shape()[axis], strides: [0; OPERANDS] };
+    each.strides[1] = if layout.is_empty() { 0 } else { layout.strides()[axis] };
+    each
+}
+
 /// The logical nest, from the operands' first elements.
 pub(crate) fn logical_nest(operands: &[Strided<'_>]) -> LoopNest<OPERANDS> {
     let loops = (0..operands[0].shape.len()).rev().map(|inside| axis_loop(operands, inside));

@@ -10,7 +10,7 @@ use std::ops::Range;
 use stridewise_layout::Axes;
 
 use super::address::Address;
-use super::formula::FormulaLanes;
+use super::fetcher::LaneFetcher;
 use super::outlet::Outlet;
 use super::scratch::{Needs, Region, Regions};
 use super::source::Source;
@@ -108,17 +108,20 @@ impl<'w> AxisWalk<'w> {
             needs: Needs { regions: &regions[..=count], ..self.needs },
             footprints: &[self.footprint][..usize::from(self.footprint.is_some())],
         };
-        let formula = &self.source.formula_lanes(self.lane.0, self.lane.1);
+        let fetcher = &self
+            .source
+            .must_be_fetched()
+            .then(|| LaneFetcher::over(self.source, self.lane.0, self.lane.1));
         work.run(&|Worker { stores, regions }, turns| {
             let ([spare], at) = (
                 regions.take(),
                 [turns.start / self.batches.count, turns.start % self.batches.count],
             );
             let coming = self.batches.get(at[1]);
-            let formula = formula.as_ref();
+            let fetcher = fetcher.as_ref();
             body(&mut AxisWorker {
                 walk: self,
-                formula,
+                fetcher,
                 stores,
                 regions,
                 spare,
@@ -133,8 +136,8 @@ impl<'w> AxisWalk<'w> {
 /// One thread's share of an [`AxisWalk`].
 pub(crate) struct AxisWorker<'a, 'w> {
     walk: &'a AxisWalk<'a>,
-    /// The source's lanes, if they must be computed.
-    pub formula: Option<&'a FormulaLanes<'a>>,
+    /// The source's lanes, if they must be fetched.
+    pub fetcher: Option<&'a LaneFetcher<'a>>,
     pub stores: &'a mut Stores<'w>,
     /// Those that the walk needs.
     pub regions: &'a mut Regions<'w>,
@@ -171,14 +174,12 @@ impl AxisWorker<'_, '_> {
                     * source.width
                     <= room.len
         );
-        let formula = self.formula;
+        let fetcher = self.fetcher;
         // SAFETY: each stretch has its own places in every lane.
         let bring = |offset: isize, indices: Range<usize>| unsafe {
             let room = room.after(indices.start * packing.steps()[1] * source.width);
-            match formula {
-                Some(formula) => {
-                    formula.compute(isa, [batch.lanes.clone(), indices], packing, room)
-                }
+            match fetcher {
+                Some(fetcher) => fetcher.fetch(isa, [batch.lanes.clone(), indices], packing, room),
                 None => mover.run(
                     isa,
                     source.at(batch.offset + offset),

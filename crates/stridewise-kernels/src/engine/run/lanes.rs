@@ -130,7 +130,7 @@ unsafe fn run(
     // A plan is not told the width of the results, so it takes them for the input's.
     let (widths, mut fresh) = ([source.width, outlet.value_bytes], None);
     let route = planned.filter(|route| route.widths == widths).unwrap_or_else(|| {
-        let way = (source.machine(), source.formula.is_some());
+        let way = (source.machine(), source.must_be_fetched());
         fresh.insert(LaneRoute::new(source.layout, axis, outlet.layout, widths, way))
     });
     let LaneRoute { machine, lens, packings, ref batches, ref gather, .. } = *route;

@@ -54,7 +54,7 @@ pub(crate) trait RowLoop: Sync {
 /// A cast that is compiled in this crate, because an allocating kernel makes it.
 pub(crate) struct Cast {
     /// The size of what it makes.
-    width: usize,
+    pub(super) width: usize,
     /// # Safety
     /// The first pointer has that many values, and the second room for as many, at any alignment.
     run: unsafe fn(Isa, *const u8, *mut u8, usize),

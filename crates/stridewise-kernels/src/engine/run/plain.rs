@@ -62,7 +62,13 @@ pub(crate) unsafe fn copy(
 /// # Safety
 /// As for [`copy`], for one plane.
 #[inline]
-unsafe fn copy_one(plane: &Plane, source: *const u8, target: *mut u8, width: usize, isa: Isa) {
+pub(super) unsafe fn copy_one(
+    plane: &Plane,
+    source: *const u8,
+    target: *mut u8,
+    width: usize,
+    isa: Isa,
+) {
     let stride = |each: Loops| {
         let [to, from] = [0, 1].map(|operand| each.strides[operand].wrapping_mul(width as isize));
         Stride { count: each.extent, from, to }

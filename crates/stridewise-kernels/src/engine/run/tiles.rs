@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use stridewise_index::LoopNest;
 
-use super::formula::FormulaLanes;
+use super::fetcher::LaneFetcher;
 use super::outlet::Outlet;
 use super::scratch::Region;
 use super::stores::{Block, Stores};
@@ -41,19 +41,15 @@ impl<'r> LaneReader<'r> {
         }
     }
 
-    /// The same for some indices of a formula's lanes.
+    /// The same for some indices of lanes that must be fetched.
     ///
     /// # Safety
     /// The room is aligned for its values, and nothing else uses that while the tile is used.
-    pub unsafe fn compute(
-        &self,
-        formula: &FormulaLanes<'_>,
-        ranges: [Range<usize>; 2],
-    ) -> Tile<'r> {
+    pub unsafe fn fetch(&self, fetcher: &LaneFetcher<'_>, ranges: [Range<usize>; 2]) -> Tile<'r> {
         let [lanes, len] = [ranges[0].len(), ranges[1].len()];
         // SAFETY: the room is checked to hold the tile, and the caller vouches for the rest.
         unsafe {
-            self.staged(lanes, len, || formula.compute(self.isa, ranges, self.packing, self.room))
+            self.staged(lanes, len, || fetcher.fetch(self.isa, ranges, self.packing, self.room))
         }
     }
 

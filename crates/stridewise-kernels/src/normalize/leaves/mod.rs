@@ -5,11 +5,13 @@
 
 #![forbid(unsafe_code)]
 
+mod moving;
 mod norms;
 mod sheet;
 mod softmax;
 
 use bytemuck::cast_slice_mut;
+pub(crate) use moving::{LOG_SUM_OVERLAP, LogSum, MoveLogSum, move_log_sum};
 pub(crate) use sheet::{Ahead, NOTE_ROWS, Outline};
 
 use self::sheet::{Real, Sheet};

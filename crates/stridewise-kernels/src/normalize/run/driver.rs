@@ -6,8 +6,8 @@ use super::kinds::FloatKind;
 use super::weights::{WeightSource, WeightTables, WeightWalk};
 use crate::engine::tuning::{BATCH_BYTES, PREFETCH_DISTANCE};
 use crate::engine::{
-    AxisWalk, Exit, Isa, LINE, Needs, Outlet, Packing, Region, Scratch, Source, Steps, Stores,
-    Tile, Turn, copy_run, for_each_run,
+    AxisWalk, Exit, Isa, LINE, LaneFetcher, Needs, Outlet, Packing, Region, Scratch, Source, Steps,
+    Stores, Tile, Turn, copy_run, for_each_run,
 };
 use crate::error::Result;
 use crate::normalize::leaves::{Ahead, NOTE_ROWS, Outline, Recipe, SheetBytes};
@@ -54,7 +54,7 @@ impl<'t> NormalizeTask<'t> {
         // SAFETY: each way has the caller's operands, and writes every position once.
         unsafe {
             if input.len() <= BATCH_BYTES / width
-                && self.source.formula.is_none()
+                && !self.source.must_be_fetched()
                 && self.affine.iter().flatten().all(WeightSource::is_list)
                 && self.axes.iter().all(|axis| axis >= first)
                 && input.is_row_major()
@@ -87,7 +87,7 @@ impl<'t> NormalizeTask<'t> {
     /// Whether the leaf can read contiguous lanes where they lie.
     fn reads_in_place(&self, outline: Outline) -> bool {
         outline.along
-            && self.source.formula.is_none()
+            && !self.source.must_be_fetched()
             && self.kind.converts.is_none()
             && outline.len * self.kind.width >= LINE
     }
@@ -255,17 +255,16 @@ impl<'t> NormalizeTask<'t> {
                         .wrapping_sub(batch.offset)
                         .wrapping_mul(lead as isize)
                         .wrapping_add(batch.offset);
-                    let ahead = match worker.formula {
+                    let lead_of = |it: &LaneFetcher<'_>| {
+                        it.leading_input(batch.lanes.start + lead * lanes).filter(|_| outline.along)
+                    };
+                    let ahead = match worker.fetcher.map(lead_of) {
                         None if machine.prefetches(bytes) => self.ahead(route, later),
-                        Some(formula) if outline.along && machine.prefetches(bytes) => {
-                            let (first, pitch, width) =
-                                formula.leading_input(batch.lanes.start + lead * lanes);
-                            Ahead {
-                                first,
-                                rows: Steps::even(pitch),
-                                vector_bytes: LINE / self.kind.width * width,
-                            }
-                        }
+                        Some(Some((first, pitch, width))) if machine.prefetches(bytes) => Ahead {
+                            first,
+                            rows: Steps::even(pitch),
+                            vector_bytes: LINE / self.kind.width * width,
+                        },
                         _ => Ahead::nothing(sheet.numbers.start()),
                     };
                     self.work(

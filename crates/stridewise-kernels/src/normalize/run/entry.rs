@@ -8,12 +8,15 @@ use stridewise_output::plumbing::Sink;
 use super::driver::NormalizeTask;
 use super::kinds;
 use super::kinds::FloatKind;
+use super::log_sum_exp::LogSumExpTask;
 use super::weights::{WeightSource, WeightValues};
 use crate::engine::{
-    Configured, Done, Input, Number, Receiver, ReduceAxes, Source, Target, fitting, in_place,
+    Address, Configured, Done, HeldLabels, Input, Number, Receiver, ReduceAxes, Source, Target,
+    fitting, in_place,
 };
 use crate::error::{KernelError, Result};
 use crate::normalize::leaves::Recipe;
+use crate::normalize::leaves::move_log_sum;
 use crate::normalize::ops::{Broadcast, LayerNorm, LogSoftmax, RmsNorm, Softmax};
 
 /// Seals [`Float`](crate::Float).
@@ -160,26 +163,23 @@ pub(crate) fn log_sum_exp<K, T: Number + Kinded, U: Number, D: Target<U, Sink: S
 ) -> Result<Done<D, U>> {
     let layout_room = &mut None;
     let source = &input.source(layout_room);
-    let choice = axes.choose(source.layout.rank())?;
-    let sink = target.sink(choice.result_shape(source.layout.shape(), &mut PerAxis::new()))?;
-    let recipe = Recipe::LogSumExp { skips_nan: choice.skips_nan };
-    let task = NormalizeTask {
-        source,
-        axes: choice.axes,
-        kind: T::FLOAT_KIND,
-        recipe,
-        affine: [None; 2],
-        in_place: false,
-    };
-    // SAFETY: the sink has the shape of the results, which are `T::Real`s, and all are then written.
-    unsafe {
-        fitting::<T::Real, _>(&sink, |outlet| {
-            if source.layout.is_empty() {
-                let nothing: T::Real = f32::NEG_INFINITY.cast();
-                outlet.fill(source.machine().isa(), (&raw const nothing).cast());
-            }
-            task.run(outlet)
-        })?;
-        Ok(sink.finish())
-    }
+    let (choice, labels) = axes.choose(source.layout.rank())?;
+    let (nothing, nan): (T::Real, T) = (f32::NEG_INFINITY.cast(), f32::NAN.cast());
+    let (nothing, nan) = (Address::of(&raw const nothing), Some(Address::of(&raw const nan)));
+    labels.checked(source, choice.axes, |groups| {
+        let sink =
+            target.sink(choice.result_shape(source.layout.shape(), None, &mut PerAxis::new()))?;
+        let task = LogSumExpTask {
+            choice,
+            kind: T::FLOAT_KIND,
+            moving: move_log_sum::<T, T::Real>,
+            nothing,
+            nan: nan.filter(|_| choice.skips_nan),
+        };
+        // SAFETY: the sink has the shape of the results, which are `T::Real`s, and all are then written.
+        unsafe {
+            fitting::<T::Real, _>(&sink, |outlet| task.run(source, groups, outlet))?;
+            Ok(sink.finish())
+        }
+    })
 }

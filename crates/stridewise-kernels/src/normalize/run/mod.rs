@@ -3,4 +3,5 @@
 mod driver;
 pub(crate) mod entry;
 mod kinds;
+mod log_sum_exp;
 mod weights;

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable, cast_slice_mut};
 
-use crate::engine::{Isa, Tile};
+use crate::engine::{Isa, Tile, prefetch_ahead};
 
 /// How values become a total.
 pub(super) trait Fold: Copy + Sync {
@@ -22,7 +22,7 @@ pub(super) trait Fold: Copy + Sync {
 
     /// The total if each index were greater by `distance`.
     #[inline(always)]
-    fn later(&self, total: Self::Total, _distance: usize) -> Self::Total {
+    fn later(&self, total: Self::Total, _distance: isize) -> Self::Total {
         total
     }
 }
@@ -44,6 +44,13 @@ pub(crate) struct TileTotals<'p> {
     pub spare: &'p mut [u8],
 }
 
+impl<'p> TileTotals<'p> {
+    /// For a tile that starts its lanes and needs no spare room.
+    pub fn starting(isa: Isa, totals: &'p mut [u8]) -> Self {
+        TileTotals { isa, totals, fresh: true, whole: false, first: 0, step: 1, spare: &mut [] }
+    }
+}
+
 /// Totals that belong together: each block of `count × period` has `count` for each of `period`
 /// results.
 #[derive(Clone, Copy, Debug)]
@@ -52,6 +59,16 @@ pub(crate) struct TotalGroups {
     pub period: usize,
     /// What the indices of each group lack, beside those of the one before.
     pub lag: usize,
+}
+
+/// Where the values of some lanes are dealt to. Each group has a total and a size for every lane.
+pub(crate) struct Dealt<'d> {
+    /// The group of each column, and the index in its lane of the first.
+    pub groups: &'d [usize],
+    pub first: usize,
+    pub totals: &'d mut [u8],
+    /// A total whose size is 0 is to be overwritten.
+    pub sizes: &'d mut [usize],
 }
 
 /// A [`Fold`] with its types erased.
@@ -65,6 +82,9 @@ pub(super) trait TileFold: Sync {
 
     /// Leaves one total for each result, at the front.
     fn join(&self, totals: &mut [u8], groups: TotalGroups);
+
+    /// Folds each value of a single row into the total of its group. It is lane `lane[0]` of `lane[1]`.
+    fn deal(&self, row: &Tile<'_>, lane: [usize; 2], dealt: &mut Dealt<'_>);
 }
 
 /// A fold with no vector code.
@@ -81,6 +101,10 @@ impl<F: Fold> TileFold for Plain<F> {
 
     fn join(&self, totals: &mut [u8], groups: TotalGroups) {
         join(&self.0, totals, groups);
+    }
+
+    fn deal(&self, row: &Tile<'_>, lane: [usize; 2], dealt: &mut Dealt<'_>) {
+        deal(&self.0, row, lane, dealt);
     }
 }
 
@@ -117,6 +141,31 @@ pub(super) fn along<F: Fold>(fold: &F, tile: &Tile<'_>, pass: TileTotals<'_>) {
     }
 }
 
+#[inline(always)]
+pub(super) fn deal<F: Fold>(
+    fold: &F,
+    row: &Tile<'_>,
+    [lane, lanes]: [usize; 2],
+    dealt: &mut Dealt<'_>,
+) {
+    let (totals, values) =
+        (&mut cast_slice_mut::<u8, F::Total>(dealt.totals)[lane..], row.of::<F::Value>());
+    let sizes = &mut dealt.sizes[lane..][..totals.len()];
+    let pieces = values.row(0).chunks(16).zip(dealt.groups.chunks(16));
+    for ((piece, groups), first) in pieces.zip((dealt.first..).step_by(16)) {
+        prefetch_ahead(&piece[..1], values.ahead());
+        for ((&value, &group), index) in piece.iter().zip(groups).zip(first..) {
+            let (more, slot) = (fold.lift(value, index), group.wrapping_mul(lanes));
+            if sizes[slot] == 0 {
+                totals[slot] = more;
+            } else {
+                totals[slot] = fold.combine(totals[slot], more);
+            }
+            sizes[slot] += 1;
+        }
+    }
+}
+
 /// Joins the first groups of `COUNT` neighbours, and says how many. With that as a constant, the
 /// compiler parts them with shuffles.
 fn join_short<F: Fold, const COUNT: usize, const PIECE: usize>(
@@ -128,8 +177,9 @@ fn join_short<F: Fold, const COUNT: usize, const PIECE: usize>(
     for first in (0..pieces).map(|piece| piece * PIECE) {
         let groups = totals[first * COUNT..][..PIECE * COUNT].as_chunks::<COUNT>().0;
         for (sum, group) in joined.iter_mut().zip(groups) {
-            *sum = (1..COUNT)
-                .fold(group[0], |sum, at| fold.combine(sum, fold.later(group[at], at * lag)));
+            *sum = (1..COUNT).fold(group[0], |sum, at| {
+                fold.combine(sum, fold.later(group[at], (at * lag) as isize))
+            });
         }
         totals[first..][..PIECE].copy_from_slice(&joined);
     }
@@ -153,7 +203,8 @@ pub(super) fn join<F: Fold>(
     };
     for block in done..totals.len() / (count * period) {
         let lanes = block * count * period..(block * count + 1) * period;
-        let add = |sum, more, group: usize| fold.combine(sum, fold.later(more, group * lag));
+        let add =
+            |sum, more, group: usize| fold.combine(sum, fold.later(more, (group * lag) as isize));
         if const { size_of::<F::Total>() > 16 } {
             // Moments are slow to combine, so the lanes take turns and their steps overlap.
             for group in 1..count {

@@ -8,10 +8,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use super::fold::{Fold, Plain};
 use super::reducer::{Divisor, Finish, NarrowReducer, Reducer};
 use super::rescue::NO_VALUES;
-use crate::engine::Isa;
-
-/// The most roundings on the way from a value to a result that keep it within 2e-6.
-pub(crate) const NARROW_ROUNDINGS: usize = 32;
+use crate::engine::{Isa, with_simd};
 
 /// With `N` of 2, NaNs are left out and a total has a count too.
 pub(super) const fn narrow<const N: usize, const MEAN: bool>(
@@ -24,6 +21,14 @@ where
         .finishing(&NarrowQuotient::<N, MEAN>)
         .retrying(retries);
     NarrowReducer { reducer, finish: finish::<N, MEAN> }
+}
+
+/// Makes narrow totals of those of the usual reducer or of its retry, which are the same numbers as `f64`s.
+pub(crate) fn narrow_totals(isa: Isa, wide: &[u8], narrow: &mut [u8]) {
+    let pairs = cast_slice_mut::<u8, f32>(narrow).iter_mut().zip(cast_slice::<u8, f64>(wide));
+    with_simd!(isa, |_simd| for (narrow, &wide) in pairs {
+        *narrow = wide as f32;
+    });
 }
 
 #[derive(Clone, Copy)]

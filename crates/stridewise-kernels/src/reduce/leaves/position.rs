@@ -137,7 +137,7 @@ impl<K: Key, A: Key> Fold for Integers<K, A> {
     }
 
     #[inline(always)]
-    fn later(&self, [rank, index]: [A; 2], distance: usize) -> [A; 2] {
+    fn later(&self, [rank, index]: [A; 2], distance: isize) -> [A; 2] {
         [rank, index.plus(distance.cast())]
     }
 }
@@ -234,7 +234,7 @@ impl<T: Number, F: FloatCell> Fold for FloatRanks<T, F> {
     }
 
     #[inline(always)]
-    fn later(&self, [rank, index]: [i64; 2], distance: usize) -> [i64; 2] {
+    fn later(&self, [rank, index]: [i64; 2], distance: isize) -> [i64; 2] {
         [rank, index + distance as i64]
     }
 }

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::columns::PART_BYTES;
-use super::fold::{Fold, Plain, TileFold, TileTotals, TotalGroups};
+use super::fold::{Dealt, Fold, Plain, TileFold, TileTotals, TotalGroups};
 use super::slide::Slide;
 use super::vector::VectorFold;
 use super::vectorised::Vectorised;
@@ -103,8 +103,10 @@ pub struct Reducer {
     loader: Option<Loader>,
     fold: &'static dyn TileFold,
     finish: Option<&'static dyn TileFinish>,
-    /// What moving windows need, unless the fold depends on indices.
-    pub(crate) slide: Option<&'static dyn Slide>,
+    /// What moving windows need.
+    pub(crate) slide: &'static dyn Slide,
+    /// Whether that takes a row in vectors.
+    pub(crate) slides_in_vectors: bool,
     /// A quicker reducer for windows that take few roundings. See `narrow.rs`.
     pub(crate) narrow: Option<&'static NarrowReducer>,
     /// A quicker way to the same results, for the usual types of points and pixels. See
@@ -134,7 +136,8 @@ impl Reducer {
             loader: None,
             fold,
             finish: None,
-            slide: if F::IS_INDEXED { None } else { Some(slide) },
+            slide,
+            slides_in_vectors: F::SLIDES_IN_VECTORS,
             narrow: None,
             short_rows: None,
             total_bytes: bytes,
@@ -243,15 +246,17 @@ impl Reducer {
         self.loader.is_none()
     }
 
-    /// Makes a total of the values at each place of some tiles. Panics unless the fold slides.
-    pub(crate) fn lift(&self, isa: Isa, layers: &[Tile<'_>], totals: &mut [u8], spare: &mut [u8]) {
-        let slide = self.slide.expect("the fold slides");
-        let Some(loader) = &self.loader else { return slide.lift_all(isa, layers, totals) };
+    /// See [`Slide::lift_all`].
+    pub(crate) fn lift(&self, layers: &[Tile<'_>], pass: TileTotals<'_>) {
+        let Some(loader) = &self.loader else { return self.slide.lift_all(layers, pass) };
         let (row, piece) = (layers[0], LOADED_BYTES / loader.width);
         assert!(layers.len() == 1 && row.rows() == 1);
-        for (number, totals) in totals.chunks_mut(piece * self.total_bytes).enumerate() {
+        for (number, totals) in pass.totals.chunks_mut(piece * self.total_bytes).enumerate() {
             let part = row.part(0..1, number * piece..row.len().min((number + 1) * piece));
-            slide.lift_all(isa, &[loader.load(isa, &part, spare)], totals);
+            self.slide.lift_all(
+                &[loader.load(pass.isa, &part, pass.spare)],
+                TileTotals { totals, spare: &mut [], ..pass },
+            );
         }
     }
 
@@ -292,6 +297,32 @@ impl Reducer {
                     self.fold.along(&loaded, piece)
                 }
             }
+        }
+    }
+
+    /// Folds each value into the total of its group. A row of the tile is part of a lane, and loads at once.
+    pub(crate) fn deal(&self, isa: Isa, tile: &Tile<'_>, mut dealt: Dealt<'_>, spare: &mut [u8]) {
+        for lane in 0..tile.rows() {
+            let row = tile.part(lane..lane + 1, 0..tile.len());
+            let row = self.loader.map_or(row, |loader| loader.load(isa, &row, spare));
+            self.fold.deal(&row, [lane, tile.rows()], &mut dealt);
+        }
+    }
+
+    /// The same where a row has one value of each lane, and so is of one group.
+    pub(crate) fn deal_rows(&self, isa: Isa, tile: &Tile<'_>, dealt: Dealt<'_>, spare: &mut [u8]) {
+        let (lanes, bytes) = (tile.len(), tile.len() * self.total_bytes);
+        for (row, &group) in dealt.groups.iter().enumerate() {
+            let (size, totals) =
+                (&mut dealt.sizes[group * lanes], &mut dealt.totals[group * bytes..][..bytes]);
+            let pass = TileTotals {
+                fresh: *size == 0,
+                first: dealt.first + row,
+                spare,
+                ..TileTotals::starting(isa, totals)
+            };
+            self.lift(&[tile.part(row..row + 1, 0..lanes)], pass);
+            *size += 1;
         }
     }
 

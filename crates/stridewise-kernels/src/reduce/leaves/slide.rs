@@ -14,8 +14,12 @@ pub(crate) const MOST_LAYERS: usize = 8;
 
 /// A [`Fold`] with its types erased.
 pub(crate) trait Slide: Sync {
-    /// Makes a total of the values at each place of up to [`MOST_LAYERS`] tiles of one size.
-    fn lift_all(&self, isa: Isa, layers: &[Tile<'_>], totals: &mut [u8]);
+    /// Folds the values at each place of up to [`MOST_LAYERS`] tiles of one size into a total. The pass's step is
+    /// from one layer to the next.
+    fn lift_all(&self, layers: &[Tile<'_>], pass: TileTotals<'_>);
+
+    /// Adds `first` to the indices of the first `period` totals, and `step` more for each further lot.
+    fn shift(&self, totals: &mut [u8], period: usize, first: isize, step: isize);
 
     /// Fills `merged` with the combinations of the totals at the same places of both.
     fn merge(&self, isa: Isa, pair: [&[u8]; 2], merged: &mut [u8]);
@@ -26,13 +30,11 @@ pub(crate) trait Slide: Sync {
 }
 
 impl<F: Fold> Slide for F {
-    fn lift_all(&self, isa: Isa, layers: &[Tile<'_>], totals: &mut [u8]) {
-        assert!(const { !F::IS_INDEXED });
+    fn lift_all(&self, layers: &[Tile<'_>], pass: TileTotals<'_>) {
         if const { !F::SLIDES_IN_VECTORS } {
-            return for_each_row(isa, layers, totals, &|row, pass| {
-                across(self, row, row.len(), pass)
-            });
+            return for_each_row(layers, pass, &|row, pass| across(self, row, row.len(), pass));
         }
+        let TileTotals { isa, totals, fresh, .. } = pass;
         let fold = *self;
         isa.on_slice(
             cast_slice_mut::<u8, F::Total>(totals),
@@ -45,18 +47,29 @@ impl<F: Fold> Slide for F {
                     rows.iter_mut()
                         .zip(layers)
                         .for_each(|(row, layer)| *row = layer.of().row(number));
-                    match size_of::<F::Total>() {
-                        1 | 2 if totals.len() >= 32 => lift::<F, 32>(&fold, rows, ahead, totals),
-                        3..=16 if totals.len() >= 16 => lift::<F, 16>(&fold, rows, ahead, totals),
-                        _ => lift::<F, 1>(&fold, rows, 0, totals),
-                    }
+                    let piece = const { if size_of::<F::Total>() <= 2 { 32 } else { 16 } };
+                    let done = match size_of::<F::Total>() {
+                        _ if totals.len() < piece => 0,
+                        1 | 2 => lift::<F, 32>(&fold, rows, (ahead, fresh), totals, 0),
+                        _ => lift::<F, 16>(&fold, rows, (ahead, fresh), totals, 0),
+                    };
+                    lift::<F, 1>(&fold, rows, (0, fresh), totals, done);
                 }
             },
         );
     }
 
+    fn shift(&self, totals: &mut [u8], period: usize, first: isize, step: isize) {
+        assert!(const { F::IS_INDEXED });
+        let (mut distance, mut left) = (first, period);
+        for total in cast_slice_mut::<u8, F::Total>(totals) {
+            *total = self.later(*total, distance);
+            (distance, left) =
+                if left == 1 { (distance + step, period) } else { (distance, left - 1) };
+        }
+    }
+
     fn merge(&self, isa: Isa, [a, b]: [&[u8]; 2], merged: &mut [u8]) {
-        assert!(const { !F::IS_INDEXED });
         let (fold, a, b) = (*self, cast_slice(&a[..merged.len()]), cast_slice(&b[..merged.len()]));
         let merged = cast_slice_mut::<u8, F::Total>(merged);
         let work = identity(
@@ -76,11 +89,11 @@ impl<F: Fold> Slide for F {
 
     /// A window is the end of one block of `len` and the start of the next (van Herk, 1992).
     fn windows(&self, totals: &[u8], len: usize, period: usize, windows: &mut [u8]) {
-        assert!(const { !F::IS_INDEXED });
         let (totals, windows) = (cast_slice::<u8, F::Total>(totals), cast_slice_mut(windows));
         let block = len * period;
         for (number, windows) in windows.chunks_mut(block).enumerate() {
-            let (own, next) = totals[number * block..].split_at(block);
+            let totals = &totals[number * block..];
+            let (own, next) = totals.split_at(block.min(totals.len()));
             for lane in 0..period.min(windows.len()) {
                 let mut suffix = own[block - period + lane];
                 for at in (0..len).rev().map(|index| index * period + lane) {
@@ -104,52 +117,53 @@ impl<F: Fold> Slide for F {
 
 /// Calls `fold` with each row of each layer, and that row's totals.
 fn for_each_row(
-    isa: Isa,
     layers: &[Tile<'_>],
-    totals: &mut [u8],
+    pass: TileTotals<'_>,
     fold: &dyn Fn(&Tile<'_>, TileTotals<'_>),
 ) {
-    let row_bytes = totals.len() / layers[0].rows();
-    for (row, totals) in totals.chunks_exact_mut(row_bytes).enumerate() {
+    let row_bytes = pass.totals.len() / layers[0].rows();
+    for (row, totals) in pass.totals.chunks_exact_mut(row_bytes).enumerate() {
         for (number, layer) in layers.iter().enumerate() {
-            let pass = TileTotals {
-                isa,
-                totals,
-                fresh: number == 0,
-                whole: false,
-                first: 0,
-                step: 1,
-                spare: &mut [],
-            };
-            fold(&layer.part(row..row + 1, 0..layer.len()), pass);
+            let (fresh, first) = (pass.fresh && number == 0, pass.first + number * pass.step);
+            fold(
+                &layer.part(row..row + 1, 0..layer.len()),
+                TileTotals { totals, fresh, first, spare: &mut [], ..pass },
+            );
         }
     }
 }
 
-/// Takes `PIECE` columns at a time, of which there are at least as many. The last piece overlaps its
-/// neighbour.
+/// Takes `PIECE` columns at a time from `first`, and says where it stopped. If the totals are `fresh`, a last
+/// piece that overlaps its neighbour finishes them.
 #[inline(always)]
 fn lift<F: Fold, const PIECE: usize>(
     fold: &F,
     rows: &[&[F::Value]],
-    ahead: isize,
+    (ahead, fresh): (isize, bool),
     totals: &mut [F::Total],
-) {
-    let last = totals.len() - PIECE;
-    for start in (0..totals.len().div_ceil(PIECE)).map(|piece| last.min(piece * PIECE)) {
-        let values = &rows[0][start..][..PIECE];
-        let mut piece = [Zeroable::zeroed(); PIECE];
-        for (total, &value) in piece.iter_mut().zip(values) {
-            *total = fold.lift(value, 0);
+    first: usize,
+) -> usize {
+    let end = if fresh { totals.len() } else { totals.len() / PIECE * PIECE };
+    for start in (first / PIECE..end.div_ceil(PIECE)).map(|piece| (end - PIECE).min(piece * PIECE))
+    {
+        let (totals, mut piece) = (&mut totals[start..][..PIECE], [Zeroable::zeroed(); PIECE]);
+        if fresh {
+            let values = &rows[0][start..][..PIECE];
+            prefetch_ahead(values, ahead);
+            for (total, &value) in piece.iter_mut().zip(values) {
+                *total = fold.lift(value, 0);
+            }
+        } else {
+            piece.copy_from_slice(totals);
         }
-        prefetch_ahead(values, ahead);
-        for row in &rows[1..] {
+        for row in &rows[usize::from(fresh)..] {
             let values = &row[start..][..PIECE];
             prefetch_ahead(values, ahead);
             for (total, &value) in piece.iter_mut().zip(values) {
                 *total = fold.combine(*total, fold.lift(value, 0));
             }
         }
-        totals[start..][..PIECE].copy_from_slice(&piece);
+        totals.copy_from_slice(&piece);
     }
+    end
 }

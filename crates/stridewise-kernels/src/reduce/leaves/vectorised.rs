@@ -1,7 +1,7 @@
 //! Choosing between a fold's vector loops and its plain ones.
 
 use super::columns::Sweeping;
-use super::fold::{TileFold, TileTotals, TotalGroups};
+use super::fold::{Dealt, TileFold, TileTotals, TotalGroups};
 use super::vector::{STREAMS, VectorFold, along, slots};
 use super::{columns, fold};
 use crate::engine::{Tile, with_simd};
@@ -38,5 +38,9 @@ impl<F: VectorFold<K>, const K: usize> TileFold for Vectorised<F, K> {
 
     fn join(&self, totals: &mut [u8], groups: TotalGroups) {
         fold::join(&self.0, totals, groups);
+    }
+
+    fn deal(&self, row: &Tile<'_>, lane: [usize; 2], dealt: &mut Dealt<'_>) {
+        fold::deal(&self.0, row, lane, dealt);
     }
 }

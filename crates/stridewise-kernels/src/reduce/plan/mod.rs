@@ -2,16 +2,19 @@
 
 #![forbid(unsafe_code)]
 
+mod dealing;
 mod order;
 mod route;
 mod sliding;
 mod small;
 mod tiled;
 mod way;
+mod window_roles;
 
-pub(crate) use order::USUAL_TOTAL_BYTES;
+pub(crate) use dealing::Dealing;
+pub(crate) use order::{TILE_ROWS, USUAL_SLOT_BYTES, USUAL_TOTAL_BYTES};
 pub(crate) use route::ReduceRoute;
-pub(crate) use sliding::{Sliding, WindowBand};
+pub(crate) use sliding::{Blocks, Sliding, WindowBand, doublings};
 pub(crate) use small::Small;
 pub(crate) use tiled::{Demands, Stretch, Tiled};
 pub(crate) use way::ReduceWay;

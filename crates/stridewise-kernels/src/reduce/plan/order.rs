@@ -54,7 +54,7 @@ pub(crate) const TILE_ROWS: usize = 384;
 pub(crate) const STAGED_ROWS: usize = 96;
 pub(crate) const STAGED_BYTES: usize = 16 << 10;
 
-/// The same for a formula. Its inputs pass through L1 too, and each row of those is a stream.
+/// The same for a formula or a group. Its inputs pass through L1 too, and each row of those is a stream.
 pub(crate) const COMPUTED_ROWS: usize = 16;
 pub(crate) const COMPUTED_BYTES: usize = 16 << 10;
 
@@ -74,8 +74,31 @@ pub(crate) const USUAL_TOTAL_BYTES: usize = 32;
 /// The room for all segments' totals.
 pub(crate) const SEGMENT_TOTALS_BYTES: usize = 512 << 10;
 
-/// A window is read whole, for each result, while it has at most this many values for each step.
+/// Values are dealt to their groups one by one if their runs are shorter than this, or their groups smaller.
+pub(crate) const DEALT_RUN_LEN: usize = 32;
+pub(crate) const DEALT_GROUP_LEN: usize = 2048;
+
+/// Whole rows are dealt if they are this short, and the runs of a group have no more bytes. Fetching those from all
+/// over a large input would wait on memory.
+pub(crate) const DEALT_ROW_BYTES: usize = 1024;
+
+/// The lanes that share one reading of the labels.
+pub(crate) const DEALT_LANES: usize = 4;
+
+/// Each window is read whole while a value is in at most this many.
 pub(crate) const DIRECT_WINDOW: usize = 8;
+
+/// The same if they are at least this far apart, so that reading one is all vectors.
+pub(crate) const DIRECT_STEP: usize = 16;
+
+/// A window that has at most this many values may slide although few results share them.
+pub(crate) const SHORT_WINDOW: usize = 64;
+
+/// The arg forms, whose totals are slow to merge, read each window whole while it has at most this many values.
+pub(crate) const DIRECT_INDEXED_LEN: usize = 96;
+
+/// The most roundings on the way from a value to an `f32` result that keep it within 2e-6.
+pub(crate) const NARROW_ROUNDINGS: usize = 32;
 
 /// Elements this wide gain from sliding even the shortest window, if it moves by one.
 pub(crate) const ALWAYS_SLID_BYTES: usize = 4;
@@ -95,8 +118,26 @@ pub(crate) const LINE_BYTES: usize = 4096;
 /// Pieces of a line overlap by a window, so each has at least this many.
 pub(crate) const LINE_WINDOWS: usize = 6;
 
-/// The totals of all the lines of a window, so that they stay in L2.
-pub(crate) const RING_LEN: usize = 32 << 10;
+/// Unless that would be more than this many positions. Then it has two.
+pub(crate) const LINE_POSITIONS: usize = 2048;
+
+/// A window along a line has at most this many values of all its lanes. A longer one is spliced, and the part
+/// that stands for it has up to twice as many.
+pub(crate) const ALONG_WINDOW_LEN: usize = 512;
+
+/// A window down lines of fewer totals than this is spliced too, since a step for each line would cost more.
+pub(crate) const SPLICED_LINE_LEN: usize = 64;
+
+/// A step over this many values pays for a piece of its own.
+pub(crate) const PIECE_LEN: usize = 256;
+
+/// A line that only goes down has up to this many values, since each costs several calls.
+pub(crate) const DOWN_LINE_LEN: usize = 4096;
+
+/// The room for the lines of totals that a window down keeps, and what a plan allows for each total with those of
+/// its retries. It is made again for more.
+pub(crate) const RING_BYTES: usize = 2560 << 10;
+pub(crate) const USUAL_SLOT_BYTES: usize = 24;
 
 /// Windows are doubled in vectors while the passes times the size of a total are at most this.
 /// Beyond it, three steps for each total in turn cost less.

@@ -5,8 +5,10 @@ use std::fmt;
 use stridewise_layout::plumbing::PerAxis;
 use stridewise_layout::{Axes, Layout};
 
-use super::{Demands, Sliding, Small, Tiled, USUAL_TOTAL_BYTES};
-use crate::engine::{AxisOrder, Choice, Machine, Route, nest_over};
+use super::{Demands, Sliding, Small, Tiled, USUAL_SLOT_BYTES, USUAL_TOTAL_BYTES};
+use crate::engine::{
+    AxisOrder, Choice, Machine, Route, WindowedAxes, nest_over, stored_loop, written_stride,
+};
 use crate::error::Result;
 
 /// A reduction's plan, for any operation.
@@ -14,7 +16,8 @@ use crate::error::Result;
 pub(crate) enum ReduceRoute {
     Nothing,
     Small(Small),
-    Sliding(Box<Sliding>),
+    /// A plan for each part.
+    Sliding(Vec<Sliding>),
     /// Upwards through memory; and in logical order, if that differs.
     Tiled(Box<Tiled>, Option<Box<Tiled>>),
 }
@@ -28,7 +31,7 @@ impl Route for ReduceRoute {
         input: &'s Layout,
         room: &'s mut PerAxis<usize>,
     ) -> Result<&'s [usize]> {
-        Ok(choice.result_shape(input.shape(), room))
+        Ok(choice.result_shape(input.shape(), None, room))
     }
 
     fn plan(
@@ -38,15 +41,22 @@ impl Route for ReduceRoute {
         machine: Machine,
     ) -> Result<Self> {
         let tiled = |forwards| {
-            let demands = Demands { forwards, total_bytes: USUAL_TOTAL_BYTES, is_formula: false };
+            let demands = Demands { forwards, total_bytes: USUAL_TOTAL_BYTES, is_fetched: false };
             Box::new(Tiled::new(input, axes, output, width, demands, machine))
+        };
+        let sliding = || {
+            let written = |axis| written_stride(output, (axes, input.rank()), false, axis);
+            let windows =
+                WindowedAxes::of(axes, input.rank(), &|axis| stored_loop(input, axis), &written)?;
+            Some(Vec::from_iter(Sliding::of_parts(&windows, [width, USUAL_SLOT_BYTES], machine)))
+                .filter(|parts| !parts.is_empty())
         };
         Ok(if input.is_empty() {
             ReduceRoute::Nothing
         } else if let Some(small) = Small::of(input, axes, width) {
             ReduceRoute::Small(small)
-        } else if let Some(sliding) = Sliding::new(input, axes, output, width, machine) {
-            ReduceRoute::Sliding(Box::new(sliding))
+        } else if let Some(parts) = sliding() {
+            ReduceRoute::Sliding(parts)
         } else {
             let in_memory = AxisOrder::of(input, axes).nest(input, Axes::NONE);
             let differs = in_memory.loops() != nest_over(input, axes).loops();
@@ -60,7 +70,7 @@ impl fmt::Display for ReduceRoute {
         match self {
             ReduceRoute::Nothing => f.write_str("nothing"),
             ReduceRoute::Small(small) => small.fmt(f),
-            ReduceRoute::Sliding(sliding) => sliding.fmt(f),
+            ReduceRoute::Sliding(parts) => parts[0].fmt(f),
             ReduceRoute::Tiled(tiled, _) => tiled.fmt(f),
         }
     }

@@ -7,91 +7,80 @@
 use std::fmt;
 use std::ops::Range;
 
-use stridewise_index::{Loop, LoopNest};
+use stridewise_index::LoopNest;
+use stridewise_index::plumbing::stepped;
 use stridewise_layout::plumbing::{PerAxis, Tuple};
-use stridewise_layout::{Axes, Layout};
 
 use super::order::{
-    ALWAYS_SLID_BYTES, DIRECT_WINDOW, DOUBLED_BYTES, LINE_BYTES, LINE_WINDOWS, LONG_LINE_LANES,
-    MOST_DOUBLINGS, RING_LEN, TILE_ROWS, WHOLE_LINE_LEN, WINDOW_LANES,
+    ALONG_WINDOW_LEN, DIRECT_INDEXED_LEN, DOUBLED_BYTES, DOWN_LINE_LEN, LINE_BYTES, LINE_POSITIONS,
+    LINE_WINDOWS, MOST_DOUBLINGS, NARROW_ROUNDINGS, PIECE_LEN, RING_BYTES, SPLICED_LINE_LEN,
+    USUAL_SLOT_BYTES, WHOLE_LINE_LEN, WINDOW_LANES,
 };
-use crate::engine::{AxisOrder, Batches, Grid, Machine, Mover, Steps, is_nearer};
+use super::window_roles::WindowRoles;
+use crate::engine::{
+    Batches, Loops, Machine, OPERANDS, Window, WindowedAxes, distance, input_nest, of_inputs,
+    of_operand,
+};
 
-/// A kept axis and a reduced one that walk the same positions, which are `stride` apart.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Window {
-    pub results: usize,
-    pub len: usize,
-    /// The positions from one result to the next.
-    pub step: usize,
-    pub stride: isize,
-    /// The offset of the first position, which is not 0 if the reduced axis runs the other way.
-    base: isize,
-    /// The kept axis and the reduced one.
-    axes: [usize; 2],
+/// The merges that make windows of `len` by doubling, if that is the quicker way for such totals.
+pub(crate) fn doublings(len: usize, total_bytes: usize, period: usize) -> Option<usize> {
+    let passes = (len.ilog2() + len.count_ones() - 1) as usize;
+    (passes <= MOST_DOUBLINGS
+        && (passes * total_bytes <= DOUBLED_BYTES || period >= WINDOW_LANES / 4))
+        .then_some(passes)
 }
 
-impl Window {
-    const NONE: Window = Window { results: 1, len: 1, step: 1, stride: 0, base: 0, axes: [0; 2] };
+/// How the window down is cut.
+///
+/// A *block* of results shares a *middle*. Each has some lines before that and some after, which are a suffix of one
+/// *edge* and a prefix of another. The middle is some *pieces*, each of a block's pitch, and then the rest.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Blocks {
+    pub results: usize,
+    /// The lines from one block to the next, and those of an edge.
+    pub pitch: usize,
+    pub edge: usize,
+    pub pieces: usize,
+    pub rest: usize,
+    /// Whether both edges make one line, with the middle's total between them.
+    pub are_spliced: bool,
+}
 
-    /// The window that two axes make, if its results overlap.
-    fn of(input: &Layout, axes @ [kept, reduced]: [usize; 2]) -> Option<Window> {
-        let (results, len) = (input.shape()[kept], input.shape()[reduced]);
-        let (apart, stride) = (input.strides()[kept], input.strides()[reduced]);
-        let step = apart.unsigned_abs().checked_div(stride.unsigned_abs())?;
-        if results < 2 || !(1..len).contains(&step) || apart % stride != 0 {
-            return None;
-        }
-        let (stride, base) = match (apart < 0) == (stride < 0) {
-            true => (stride, 0),
-            false => (-stride, stride * (len - 1) as isize),
-        };
-        Some(Window { results, len, step, stride, base, axes })
-    }
-
-    /// Those among the axes of an input, nearest first. No two share an axis.
-    fn all(input: &Layout, reduced: Axes) -> PerAxis<Window> {
-        let mut windows = PerAxis::<Window>::new();
-        for axis in reduced.iter() {
-            let is_free = |&kept: &usize| {
-                !reduced.contains(kept) && windows.iter().all(|it| it.axes[0] != kept)
-            };
-            let candidates = (0..input.rank()).filter(is_free);
-            let found = candidates
-                .filter_map(|kept| Window::of(input, [kept, axis]))
-                .min_by_key(|it| it.step);
-            if let Some(window) = found {
-                windows.insert(
-                    windows.partition_point(|it| is_nearer(it.stride, window.stride)),
-                    window,
-                );
+impl Blocks {
+    /// For lines of about `line` totals with room for `ring` of them, and windows that may take so many `roundings`.
+    fn new(down: &Window, are_spliced: bool, [line, ring]: [usize; 2], roundings: usize) -> Blocks {
+        let (len, step) = (down.len(), down.step);
+        let results = match roundings / 2 {
+            _ if are_spliced && step.saturating_mul(line) >= PIECE_LEN => 1,
+            // A power of two takes the fewest doublings.
+            _ if are_spliced => {
+                (1_usize << len.min(2 * ALONG_WINDOW_LEN / line).ilog2()).div_ceil(step)
             }
-        }
-        windows
+            _ if len <= roundings => len.div_ceil(step),
+            pitch if len / pitch <= ring / line => pitch / step,
+            _ => len.isqrt() / step,
+        };
+        let results = results.clamp(1, down.results.extent);
+        let (pitch, edge) = (results * step, (results - 1) * step);
+        let pieces = if len - edge > pitch { (len - edge) / pitch } else { 0 };
+        Blocks { results, pitch, edge, pieces, rest: len - edge - pieces * pitch, are_spliced }
     }
 
-    /// The positions that some results cover.
-    pub fn positions(&self, results: usize) -> usize {
-        (results - 1) * self.step + self.len
+    /// Whether the middle has so many lines that a narrow reducer leaves it to a wide one.
+    pub fn has_wide_middle(&self) -> bool {
+        self.are_spliced || self.pieces > 0
     }
 
-    /// The merges that make it by doubling, if that is the quicker way for such totals.
-    pub fn doublings(&self, total_bytes: usize, period: usize) -> Option<usize> {
-        let passes = (self.len.ilog2() + self.len.count_ones() - 1) as usize;
-        (passes <= MOST_DOUBLINGS
-            && (passes * total_bytes <= DOUBLED_BYTES || period >= WINDOW_LANES / 4))
-            .then_some(passes)
-    }
-
-    fn is_long(&self) -> bool {
-        self.len / self.step > DIRECT_WINDOW
+    /// The lines of totals that the middles keep, and those that the edges do.
+    pub fn slots(&self) -> [usize; 2] {
+        [self.pieces + 4, if self.are_spliced { 0 } else { self.results + 1 }]
     }
 }
 
 /// A few lines, which are reduced and written together.
 pub(crate) struct WindowBand {
-    /// The input's offset at the start of the first line, or at position 0 of a window down.
-    pub offset: isize,
+    /// The inputs' offsets at the start of the first line, or at position 0 of a window down.
+    pub offsets: [isize; OPERANDS],
     /// Its lines, counted over the whole output. With a window down, these are its results.
     pub lines: Range<usize>,
     /// Its results along each line, and the lanes of each.
@@ -101,193 +90,196 @@ pub(crate) struct WindowBand {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Sliding {
-    pub width: usize,
     pub machine: Machine,
     /// The values in each result.
     pub count: usize,
-    pub along: Window,
-    pub down: Window,
+    pub roles: WindowRoles,
+    pub blocks: Blocks,
     /// The kept loop inside a line.
-    pub lanes: Loop<1>,
+    pub lanes: Loops,
     /// The other kept loops. Without a window down, a batch of them is a band.
-    pub outer: Batches,
-    /// The other reduced loops.
-    pub folded: Batches,
+    pub outer: LoopNest<OPERANDS>,
+    pub batches: Batches,
+    /// The other reduced loops. Operand 0 is the index among a result's values.
+    pub folded: LoopNest<OPERANDS>,
     /// The most lines of a band, results along a line, and lanes.
     pub size: [usize; 3],
     /// Over the output: the outer loops, the results down, those along, and the lanes.
     pub output: LoopNest<1>,
-    /// Brings a line into scratch, unless it is contiguous.
-    pub mover: Option<Mover>,
 }
 
 impl Sliding {
-    /// `None` if no window is worth it. The operands are as for [`Tiled::new`](super::Tiled::new).
-    pub fn new(
-        input: &Layout,
-        axes: Axes,
-        output: &Layout,
-        width: usize,
+    /// The plan of each part. There is none if no window is worth it.
+    pub fn of_parts(
+        axes: &WindowedAxes,
+        [width, slot_bytes]: [usize; 2],
         machine: Machine,
-    ) -> Option<Sliding> {
-        let count = axes.iter().map(|axis| input.shape()[axis]).product();
-        let [along, down] = choose(input, axes, count, width)?;
-        let slid =
-            || [along, down].into_iter().filter(|window| window.len > 1).flat_map(|it| it.axes);
-        let [kept, folded] = [axes.complement(input.rank()), axes]
-            .map(|some| AxisOrder::of(input, without(some, slid(), input)));
-        let lanes = Some(kept.nest(input, Axes::NONE).inner())
-            .filter(|lanes| {
-                lanes.extent > 1 && (along.len == 1 || is_nearer(lanes.strides[0], along.stride))
-            })
-            .unwrap_or(Loop { extent: 1, strides: [1] });
-        let [outside, inside] = kept.split(input.shape(), lanes.extent);
-
-        let line = (LINE_BYTES / width.max(1)).min(RING_LEN / down.len).max(WINDOW_LANES);
-        let least = along
-            .positions(along.results)
-            .min((along.len - 1).saturating_mul(LINE_WINDOWS).saturating_add(1));
-        let stays_whole = along.len > 1
-            && (lanes.strides, along.stride) == ([1], lanes.extent as isize)
-            && lanes.extent <= WHOLE_LINE_LEN.min(RING_LEN / down.len) / least;
-        let breadth = match stays_whole {
-            true => lanes.extent,
-            false => evenly(lanes.extent, (line / least).max(WINDOW_LANES), WINDOW_LANES / 2),
-        };
-        let results =
-            evenly(along.results, ((line / breadth).max(least) - along.len) / along.step + 1, 1);
-        let is_whole = results == along.results && breadth == lanes.extent;
-        let lines = if is_whole { (line / (along.positions(results) * breadth)).max(1) } else { 1 };
-
-        let outer = outside.nest(input, Axes::NONE);
-        let bases =
-            [outer.bases()[0], inside.nest(input, Axes::NONE).bases()[0], along.base, down.base];
-        let outer = LoopNest::from_loops(outer.loops().iter().copied(), [bases.iter().sum()]);
-        let outer = Batches::new(outer, [if down.len > 1 { 1 } else { lines }; 2], width);
-        let lines = if down.len > 1 { lines.min(down.results) } else { outer.lanes };
-
-        let missing = if output.rank() == input.rank() { Axes::NONE } else { axes };
-        let [outside, inside] = [outside, inside].map(|order| order.nest(output, missing));
-        let written = [down, along].into_iter().filter(|window| window.len > 1).map(|window| {
-            let axis =
-                window.axes[0] - missing.iter().filter(|&other| other < window.axes[0]).count();
-            Loop { extent: window.results, strides: [output.strides()[axis]] }
-        });
-        let loops =
-            outside.loops().iter().copied().chain(written).chain(inside.loops().iter().copied());
-
-        let is_dense = lanes.strides == [1]
-            && (along.len == 1 || (breadth == lanes.extent && along.stride == breadth as isize));
-        let mover = (!is_dense).then(|| {
-            let [rows, columns] =
-                [along.stride, lanes.strides[0]].map(|stride| Steps::even(stride * width as isize));
-            let size = [along.positions(results), breadth];
-            Mover::new(
-                Grid { rows, columns },
-                Grid::dense(breadth, width),
-                size,
-                width,
-                machine.simd(),
-            )
-        });
-        Some(Sliding {
-            width,
-            machine,
-            count,
-            along,
-            down,
-            lanes,
-            outer,
-            folded: Batches::new(folded.nest(input, Axes::NONE), [TILE_ROWS; 2], width),
-            size: [lines, results, breadth],
-            output: LoopNest::from_loops(loops, [outside.bases()[0] + inside.bases()[0]]),
-            mover,
-        })
+    ) -> impl Iterator<Item = Sliding> {
+        let mut plans = axes
+            .parts()
+            .map(move |part| Sliding::new(part, [width, slot_bytes], machine))
+            .peekable();
+        let slides = plans.peek().is_some_and(|first| first.roles.slides());
+        plans.take_while(move |_| slides)
     }
 
-    /// The most roundings between a value and its window's total, for totals of up to `total_bytes`.
-    pub fn roundings(&self, total_bytes: usize) -> usize {
-        let along = self.along.doublings(total_bytes, 1).unwrap_or(self.along.len);
-        (self.folded.nest.len() - 1).saturating_add(self.down.len - 1).saturating_add(along)
+    fn new(mut axes: WindowedAxes, [width, slot_bytes]: [usize; 2], machine: Machine) -> Sliding {
+        let count = axes
+            .folded
+            .iter()
+            .map(|it| it.extent)
+            .chain(axes.windows.iter().map(Window::len))
+            .product();
+        let roles @ WindowRoles { along, down, .. } = WindowRoles::take(&mut axes, count, width);
+        let lanes = Some(input_nest(&axes.kept, axes.bases).inner())
+            .filter(|lanes| along.len() == 1 || distance(lanes) < distance(&along.values))
+            .map_or(Window::NONE.results, of_inputs);
+        let (mut inside, mut len) = (0, 1);
+        while len < lanes.extent {
+            (inside, len) = (inside + 1, len * axes.kept[inside].extent);
+        }
+        let (inside, outside) = axes.kept.split_at(inside);
+
+        let window = roles.positions(1);
+        let least = ((window - 1).saturating_mul(LINE_WINDOWS) + 1)
+            .min(window.saturating_mul(2).max(LINE_POSITIONS))
+            .min(roles.positions(along.results.extent));
+        let are_spliced = down.len() > 1 && along.len() == 1 && lanes.extent < SPLICED_LINE_LEN;
+        let shortest = if are_spliced { lanes.extent } else { least.max(WINDOW_LANES) };
+        let spent = doublings(along.len(), size_of::<f32>(), 1).unwrap_or(0);
+        let ring = RING_BYTES / slot_bytes.max(USUAL_SLOT_BYTES);
+        let blocks =
+            Blocks::new(&down, are_spliced, [shortest, ring], NARROW_ROUNDINGS - 2 - spent);
+        let most = ring / blocks.slots().iter().sum::<usize>();
+
+        let line = if along.len() == 1 { DOWN_LINE_LEN } else { LINE_BYTES / width.max(1) };
+        let line = line.min(most).max(WINDOW_LANES);
+        let is_dense = along.len() > 1
+            && (lanes.strides[1], along.values.strides[1]) == (1, lanes.extent as isize);
+        let breadth =
+            match are_spliced || (is_dense && lanes.extent <= WHOLE_LINE_LEN.min(most) / least) {
+                true => lanes.extent,
+                false => {
+                    let fewest = (WHOLE_LINE_LEN / least).clamp(1, WINDOW_LANES);
+                    evenly(lanes.extent, (line / least).max(fewest), fewest.div_ceil(2))
+                }
+            };
+        let results = evenly(
+            along.results.extent,
+            ((line / breadth).max(least) - window) / along.step + 1,
+            1,
+        );
+        let is_whole = results == along.results.extent && breadth == lanes.extent;
+        let lines = if is_whole {
+            (line.min(LINE_BYTES / width.max(1)) / (roles.positions(results) * breadth)).max(1)
+        } else {
+            1
+        };
+
+        let outer = input_nest(outside, axes.bases);
+        let first_input =
+            LoopNest::from_loops(outer.loops().iter().map(|it| of_operand(it, 1)), [0]);
+        let batches = Batches::new(first_input, [if down.len() > 1 { 1 } else { lines }; 2], width);
+        let lines = match down.len() {
+            1 => batches.lanes,
+            _ if are_spliced => blocks.results,
+            _ => lines.min(down.results.extent),
+        };
+        let written =
+            outside.iter().rev().chain([&down.results, &along.results]).chain(inside.iter().rev());
+        Sliding {
+            machine,
+            count,
+            roles,
+            blocks,
+            lanes,
+            outer,
+            batches,
+            folded: LoopNest::from_loops(axes.folded.iter().rev().copied(), [0; OPERANDS]),
+            size: [lines, results, breadth],
+            output: LoopNest::from_loops(written.map(|it| of_operand(it, 0)), [axes.bases[0]]),
+        }
+    }
+
+    /// Whether the arg forms should slide. Twins give one position several indices.
+    pub fn suits_indices(&self) -> bool {
+        self.count > DIRECT_INDEXED_LEN && self.roles.twin.len == 1
+    }
+
+    /// Whether totals of `f32`s, of `total_bytes` in all, are rounded few enough times.
+    pub fn suits_narrow(&self, total_bytes: usize) -> bool {
+        let (WindowRoles { along, twin, down }, blocks) = (self.roles, self.blocks);
+        let passes = |len: usize| doublings(len, total_bytes, 1).unwrap_or(len);
+        let [lines, more] = match blocks {
+            Blocks { are_spliced: true, edge, .. } => [1, 1 + passes(edge + 1)],
+            Blocks { pieces: 1.., pitch, edge, .. } => [pitch + edge, 2],
+            _ => [down.len(), 0],
+        };
+        [more, passes(along.len()), passes(twin.len)]
+            .into_iter()
+            .fold(self.folded.len().saturating_mul(lines), usize::saturating_add)
+            <= NARROW_ROUNDINGS
     }
 
     /// The totals of a full line.
     pub fn line_len(&self) -> usize {
-        self.along.positions(self.size[1]) * self.size[2]
+        self.roles.positions(self.size[1]) * self.size[2]
+    }
+
+    /// The totals of a full band, before its windows along are made.
+    pub fn band_len(&self) -> usize {
+        self.line_len()
+            * if self.blocks.are_spliced { 2 * self.blocks.edge + 1 } else { self.size[0] }
+    }
+
+    /// The values of the input, each counted once.
+    pub fn input_len(&self) -> usize {
+        let WindowRoles { along, down, .. } = self.roles;
+        let positions =
+            [self.roles.positions(along.results.extent), down.positions(down.results.extent)];
+        [self.outer.len(), self.lanes.extent, self.folded.len()]
+            .into_iter()
+            .chain(positions)
+            .fold(1, usize::saturating_mul)
     }
 
     /// Into how many pieces the results down, those along and the lanes are cut.
     fn pieces(&self) -> [usize; 3] {
-        let whole = [self.down.results, self.along.results, self.lanes.extent];
+        let whole =
+            [self.roles.down.results.extent, self.roles.along.results.extent, self.lanes.extent];
         [0, 1, 2].map(|side| whole[side].div_ceil(self.size[side]))
     }
 
     pub fn bands(&self) -> usize {
-        self.outer.count * self.pieces().iter().product::<usize>()
+        self.batches.count * self.pieces().iter().product::<usize>()
     }
 
     /// Bands that follow each other down the lines have consecutive numbers.
     pub fn band(&self, number: usize) -> WindowBand {
-        let [downs, alongs, acrosses] = self.pieces();
+        let ([downs, alongs, acrosses], WindowRoles { along, down, .. }) =
+            (self.pieces(), &self.roles);
         let piece = |side: usize, at: usize, whole: usize| {
             at * self.size[side]..whole.min((at + 1) * self.size[side])
         };
-        let (down, rest) = (piece(0, number % downs, self.down.results), number / downs);
-        let (results, rest) = (piece(1, rest % alongs, self.along.results), rest / alongs);
+        let (lines, rest) = (piece(0, number % downs, down.results.extent), number / downs);
+        let (results, rest) = (piece(1, rest % alongs, along.results.extent), rest / alongs);
         let (lanes, batch) =
-            (piece(2, rest % acrosses, self.lanes.extent), self.outer.get(rest / acrosses));
-        let first = batch.lanes.start * self.down.results;
+            (piece(2, rest % acrosses, self.lanes.extent), self.batches.get(rest / acrosses).lanes);
+        let (first, offsets) = (
+            batch.start * down.results.extent,
+            self.outer.offsets_at(batch.start).expect("the batch exists"),
+        );
         WindowBand {
-            offset: batch.offset
-                + (results.start * self.along.step) as isize * self.along.stride
-                + lanes.start as isize * self.lanes.strides[0],
-            lines: if self.down.len > 1 {
-                first + down.start..first + down.end
-            } else {
-                batch.lanes
-            },
+            offsets: stepped(
+                stepped(offsets, of_inputs(along.results).strides, results.start),
+                self.lanes.strides,
+                lanes.start,
+            ),
+            lines: if down.len() > 1 { first + lines.start..first + lines.end } else { batch },
             results,
             lanes,
         }
     }
-}
-
-/// The window along a line and the one down, unless neither is worth it.
-fn choose(input: &Layout, axes: Axes, count: usize, width: usize) -> Option<[Window; 2]> {
-    let mut windows = Window::all(input, axes);
-    let nearest = *windows.first()?;
-    let kept = without(axes.complement(input.rank()), windows.iter().map(|it| it.axes[0]), input);
-    let lanes = AxisOrder::of(input, kept).nest(input, Axes::NONE).inner();
-    let has_lanes = lanes.extent >= WINDOW_LANES && is_nearer(lanes.strides[0], nearest.stride);
-    let always_slides = width >= ALWAYS_SLID_BYTES && nearest.step == 1;
-    let is_along = if has_lanes {
-        let is_alone = count == nearest.len;
-        if always_slides && is_alone && lanes.extent >= LONG_LINE_LANES {
-            return Some([Window::NONE, nearest]);
-        }
-        always_slides
-            && !nearest.is_long()
-            && lanes.extent <= WHOLE_LINE_LEN / LINE_WINDOWS / nearest.len
-    } else {
-        // With a step, reading each window whole would need its values gathered first.
-        always_slides || nearest.step > 1 || count > DIRECT_WINDOW
-    };
-    if is_along {
-        windows.remove(0);
-    }
-    let mut longest = || {
-        let long = (0..windows.len()).filter(|&at| windows[at].is_long());
-        long.max_by_key(|&at| windows[at].len / windows[at].step).map(|at| windows.remove(at))
-    };
-    let down = longest();
-    let along = if is_along { Some(nearest) } else { longest() };
-    along.or(down).map(|_| [along, down].map(|window| window.unwrap_or(Window::NONE)))
-}
-
-fn without(axes: Axes, removed: impl Iterator<Item = usize>, input: &Layout) -> Axes {
-    let removed: PerAxis<usize> = removed.collect();
-    let left: PerAxis<usize> = axes.iter().filter(|axis| !removed.contains(axis)).collect();
-    Axes::new(&left[..], input.rank()).expect("they are some of the input's")
 }
 
 /// The size of pieces of `whole` that are about even, and are about `most` at most.
@@ -297,15 +289,22 @@ fn evenly(whole: usize, most: usize, multiple: usize) -> usize {
 
 impl fmt::Display for Sliding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ([lines, results, lanes], Sliding { along, down, .. }) = (self.size, self);
-        write!(f, "windows of {} down and {} along, ", down.len, along.len)?;
-        write!(
-            f,
-            "over {}, for {}",
-            Tuple(self.folded.nest.loops()),
-            Tuple(self.outer.nest.loops())
-        )?;
-        write!(f, "; bands of {lines} lines of {results} x {lanes}")?;
-        self.mover.as_ref().map_or(Ok(()), |mover| write!(f, ", staged {mover}"))
+        let ([lines, results, lanes], WindowRoles { along, twin, down }) = (self.size, self.roles);
+        write!(f, "windows of {} down", down.len())?;
+        if down.len() > 1 {
+            let Blocks { results, pieces, are_spliced, .. } = self.blocks;
+            write!(
+                f,
+                " ({results} {} {pieces} pieces)",
+                if are_spliced { "spliced around" } else { "around" }
+            )?;
+        }
+        write!(f, " and {} along", along.len())?;
+        if twin.len > 1 {
+            write!(f, ", then {}", twin.len)?;
+        }
+        let folded: PerAxis<_> = self.folded.loops().iter().map(|it| of_operand(it, 1)).collect();
+        write!(f, ", over {}, for {}", Tuple(&folded[..]), Tuple(self.batches.nest.loops()))?;
+        write!(f, "; bands of {lines} lines of {results} x {lanes}")
     }
 }

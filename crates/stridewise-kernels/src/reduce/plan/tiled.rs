@@ -65,8 +65,8 @@ pub(crate) struct Demands {
     pub forwards: bool,
     /// At least [`USUAL_TOTAL_BYTES`].
     pub total_bytes: usize,
-    /// Whether the input is a formula, so that every tile is computed into scratch.
-    pub is_formula: bool,
+    /// Whether the input is a formula or a group, so that every tile is fetched into scratch.
+    pub is_fetched: bool,
 }
 
 /// The bounds on a batch's results and on a tile's runs, and the longest piece of a run.
@@ -99,7 +99,7 @@ impl Tiled {
         let mut way = ReduceWay::choose(&reduced, &kept, size);
         // A row of a few results, or a block, cannot be cut to make room for large totals.
         way = match way {
-            ReduceWay::Woven { .. } | ReduceWay::Stacked { .. } if demands.is_formula => {
+            ReduceWay::Woven { .. } | ReduceWay::Stacked { .. } if demands.is_fetched => {
                 ReduceWay::Across
             }
             ReduceWay::Interleaved { .. } if kept.inner().extent > most => ReduceWay::Across,
@@ -110,14 +110,14 @@ impl Tiled {
             way => way,
         };
         let sizes = match &mut way {
-            ReduceWay::Across if demands.is_formula => computed_across(count, size, most),
-            ReduceWay::Along if demands.is_formula => {
+            ReduceWay::Across if demands.is_fetched => computed_across(count, size, most),
+            ReduceWay::Along if demands.is_fetched => {
                 computed_along(&reduced, kept.len(), size, most)
             }
             ReduceWay::Across => across(&reduced, &kept, size, most),
             ReduceWay::Along => along(&reduced, &kept, size, most),
             ReduceWay::Interleaved { copies } => {
-                interleaved(&reduced, kept.inner().extent, size, most, (copies, demands.is_formula))
+                interleaved(&reduced, kept.inner().extent, size, most, (copies, demands.is_fetched))
             }
             &mut ReduceWay::Stacked { rows, results, count } => {
                 let most = most.min(STACKED_BYTES / (rows * size)) / count;
@@ -135,7 +135,7 @@ impl Tiled {
             }
         };
         let has_short_rows = way == ReduceWay::Across
-            && !demands.is_formula
+            && !demands.is_fetched
             && SHORT_ROWS.contains(&count)
             && reduced.inner() == (Loop { extent: count, strides: [1] })
             && kept.loops().len() == 1
@@ -163,7 +163,7 @@ impl Tiled {
             has_short_rows,
             mover: None,
             is_staged: sizes.staged,
-            is_far: !demands.is_formula && machine.prefetches(input.len().saturating_mul(size)),
+            is_far: !demands.is_fetched && machine.prefetches(input.len().saturating_mul(size)),
             footprint: None,
             ahead: 0,
             segments: 1,
@@ -173,7 +173,7 @@ impl Tiled {
             .min(SEGMENT_TOTALS_BYTES / results.saturating_mul(demands.total_bytes))
             .min(MOST_SEGMENTS / tiled.batches.count)
             .clamp(1, tiled.rows.count * tiled.pieces);
-        if sizes.staged && !demands.is_formula {
+        if sizes.staged && !demands.is_fetched {
             tiled.stage();
         } else if tiled.is_far && way == ReduceWay::Along {
             tiled.ahead = tiled.distance_ahead();
@@ -327,10 +327,10 @@ fn interleaved(
     period: usize,
     width: usize,
     most: usize,
-    (copies, is_formula): (&mut usize, bool),
+    (copies, is_fetched): (&mut usize, bool),
 ) -> Sizes {
     let (run, entry) = (reduced.inner(), period * width);
-    let staged = is_formula || run.strides != [period as isize];
+    let staged = is_fetched || run.strides != [period as isize];
     let (rows, piece) = match staged {
         true => staged_runs(run, entry, STAGED_BYTES / 2),
         false => ([1; 2], (SEGMENT_BYTES / entry).max(1)),

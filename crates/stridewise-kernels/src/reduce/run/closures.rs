@@ -24,6 +24,8 @@ const PIECE: usize = 128;
 pub(crate) trait ClosureFold: Sync {
     fn total(&self) -> alloc::Layout;
 
+    fn has_initial(&self) -> bool;
+
     fn spare_bytes(&self) -> usize {
         SLOTS * self.total().size()
     }
@@ -40,6 +42,12 @@ pub(crate) trait ClosureFold: Sync {
     /// As for [`across`](Self::across), and `spare` has [`spare_bytes`](Self::spare_bytes).
     unsafe fn along(&self, isa: Isa, tile: &Tile<'_>, totals: *mut u8, fresh: bool, spare: *mut u8);
 
+    /// Puts any initial value before each of `count` totals, or in their place if they are `fresh`.
+    ///
+    /// # Safety
+    /// As for [`across`](Self::across).
+    unsafe fn begin(&self, totals: *mut u8, count: usize, fresh: bool);
+
     /// Leaves one total for each result, at the front.
     ///
     /// # Safety
@@ -47,16 +55,20 @@ pub(crate) trait ClosureFold: Sync {
     unsafe fn join(&self, totals: *mut u8, count: usize, groups: TotalGroups);
 }
 
-/// A [`Reduce`] of `T`s.
-pub(crate) struct Closures<'c, T, L, C, F>(&'c Reduce<L, C, F>, std::marker::PhantomData<fn(T)>);
+/// A [`Reduce`] of `T`s, and what makes its initial value if it has one.
+pub(crate) struct Closures<'c, T, L, C, F, I>(
+    &'c Reduce<L, C, F>,
+    Option<I>,
+    std::marker::PhantomData<fn(T)>,
+);
 
 impl<L, C, F> Reduce<L, C, F> {
-    pub(crate) fn of<T>(&self) -> Closures<'_, T, L, C, F> {
-        Closures(self, std::marker::PhantomData)
+    pub(crate) fn of<T, I>(&self, initial: Option<I>) -> Closures<'_, T, L, C, F, I> {
+        Closures(self, initial, std::marker::PhantomData)
     }
 }
 
-impl<T: Copy, A, L: Fn(T) -> A, C: Fn(A, A) -> A, F> Closures<'_, T, L, C, F> {
+impl<T: Copy, A, L: Fn(T) -> A, C: Fn(A, A) -> A, F, I> Closures<'_, T, L, C, F, I> {
     /// # Safety
     /// `place` is initialised, and is so again unless this unwinds.
     #[inline(always)]
@@ -82,14 +94,19 @@ impl<T: Copy, A, L: Fn(T) -> A, C: Fn(A, A) -> A, F> Closures<'_, T, L, C, F> {
     }
 }
 
-impl<T: Copy, A, L, C, F> ClosureFold for Closures<'_, T, L, C, F>
+impl<T: Copy, A, L, C, F, I> ClosureFold for Closures<'_, T, L, C, F, I>
 where
     L: Fn(T) -> A + Sync,
     C: Fn(A, A) -> A + Sync,
     F: Sync,
+    I: Fn() -> A + Sync,
 {
     fn total(&self) -> alloc::Layout {
         alloc::Layout::new::<A>()
+    }
+
+    fn has_initial(&self) -> bool {
+        self.1.is_some()
     }
 
     unsafe fn across(&self, isa: Isa, tile: &Tile<'_>, totals: *mut u8, fresh: bool) {
@@ -199,6 +216,16 @@ where
                     }
                 },
             );
+        }
+    }
+
+    unsafe fn begin(&self, totals: *mut u8, count: usize, fresh: bool) {
+        for total in (0..count).map(|at| totals.cast::<A>().wrapping_add(at)) {
+            let Some(initial) = self.1.as_ref().map(|make| make()) else { return };
+            // SAFETY: the caller vouches for the total, which is read once and replaced.
+            unsafe {
+                total.write(if fresh { initial } else { (self.0.combine)(initial, total.read()) })
+            };
         }
     }
 

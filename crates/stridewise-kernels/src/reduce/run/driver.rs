@@ -7,25 +7,16 @@ use stridewise_layout::Axes;
 use stridewise_layout::plumbing::per_axis;
 
 use super::few_rows::FewRows;
-use super::leaf::{AnyReducer, ReduceStep};
+use super::leaf::{AnyReducer, Operation, ReduceStep};
 use super::walker::ReduceWalker;
 use super::windows;
 use crate::engine::{
-    Address, AxisWalk, AxisWorker, Isa, LaneOrder, Outlet, Prefetcher, Region, Scratch, Source,
-    Steps, Stores, Strided, Tile, Turn, for_each_run, plain,
+    Address, AxisWalk, AxisWorker, Isa, KeptScratch, LaneOrder, Outlet, Prefetcher, Region,
+    Scratch, Source, Steps, Stores, Strided, Tile, Turn, for_each_run, plain,
 };
 use crate::error::{KernelError, Result};
 use crate::reduce::leaves::{MOST_RESULT_BYTES, MOST_TOTAL_BYTES, Reducer, TotalGroups};
 use crate::reduce::plan::{Demands, ReduceRoute, Small, Tiled, USUAL_TOTAL_BYTES};
-
-/// What a reduction is, besides its leaf.
-#[derive(Clone, Copy)]
-pub(crate) struct Operation<'o> {
-    pub name: &'static str,
-    /// Whether it needs each value's index.
-    pub indexed: bool,
-    pub leaf: AnyReducer<'o>,
-}
 
 /// Writes every result, or refuses.
 ///
@@ -36,7 +27,7 @@ pub(crate) unsafe fn reduce(
     source: &Source<'_>,
     axes: Axes,
     operation: &Operation<'_>,
-    planned: Option<&ReduceRoute>,
+    (planned, kept): (Option<&ReduceRoute>, Option<&KeptScratch>),
     outlet: &Outlet<'_>,
 ) -> Result<()> {
     let (input, leaf) = (source.layout, operation.leaf);
@@ -48,14 +39,13 @@ pub(crate) unsafe fn reduce(
         if input.is_empty() {
             return of_nothing(source, axes, operation, outlet);
         }
-        if source.formula.is_some() {
-            return in_tiles(source, axes, operation, None, outlet);
-        }
         match Small::of(input, axes, source.width) {
-            Some(small) if leaf.total_bytes() <= 2 * USUAL_TOTAL_BYTES => {
+            Some(small)
+                if leaf.total_bytes() <= 2 * USUAL_TOTAL_BYTES && !source.must_be_fetched() =>
+            {
                 as_one_tile(source, axes, small, leaf, outlet)
             }
-            _ => match windows::slide(source, axes, leaf, planned, outlet) {
+            _ => match windows::slide(source, axes, operation, (planned, kept), outlet) {
                 Some(done) => done,
                 None => in_tiles(source, axes, operation, planned, outlet),
             },
@@ -76,15 +66,38 @@ unsafe fn of_nothing(
     if axes.iter().all(|axis| shape[axis] > 0) {
         return Ok(());
     }
-    let AnyReducer::BuiltIn(&Reducer { empty: Some(result), .. }, _) = operation.leaf else {
-        return Err(KernelError::EmptyReduction {
-            operation: operation.name,
-            axes: axes.iter().collect(),
-            shape: shape.to_vec(),
-        });
+    let isa = source.machine().isa();
+    let refusal = || KernelError::EmptyReduction {
+        operation: operation.name,
+        axes: axes.iter().collect(),
+        shape: shape.to_vec(),
     };
-    // SAFETY: a built-in result is plain bytes, which may be used again.
-    unsafe { outlet.fill(source.machine().isa(), result.as_ptr()) };
+    let fold = match operation.leaf {
+        AnyReducer::BuiltIn(reducer, _) => {
+            let result = operation.of_nothing.or(reducer.empty.map(|it| Address::of(it.as_ptr())));
+            // SAFETY: a built-in result is plain bytes, which may be used again.
+            unsafe { outlet.fill(isa, result.ok_or_else(refusal)?.at(0)) };
+            return Ok(());
+        }
+        AnyReducer::Closures(fold) if fold.has_initial() => fold,
+        AnyReducer::Closures(_) => return Err(refusal()),
+    };
+    let regions = [operation.leaf.total_bytes()];
+    let scratch = Scratch::take(operation.leaf.needs(&regions), 1)?;
+    let ([total], stores) = (scratch.regions_of(0).take(), &mut Stores::plain(isa));
+    for [offset] in LoopNest::from(outlet.layout).offsets() {
+        // SAFETY: each position is given a total of its own.
+        unsafe {
+            fold.begin(total.start(), 1, true);
+            outlet.put(
+                stores,
+                offset.wrapping_sub(outlet.layout.offset()),
+                1,
+                1,
+                &[total.start(); _],
+            );
+        }
+    }
     Ok(())
 }
 
@@ -230,7 +243,7 @@ unsafe fn in_tiles(
         Some(ReduceRoute::Tiled(_, Some(plan))) if forwards => plan,
         Some(ReduceRoute::Tiled(plan, _)) if total_bytes == USUAL_TOTAL_BYTES => plan,
         _ => {
-            let demands = Demands { forwards, total_bytes, is_formula: source.formula.is_some() };
+            let demands = Demands { forwards, total_bytes, is_fetched: source.must_be_fetched() };
             fresh = Tiled::new(
                 source.layout,
                 axes,
@@ -274,9 +287,9 @@ impl ReduceJob<'_> {
         let work = |worker: &mut AxisWorker<'_, '_>| {
             let [totals, spare, first, second, staged] = worker.regions.take();
             let prefetcher = Prefetcher::new(plan.footprint.as_ref());
-            let formula = worker.formula;
+            let fetcher = worker.fetcher;
             let walker =
-                &mut ReduceWalker { plan, isa, input, formula, totals, spare, staged, prefetcher };
+                &mut ReduceWalker { plan, isa, input, fetcher, totals, spare, staged, prefetcher };
             while let Some(turn) = worker.next_turn() {
                 body(walker, worker.stores, [first, second], turn);
             }

@@ -2,34 +2,51 @@
 
 use std::any::type_name;
 use std::mem::MaybeUninit;
-use std::ptr;
 
 use bytemuck::NoUninit;
 use stridewise_layout::Axes;
 use stridewise_output::plumbing::Sink;
 
-use super::{AnyReducer, ClosureFold, Operation, reduce};
+use super::{AnyReducer, ClosureFold, Operation, reduce, reduce_groups};
 use crate::engine::{
-    AsNumber, AxisChoice, Call, Choice, Done, Estimate, Exact, Given, Input, Integer, Kind, Number,
-    Numeric, Outcome, Outlet, Primitive, Source, Target, Truth, always_fits, check_index_type,
-    extreme_of, finishing, fitting, guarded, misfit, of_kind, rounding, unchanged,
+    Address, AsNumber, AxisChoice, Call, Choice, Done, Estimate, Exact, Given, Grouping, Input,
+    Integer, KeptScratch, Kind, Number, Numeric, Outcome, Outlet, Primitive, Source, Target, Truth,
+    always_fits, check_index_type, extreme_of, finishing, fitting, guarded, misfit, of_kind,
+    rounding, unchanged,
 };
 use crate::error::{KernelError, Result};
 use crate::ops::{All, Any, ArgMax, ArgMin, Initial, Max, MeanVariance, Min, Reduce};
 use crate::reduce::leaves::{BuiltIn, FEW_BYTES, NumberReduction, Reducer};
 use crate::reduce::plan::ReduceRoute;
 
+/// What only some reductions have.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Extras<'e> {
+    /// Checked against the call's input and axes.
+    pub groups: Option<&'e Grouping<'e>>,
+    /// A plan's.
+    pub kept: Option<&'e KeptScratch>,
+}
+
 /// Reduces into a target. `A` is the type of the axes: unless that can skip NaN, the leaf for doing so is
 /// not named, and so not linked.
 #[inline(always)]
 pub(crate) fn run<A: AxisChoice, T, V, R: RunReduction<T, V>, D: Target<V, Sink: Sync>>(
-    call: Call<'_, T, ReduceRoute>,
+    call: &Call<'_, T, ReduceRoute>,
+    extras: Extras<'_>,
     operation: &R,
     target: D,
 ) -> Result<Done<D, V>> {
     let Choice { axes, skips_nan, .. } = *call.request();
     let skipping = if const { A::MAY_SKIP_NAN } && skips_nan { R::SKIPPING } else { None };
-    let task = ReduceTask { source: call.source(), axes, skips_nan, skipping, route: call.route() };
+    let task = ReduceTask {
+        source: call.source(),
+        axes,
+        skips_nan,
+        skipping,
+        route: call.route(),
+        extras,
+    };
     // SAFETY: the source is of `T`s, and the sink has the shape of its results, which are all written.
     unsafe { call.write_sink(target, |sink| operation.run(&task, sink)) }
 }
@@ -42,8 +59,13 @@ pub(crate) fn reduce_all<K, I: Input<K>, V: Send, R: RunReduction<I::Element, V>
 ) -> Result<V> {
     let (room, mut slot) = (&mut None, [MaybeUninit::uninit()]);
     let source = input.source(room);
-    let choice = Axes::ALL.choose(source.layout.rank())?;
-    run::<Axes, _, V, _, _>(Call::new(source, &choice), operation, Given(&mut slot))?;
+    let (choice, ()) = Axes::ALL.choose(source.layout.rank())?;
+    run::<Axes, _, V, _, _>(
+        &Call::new(source, &choice),
+        Extras::default(),
+        operation,
+        Given(&mut slot),
+    )?;
     let [result] = slot;
     // SAFETY: a kernel that succeeds has written all of its output.
     Ok(unsafe { result.assume_init() })
@@ -74,10 +96,11 @@ pub struct ReduceTask<'t> {
     skips_nan: bool,
     skipping: Option<&'static Reducer>,
     route: Option<&'t ReduceRoute>,
+    extras: Extras<'t>,
 }
 
 impl ReduceTask<'_> {
-    /// The values in each result, or `usize::MAX` if that is more.
+    /// The values in each lane, or `usize::MAX` if that is more.
     fn count(&self) -> usize {
         let shape = self.source.layout.shape();
         self.axes.iter().fold(1, |count, axis| count.saturating_mul(shape[axis]))
@@ -86,10 +109,34 @@ impl ReduceTask<'_> {
     /// # Safety
     /// The duties of [`RunReduction::run`] for the closures' values, and the outlet takes their totals.
     unsafe fn by_closures(&self, fold: &dyn ClosureFold, outlet: &Outlet<'_>) -> Result<()> {
-        let operation =
-            Operation { name: "reduce", indexed: false, leaf: AnyReducer::Closures(fold) };
+        let leaf = AnyReducer::Closures(fold);
+        let operation = Operation { name: "reduce", indexed: false, leaf, of_nothing: None };
         // SAFETY: the caller's duties are the driver's.
-        unsafe { reduce(self.source, self.axes, &operation, self.route, outlet) }
+        unsafe { self.drive(&operation, None, outlet) }
+    }
+
+    /// # Safety
+    /// The duties of [`reduce`] and of [`reduce_groups`].
+    #[inline(always)]
+    unsafe fn drive(
+        &self,
+        operation: &Operation<'_>,
+        nan: Option<Address>,
+        outlet: &Outlet<'_>,
+    ) -> Result<()> {
+        // SAFETY: the caller's duties.
+        unsafe {
+            match self.extras.groups {
+                None => reduce(
+                    self.source,
+                    self.axes,
+                    operation,
+                    (self.route, self.extras.kept),
+                    outlet,
+                ),
+                Some(grouping) => reduce_groups(self.source, grouping, operation, nan, outlet),
+            }
+        }
     }
 
     fn check_keeps_nan(&self) -> Result<()> {
@@ -104,9 +151,26 @@ impl ReduceTask<'_> {
         operation: &R,
         outlet: &Outlet<'_>,
     ) -> Result<()> {
+        // SAFETY: the caller's duties.
+        unsafe { self.built_in_or::<T, R>(operation, None, outlet) }
+    }
+
+    /// # Safety
+    /// The same, and any result `of_nothing` is one that the outlet takes.
+    #[inline(always)]
+    unsafe fn built_in_or<T: Number, R: BuiltIn>(
+        &self,
+        operation: &R,
+        of_nothing: Option<Address>,
+        outlet: &Outlet<'_>,
+    ) -> Result<()> {
         let reducer = self.skipping.unwrap_or(const { of_kind::<T, _>(R::LEAVES) });
-        // SAFETY: that is the leaf for the source's elements.
-        unsafe { self.by_leaf(operation, reducer, outlet) }
+        let (leaf, nan) = (AnyReducer::BuiltIn(reducer, operation.ddof()), f32::NAN.cast::<T>());
+        let operation = Operation { name: R::NAME, indexed: R::INDEXED, leaf, of_nothing };
+        // SAFETY: that is the leaf for the source's elements, and only floats have one that skips.
+        unsafe {
+            self.drive(&operation, self.skipping.map(|_| Address::of(&raw const nan)), outlet)
+        }
     }
 
     /// The operation's wide leaf, if lanes of `T` need that for results of type `U`.
@@ -132,9 +196,9 @@ impl ReduceTask<'_> {
         outlet: &Outlet<'_>,
     ) -> Result<()> {
         let leaf = AnyReducer::BuiltIn(reducer, operation.ddof());
-        let operation = Operation { name: R::NAME, indexed: R::INDEXED, leaf };
+        let operation = Operation { name: R::NAME, indexed: R::INDEXED, leaf, of_nothing: None };
         // SAFETY: the caller's duties are the driver's.
-        unsafe { reduce(self.source, self.axes, &operation, self.route, outlet) }
+        unsafe { self.drive(&operation, None, outlet) }
     }
 }
 
@@ -176,13 +240,9 @@ macro_rules! extremes_from_initial {
             unsafe fn run<S: Sink<Value = U> + Sync>(&self, task: &ReduceTask<'_>, sink: &S) -> Result<()> {
                 let (initial, skips_nan) = (self.value, task.skips_nan);
                 let best = move |found: T| extreme_of(found, initial, $greatest, skips_nan);
-                // SAFETY: both ways give `T`s.
+                // SAFETY: the leaf gives `T`s, as the initial value is.
                 let work = |outlet: &Outlet<'_>| unsafe {
-                    if task.count() > 0 {
-                        return task.built_in::<T, _>(&self.operation, outlet);
-                    }
-                    outlet.fill(task.source.machine().isa(), ptr::from_ref(&initial).cast());
-                    Ok(())
+                    task.built_in_or::<T, _>(&self.operation, Some(Address::of(&raw const initial)), outlet)
                 };
                 finishing(sink, move |found| best(found).nearest(), |outlet| {
                     if const { always_fits::<T, U>() } {
@@ -256,11 +316,13 @@ macro_rules! positions {
             unsafe fn run<S: Sink<Value = I> + Sync>(&self, task: &ReduceTask<'_>, sink: &S) -> Result<()> {
                 let len = task.count();
                 check_index_type::<I>(len)?;
-                if T::IS_FLOAT && task.skips_nan && I::try_from(len).is_err() {
+                let may_lack = task.skips_nan && (T::IS_FLOAT || task.extras.groups.is_some());
+                if may_lack && I::try_from(len).is_err() {
                     return Err(KernelError::LengthTooLarge { len, index_type: type_name::<I>() });
                 }
-                // SAFETY: the leaf gives `usize`s.
-                rounding::<usize, _, _>(sink, |outlet| unsafe { task.built_in::<T, _>(self, outlet) })
+                let none = Some(Address::of(&raw const len)).filter(|_| may_lack && task.extras.groups.is_some());
+                // SAFETY: the leaf gives `usize`s, as the length is.
+                rounding::<usize, _, _>(sink, |outlet| unsafe { task.built_in_or::<T, _>(self, none, outlet) })
             }
         }
     )*};
@@ -295,7 +357,9 @@ where
     unsafe fn run<S: Sink<Value = U> + Sync>(&self, task: &ReduceTask<'_>, sink: &S) -> Result<()> {
         task.check_keeps_nan()?;
         // SAFETY: the closures read `T`s, and their totals are what `finish` takes.
-        finishing(sink, &self.finish, |outlet| unsafe { task.by_closures(&self.of::<T>(), outlet) })
+        finishing(sink, &self.finish, |outlet| unsafe {
+            task.by_closures(&self.of::<T, fn() -> A>(None), outlet)
+        })
     }
 }
 
@@ -308,21 +372,9 @@ where
 {
     unsafe fn run<S: Sink<Value = U> + Sync>(&self, task: &ReduceTask<'_>, sink: &S) -> Result<()> {
         task.check_keeps_nan()?;
-        let (Initial { operation, value }, has_values) = (self, task.count() > 0);
-        let finish = |total: MaybeUninit<A>| {
-            (operation.finish)(match has_values {
-                // SAFETY: the total then comes from the closures.
-                true => (operation.combine)(value.clone(), unsafe { total.assume_init() }),
-                false => value.clone(),
-            })
-        };
-        // SAFETY: the closures read `T`s. With no values, `finish` ignores what it is given.
-        finishing(sink, finish, |outlet| unsafe {
-            if has_values {
-                return task.by_closures(&operation.of::<T>(), outlet);
-            }
-            outlet.fill(task.source.machine().isa(), MaybeUninit::<A>::uninit().as_ptr().cast());
-            Ok(())
-        })
+        let Initial { operation, value } = self;
+        let fold = operation.of::<T, _>(Some(|| value.clone()));
+        // SAFETY: the closures read `T`s, and their totals are what `finish` takes.
+        finishing(sink, &operation.finish, |outlet| unsafe { task.by_closures(&fold, outlet) })
     }
 }

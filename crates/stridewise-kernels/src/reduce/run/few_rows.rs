@@ -5,7 +5,7 @@
 
 use super::leaf::AnyReducer;
 use crate::engine::{Isa, LINE, Outlet, Prefetch, Region, Tile};
-use crate::reduce::leaves::{Divisor, MOST_LAYERS, NarrowReducer};
+use crate::reduce::leaves::{Divisor, MOST_LAYERS, NarrowReducer, TileTotals};
 
 pub(super) struct FewRows<'o> {
     narrow: &'static NarrowReducer,
@@ -42,7 +42,7 @@ impl<'o> FewRows<'o> {
         let [totals, results] = unsafe {
             [totals.front(lanes * reducer.total_bytes).bytes(), results.front(4 * lanes).bytes()]
         };
-        reducer.lift(isa, &layers[..count], totals, &mut []);
+        reducer.lift(&layers[..count], TileTotals::starting(isa, totals));
         finish(isa, totals, results, Divisor { count, ddof: 0 })
     }
 }

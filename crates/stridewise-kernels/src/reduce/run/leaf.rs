@@ -1,7 +1,7 @@
 //! A reduction's arithmetic, as its driver calls it.
 
 use super::closures::ClosureFold;
-use crate::engine::{Isa, LINE, Needs, Region, Tile};
+use crate::engine::{Address, Isa, LINE, Needs, Region, Tile};
 use crate::reduce::leaves::{
     Divisor, Reducer, TileTotals, TotalGroups, any_needs_retry, retry_for,
 };
@@ -157,7 +157,14 @@ impl<'l> AnyReducer<'l> {
         reduce: &mut impl FnMut(AnyReducer<'_>) -> Result<Region, E>,
     ) -> Result<*const u8, E> {
         let totals = reduce(self)?;
-        let AnyReducer::BuiltIn(reducer, ddof) = self else { return Ok(totals.start()) };
+        let (reducer, ddof) = match self {
+            AnyReducer::BuiltIn(reducer, ddof) => (reducer, ddof),
+            AnyReducer::Closures(fold) => {
+                // SAFETY: there is a total for each lane.
+                unsafe { fold.begin(totals.start(), lanes, false) };
+                return Ok(totals.start());
+            }
+        };
         let divisor = Divisor { count, ddof };
         // SAFETY: a built-in leaf leaves no padding, and the results are not borrowed during a retry.
         unsafe {
@@ -206,4 +213,15 @@ unsafe fn retry<E>(
         }
     }
     Ok(())
+}
+
+/// What a reduction is, besides its leaf.
+#[derive(Clone, Copy)]
+pub(crate) struct Operation<'o> {
+    pub name: &'static str,
+    /// Whether it needs each value's index.
+    pub indexed: bool,
+    pub leaf: AnyReducer<'o>,
+    /// The result of no values, in place of the leaf's.
+    pub of_nothing: Option<Address>,
 }

@@ -4,11 +4,15 @@ mod closures;
 mod driver;
 pub(crate) mod entry;
 mod few_rows;
+mod groups;
 mod leaf;
+mod lines;
+mod middles;
 mod slider;
 mod walker;
 mod windows;
 
 pub(crate) use closures::ClosureFold;
-pub(crate) use driver::{Operation, reduce};
-pub(crate) use leaf::AnyReducer;
+pub(crate) use driver::reduce;
+pub(crate) use groups::reduce_groups;
+pub(crate) use leaf::{AnyReducer, Operation};

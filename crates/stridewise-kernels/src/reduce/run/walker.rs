@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::leaf::{AnyReducer, ReduceStep};
 use crate::engine::tuning::PREFETCH_DISTANCE;
 use crate::engine::{
-    Address, Batch, FormulaLanes, Isa, LaneReader, Packing, Prefetch, Prefetcher, Region, Steps,
+    Address, Batch, Isa, LaneFetcher, LaneReader, Packing, Prefetch, Prefetcher, Region, Steps,
     Tile,
 };
 use crate::reduce::leaves::Reducer;
@@ -16,8 +16,8 @@ pub(super) struct ReduceWalker<'w> {
     pub plan: &'w Tiled,
     pub isa: Isa,
     pub input: Address,
-    /// Takes the place of the input, if the source is one.
-    pub formula: Option<&'w FormulaLanes<'w>>,
+    /// Takes the place of the input, if that must be fetched.
+    pub fetcher: Option<&'w LaneFetcher<'w>>,
     pub totals: Region,
     pub spare: Region,
     pub staged: Region,
@@ -110,9 +110,9 @@ impl<'w> ReduceWalker<'w> {
         numbers: &Range<usize>,
     ) -> (Stretch, Tile<'w>) {
         let (plan, stretch) = (self.plan, self.plan.stretch(number));
-        if let Some(formula) = self.formula {
+        if let Some(fetcher) = self.fetcher {
             // SAFETY: the caller's duties.
-            return (stretch, unsafe { self.compute(formula, batch, &stretch) });
+            return (stretch, unsafe { self.fetch(fetcher, batch, &stretch) });
         }
         let source = self.input.bytes(batch.offset.wrapping_add(stretch.offset), plan.width);
         let later = match number + 1 < numbers.end {
@@ -157,13 +157,13 @@ impl<'w> ReduceWalker<'w> {
         }
     }
 
-    /// Like [`read`](Self::read), for a formula.
+    /// Like [`read`](Self::read), for a source that must be fetched.
     ///
     /// # Safety
     /// As for [`reduce`](Self::reduce).
-    unsafe fn compute(
+    unsafe fn fetch(
         &self,
-        formula: &FormulaLanes<'_>,
+        fetcher: &LaneFetcher<'_>,
         batch: &Batch,
         stretch: &Stretch,
     ) -> Tile<'w> {
@@ -176,7 +176,7 @@ impl<'w> ReduceWalker<'w> {
         let ranges = [batch.lanes.clone(), stretch.index..stretch.index + len];
         // SAFETY: the room is this thread's, and holds a stretch of a full batch.
         unsafe {
-            formula.compute(self.isa, ranges, packing, self.staged);
+            fetcher.fetch(self.isa, ranges, packing, self.staged);
             Tile::packed(self.staged.bytes(), size, self.plan.width)
         }
     }

@@ -1,21 +1,23 @@
 //! Running a built-in reduction over moving windows.
 
+use std::borrow::Cow;
 use std::convert::Infallible;
 use std::{iter, ptr};
 
 use stridewise_layout::Axes;
 
-use super::leaf::AnyReducer;
-use super::slider::{Slider, SliderRegions};
-use crate::engine::{Needs, Outlet, Source, Stores, Work, Worker};
+use super::leaf::{AnyReducer, Operation};
+use super::lines::{FETCHED_LEN, LineReader};
+use super::slider::{Slider, SliderLeaves};
+use crate::engine::{KeptScratch, Needs, Outlet, Source, Stores, Work, Worker};
 use crate::error::Result;
-use crate::reduce::leaves::{Divisor, NARROW_ROUNDINGS, NarrowReducer, Reducer};
-use crate::reduce::plan::{ReduceRoute, Sliding, WindowBand};
+use crate::reduce::leaves::{Divisor, Reducer};
+use crate::reduce::plan::{ReduceRoute, Sliding, USUAL_SLOT_BYTES, WindowBand};
 
 /// A reducer and its retries.
 const MOST_REDUCERS: usize = 3;
 
-/// Writes every result, or returns `None` if the axes are no windows or the leaf cannot slide.
+/// Writes every result, or returns `None` if the axes are no windows or the leaf should not slide.
 ///
 /// # Safety
 /// As for [`reduce`](super::reduce), and the source is not empty.
@@ -23,69 +25,89 @@ const MOST_REDUCERS: usize = 3;
 pub(super) unsafe fn slide(
     source: &Source<'_>,
     axes: Axes,
-    leaf: AnyReducer<'_>,
-    planned: Option<&ReduceRoute>,
+    operation: &Operation<'_>,
+    (planned, kept): (Option<&ReduceRoute>, Option<&KeptScratch>),
     outlet: &Outlet<'_>,
 ) -> Option<Result<()>> {
-    let AnyReducer::BuiltIn(reducer @ Reducer { slide: Some(_), .. }, ddof) = leaf else {
-        return None;
-    };
-    let fresh;
-    let plan = match planned {
-        Some(ReduceRoute::Sliding(plan)) => plan,
-        Some(_) => return None,
-        None => {
-            fresh =
-                Sliding::new(source.layout, axes, outlet.layout, source.width, source.machine());
-            fresh.as_ref()?
-        }
-    };
-    let narrow =
-        reducer.narrow.filter(|it| plan.roundings(it.reducer.total_bytes) < NARROW_ROUNDINGS);
-    let reducer = narrow.map_or(reducer, |narrow| &narrow.reducer);
-    // SAFETY: the plan is for these operands, and its bands cover the results once.
-    Some(unsafe {
-        outlet.in_any_order(plan.machine.isa(), &mut |outlet| {
-            by_bands(source, plan, (reducer, ddof), narrow, outlet)
+    let AnyReducer::BuiltIn(reducer, ddof) = operation.leaf else { return None };
+    let (is_indexed, machine) = (operation.indexed, source.machine());
+    let run = |parts: &mut dyn Iterator<Item = Cow<'_, Sliding>>| {
+        let first = parts.next().filter(|first| !is_indexed || first.suits_indices())?;
+        let mut parts = iter::once(first).chain(parts);
+        // SAFETY: the plans are for these operands, and their bands cover the results once.
+        Some(unsafe {
+            outlet.in_any_order(machine.isa(), &mut |outlet| {
+                parts.try_for_each(|plan| {
+                    by_bands(source, (&plan, kept), (reducer, ddof), is_indexed, outlet)
+                })
+            })
         })
-    })
+    };
+    let slot_bytes = iter::once(reducer).chain(reducer.retries).map(|it| it.total_bytes).sum();
+    match planned {
+        Some(ReduceRoute::Sliding(parts)) if slot_bytes <= USUAL_SLOT_BYTES => {
+            run(&mut parts.iter().map(Cow::Borrowed))
+        }
+        Some(ReduceRoute::Sliding(_)) | None => {
+            let windows = source.windows(axes, outlet.layout, false)?;
+            run(&mut Sliding::of_parts(&windows, [source.width, slot_bytes], machine)
+                .map(Cow::Owned))
+        }
+        Some(_) => None,
+    }
 }
 
 /// # Safety
-/// As for [`slide`], with an outlet that is not ordered. A `narrow` has that reducer.
+/// As for [`slide`], with an outlet that is not ordered.
 unsafe fn by_bands(
     source: &Source<'_>,
-    plan: &Sliding,
-    (reducer, ddof): (&'static Reducer, usize),
-    narrow: Option<&NarrowReducer>,
+    (plan, kept): (&Sliding, Option<&KeptScratch>),
+    (wide, ddof): (&'static Reducer, usize),
+    is_indexed: bool,
     outlet: &Outlet<'_>,
 ) -> Result<()> {
+    let narrow = wide.narrow.filter(|it| plan.suits_narrow(it.reducer.total_bytes));
+    let reducer = narrow.map_or(wide, |narrow| &narrow.reducer);
+    let of_middles = match narrow {
+        // Its pieces are so long that a sweep in `f32` would take all the roundings.
+        Some(_) if plan.blocks.are_spliced => &wide.retries[0],
+        _ if plan.blocks.has_wide_middle() => wide,
+        _ => reducer,
+    };
+    let leaves =
+        || {
+            let retries = reducer.retries.iter().map(|retry| (retry, retry));
+            iter::once((reducer, of_middles))
+                .chain(retries)
+                .map(|(reducer, of_middles)| SliderLeaves { reducer, of_middles, is_indexed })
+        };
     let (leaf, shortcut) = (AnyReducer::BuiltIn(reducer, ddof), narrow.zip(outlet.of_f32s()));
-    let (machine, len) = (plan.machine, plan.size[0] * plan.line_len());
-    let reducers = || iter::once(reducer).chain(reducer.retries);
+    let (machine, len) = (plan.machine, plan.band_len());
     let [totals, spare, first, second] = leaf.regions(len, plan.size.iter().product());
-    // Each reducer keeps its own ring, so that a retry need not start again for every band.
-    let rings = reducers().map(|it| Slider::ring_bytes(plan, it)).fold(0, usize::saturating_add);
+    // Each reducer keeps its own, so that a retry need not start again for every band.
+    let rings = leaves().flat_map(|it| it.kept_bytes(plan)).fold(0, usize::saturating_add);
     let regions =
-        [totals, totals, totals, plan.line_len() * plan.width, spare, first, second, rings];
-    let read = (plan.bands() * len)
-        .saturating_mul(plan.width * plan.down.step)
-        .saturating_mul(plan.folded.nest.len());
+        [totals, totals, totals, len.max(FETCHED_LEN) * source.width, spare, first, second, rings];
+    let (read, scratch) = (
+        plan.input_len().saturating_mul(source.width),
+        regions.into_iter().fold(0, usize::saturating_add),
+    );
     let work = Work {
         items: plan.bands(),
-        threads: source.threads.at_most(machine.useful_threads(read.saturating_mul(4))),
+        threads: source
+            .threads_with(scratch, read)
+            .at_most(machine.useful_threads(read.saturating_mul(4))),
         isa: machine.isa(),
         streams: machine.streams_beside(outlet.bytes(), read),
-        needs: Needs::of(&regions),
+        needs: Needs { kept, ..Needs::of(&regions) },
         footprints: &[],
     };
     work.run(&|Worker { stores, regions }, numbers| {
         let [a, b, c, staged, spare, first, second, mut rings] = regions.take();
+        let reader = LineReader { plan, source, isa: stores.isa, staged, spare };
         let mut sliders = [const { None }; MOST_REDUCERS];
-        for (slider, reducer) in sliders.iter_mut().zip(reducers()) {
-            let rooms = SliderRegions { bands: [a, b, c], staged, spare };
-            *slider = Some(Slider::new(plan, reducer, source.first(), rooms, rings));
-            rings = rings.after(Slider::ring_bytes(plan, reducer));
+        for (slider, leaves) in sliders.iter_mut().zip(leaves()) {
+            *slider = Some(Slider::new(reader, leaves, [a, b, c], &mut rings));
         }
         for band in numbers.map(|number| plan.band(number)) {
             let results = band.lines.len() * band.results.len() * band.lanes.len();
@@ -137,8 +159,8 @@ unsafe fn put(
 ) {
     // Only whole lines make a band of several, so its results follow each other in the nest.
     let (lanes, count) = (plan.lanes.extent, band.lines.len() * band.results.len());
-    let first =
-        (band.lines.start * plan.along.results + band.results.start) * lanes + band.lanes.start;
+    let first = (band.lines.start * plan.roles.along.results.extent + band.results.start) * lanes
+        + band.lanes.start;
     let (runs, len) =
         if band.lanes.len() == lanes { (1, count * lanes) } else { (count, band.lanes.len()) };
     for run in 0..runs {

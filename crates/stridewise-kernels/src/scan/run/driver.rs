@@ -46,11 +46,11 @@ impl ScanTask<'_> {
                 Some(ScanRoute::Tiled(route)) => scan(source, route, leaf, outlet),
                 None if input.is_empty() => Ok(true),
                 None => match DenseBlocks::of(input, axis, mode, outlet.layout, width) {
-                    Some(blocks) if source.formula.is_none() => {
+                    Some(blocks) if !source.must_be_fetched() => {
                         scan_blocks(source, blocks, leaf, outlet)
                     }
                     _ => {
-                        let way = (source.machine(), source.formula.is_some());
+                        let way = (source.machine(), source.must_be_fetched());
                         scan(
                             source,
                             &TiledScan::new(input, (axis, mode), outlet.layout, width, way),
@@ -156,7 +156,7 @@ impl ScanJob<'_> {
             route.machine,
         );
         let tile_bytes = |width| route.packing.bytes(size, width);
-        let is_staged = route.mover.is_some() || self.source.formula.is_some();
+        let is_staged = route.mover.is_some() || self.source.must_be_fetched();
         let staged = if is_staged { tile_bytes(route.width) } else { 0 };
         let regions = [
             size[0] * carry,
@@ -282,9 +282,9 @@ impl ScanWalker<'_> {
                     true => batch.offset.wrapping_add(offsets(index + tile_len * tiles_ahead)[0]),
                     false => next.wrapping_add(offsets(indices.start)[0]),
                 };
-                let mut tile = match worker.formula {
-                    Some(formula) => {
-                        self.reader.compute(formula, [batch.lanes.clone(), index..index + len])
+                let mut tile = match worker.fetcher {
+                    Some(fetcher) => {
+                        self.reader.fetch(fetcher, [batch.lanes.clone(), index..index + len])
                     }
                     None => self.reader.read(source.at(here), lanes, len),
                 };

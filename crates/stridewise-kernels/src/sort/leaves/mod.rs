@@ -7,6 +7,7 @@
 
 mod batch;
 mod filter;
+mod moving;
 mod parallel;
 mod quantiles;
 mod ranking;
@@ -15,5 +16,6 @@ mod table;
 mod words;
 
 pub(crate) use batch::{SortBatch, Strategy, index_bits};
+pub(crate) use moving::{PICKS_LEN, RankedChunk, rank_set_bytes};
 pub(crate) use quantiles::{Fractions, gives_exact};
 pub(crate) use table::{INDEXERS, Indexer, QUANTILES, Quantiles, SORTERS, SortIndices, SortValues};

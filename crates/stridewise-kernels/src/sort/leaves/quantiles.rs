@@ -6,11 +6,11 @@ use std::ops::Range;
 use bytemuck::{Pod, cast, cast_slice, cast_slice_mut};
 
 use super::batch::{SortBatch, Strategy};
-use crate::engine::{Big, Exact, Key, Number, with_simd};
+use crate::engine::{Big, Exact, Key, Number, Tile, with_simd};
 
 /// The positions on each side of a quantile in a lane of `len`, and the second one's weight.
 #[inline(always)]
-fn place(fraction: f64, len: usize) -> ([usize; 2], f64) {
+pub(super) fn place(fraction: f64, len: usize) -> ([usize; 2], f64) {
     let place = fraction * (len - 1) as f64;
     let low = (len - 1).min(place as usize);
     let weight = place - low as f64;
@@ -80,6 +80,26 @@ pub(super) fn quantiles<T: Number, K: Key>(
     } else {
         let between = |pair: [T; 2], weight| between_floats(pair.map(T::cast), weight);
         fill::<T, K, _>(batch, keys, wanted, counts, (cast_slice_mut(results), pitch), between);
+    }
+}
+
+/// The indices of the values on each side of a quantile, and the second one's weight.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Pick {
+    pub(super) pair: [u32; 2],
+    pub(super) weight: f64,
+}
+
+/// Fills `results` with the quantile that each pick makes of a row of values.
+pub(super) fn between_picks<T: Number>(values: &Tile<'_>, picks: &[Pick], results: &mut [u8]) {
+    let values = values.of::<T>().row(0);
+    for (at, &Pick { pair, weight }) in picks.iter().enumerate() {
+        let pair = pair.map(|index| values[index as usize]);
+        if const { gives_exact::<T>() } {
+            cast_slice_mut(results)[at] = between_integers(pair, weight);
+        } else {
+            cast_slice_mut(results)[at] = between_floats(pair.map(T::cast), weight);
+        }
     }
 }
 

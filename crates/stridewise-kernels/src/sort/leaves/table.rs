@@ -7,10 +7,10 @@ use bytemuck::cast_slice_mut;
 
 use super::batch::{SortBatch, Strategy, in_pieces};
 use super::filter::Filter;
-use super::quantiles::{Fractions, count_numbers, gives_exact, quantiles};
+use super::quantiles::{Fractions, Pick, between_picks, count_numbers, gives_exact, quantiles};
 use super::ranking::Ranker;
 use super::words::{Sortable, Stable, sort_columns, sort_lane};
-use crate::engine::{Exact, Number, PerKind, Tile, per_kind, with_simd};
+use crate::engine::{Exact, Number, PerKind, Primitive, Tile, per_kind, with_simd};
 use crate::sort::vectors::{Columns, Wanted};
 
 /// Sorts values, which become keys on the way.
@@ -41,6 +41,10 @@ type Interpolate = fn(&SortBatch<'_>, &[u8], Fractions<'_>, [usize; 2], &mut [u8
 
 pub(crate) struct Quantiles {
     pub interpolate: Interpolate,
+    /// See [`between_picks`].
+    pub between_picks: fn(&Tile<'_>, &[Pick], &mut [u8]),
+    /// Whether the value at an index of a row is a NaN.
+    pub is_nan: fn(&Tile<'_>, usize) -> bool,
     pub result_bytes: usize,
     /// See [`count_numbers`].
     pub count_numbers: fn(&SortBatch<'_>, &[u8]) -> [usize; 2],
@@ -73,6 +77,8 @@ pub(crate) const SORTERS: PerKind<&dyn SortValues> =
 
 pub(crate) const QUANTILES: PerKind<Quantiles> = per_kind!(Quantiles, |T| Quantiles {
     interpolate: with_key!(T, |K| quantiles::<T, K>),
+    between_picks: between_picks::<T>,
+    is_nan: |values, index| values.of::<T>().row(0)[index].is_not_a_number(),
     result_bytes: if gives_exact::<T>() { size_of::<Exact>() } else { size_of::<f64>() },
     count_numbers: count_numbers::<T>
 });

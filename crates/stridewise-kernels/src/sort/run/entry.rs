@@ -5,16 +5,18 @@ use std::marker::PhantomData;
 
 use bytemuck::NoUninit;
 use stridewise_access::ViewMut;
+use stridewise_layout::plumbing::PerAxis;
 use stridewise_layout::{Axis, Layout, Shape};
 use stridewise_output::plumbing::Sink;
 
 use super::indices::{index_bytes, rank, sort_by_keys};
-use super::values::{quantiles, select, sort};
+use super::quantiles::QuantileTask;
+use super::values::{select, sort};
 use super::walk::Sort;
 use crate::engine::{
-    Choice, Coding, Configured, Done, Exact, Expected, Input, Integer, KeptScratch, Machine,
-    Number, Outlet, Receiver, ReduceAxes, Source, Target, Threads, check_index_type, fitting,
-    in_place, of_kind, rounding, unchanged,
+    Address, Choice, Coding, Configured, Done, Exact, Expected, Grouping, HeldLabels, Input,
+    Integer, KeptScratch, Machine, Number, Outlet, Receiver, ReduceAxes, Source, Target, Threads,
+    check_index_type, fitting, in_place, of_kind, rounding, unchanged,
 };
 use crate::error::{KernelError, Result};
 use crate::sort::leaves::{Fractions, INDEXERS, QUANTILES, SORTERS, gives_exact};
@@ -65,9 +67,6 @@ struct Checked<'c> {
     source: Source<'c>,
     lanes: Cow<'c, SortLanes>,
     kept: Option<&'c KeptScratch>,
-    /// Only quantiles have these switches.
-    keeps_dims: bool,
-    skips_nan: bool,
 }
 
 impl<'c> Checked<'c> {
@@ -83,13 +82,7 @@ impl<'c> Checked<'c> {
                 (source, Cow::Borrowed(&plan.lanes), Some(&plan.kept))
             }
         };
-        Ok(Checked { source, lanes, kept, keeps_dims: false, skips_nan: false })
-    }
-
-    fn over(source: Source<'c>, Choice { axes, keeps_dims, skips_nan }: Choice) -> Self {
-        let lanes =
-            Cow::Owned(SortLanes::over(source.layout, axes, source.width, source.machine()));
-        Checked { source, lanes, kept: None, keeps_dims, skips_nan }
+        Ok(Checked { source, lanes, kept })
     }
 
     /// With the coding of `T`.
@@ -99,28 +92,12 @@ impl<'c> Checked<'c> {
         Sort { source: &self.source, lanes: &self.lanes, coding, kept: self.kept }
     }
 
-    /// The shape of the results, with this extent along the first axis if it stays.
+    /// The shape of the results, with this extent along the axis if it stays.
     fn shape(&self, extent: Option<usize>) -> Shape {
-        let extent_of = |(axis, &own): (usize, &usize)| match self.lanes.axes.contains(axis) {
-            true => extent.filter(|_| axis == self.lanes.axis).or(self.keeps_dims.then_some(1)),
-            false => Some(own),
+        let extent_of = |(axis, &own): (usize, &usize)| {
+            if axis == self.lanes.axis { extent } else { Some(own) }
         };
         self.source.layout.shape().iter().enumerate().filter_map(extent_of).collect()
-    }
-
-    fn check_quantiles(&self, qs: &[f64], keeps_axis: bool) -> Result<()> {
-        if keeps_axis && self.lanes.axes.is_empty() {
-            return Err(KernelError::NotOneAxis { operation: "a list of quantiles", found: 0 });
-        }
-        if let Some(q) = qs.iter().find(|q| !(0.0..=1.0).contains(*q)) {
-            return Err(KernelError::QuantileOutOfRange { q: q.to_string() });
-        }
-        if self.lanes.len == 0 {
-            let (axes, shape) =
-                (self.lanes.axes.iter().collect(), self.source.layout.shape().to_vec());
-            return Err(KernelError::EmptyReduction { operation: "a quantile", axes, shape });
-        }
-        Ok(())
     }
 }
 
@@ -138,16 +115,6 @@ impl<'s, T> Sorting<'s, T> {
             Checked::new(source, Along::Axis(axis.resolve(source.layout.rank())?))?,
             PhantomData,
         ))
-    }
-
-    /// For quantiles, whose lanes may span several axes.
-    pub fn over<K>(
-        input: &'s impl Input<K, Element = T>,
-        room: &'s mut Option<Layout>,
-        axes: impl ReduceAxes,
-    ) -> Result<Self> {
-        let source = *input.source(room);
-        Ok(Sorting(Checked::over(source, axes.choose(source.layout.rank())?), PhantomData))
     }
 
     pub fn planned(
@@ -256,27 +223,78 @@ impl<T: Number> Sorting<'_, T> {
         keeps_axis: bool,
         target: D,
     ) -> Result<Done<D, U>> {
-        assert!(keeps_axis || qs.len() == 1);
-        self.0.check_quantiles(qs, keeps_axis)?;
-        let sink = target.sink(&self.0.shape(keeps_axis.then_some(qs.len())))?;
-        // SAFETY: the sink has a position for each quantile of each lane, and all are then written.
+        let Checked { source, lanes, kept } = &self.0;
+        let choice = Choice { axes: lanes.axes, keeps_dims: false, skips_nan: false, groups: None };
+        // SAFETY: the source is of `T`s, and the lanes are its.
         unsafe {
-            let work = |outlet: &Outlet<'_>| {
-                let leaves = const { (of_kind::<T, _>(SORTERS), of_kind::<T, _>(QUANTILES)) };
-                quantiles(
-                    self.0.of::<T>(SortOrder::Ascending),
-                    (*leaves.0, leaves.1),
-                    Fractions { fractions: qs, skips_nan: T::IS_FLOAT && self.0.skips_nan },
-                    (outlet, keeps_axis),
-                )
-            };
-            if const { gives_exact::<T>() } {
-                fitting::<Exact, _>(&sink, work)?;
-            } else {
-                fitting::<f64, _>(&sink, work)?;
-            }
-            Ok(sink.finish())
+            write_quantiles::<T, _, _>(
+                source,
+                choice,
+                (None, Some(lanes), *kept),
+                (qs, keeps_axis),
+                target,
+            )
         }
+    }
+}
+
+/// The quantiles of lanes that may span several axes. Without `keeps_axis`, there is one.
+pub(crate) fn quantiles<K, T: Number, U: Number, D: Target<U, Sink: Sync>>(
+    input: &impl Input<K, Element = T>,
+    axes: impl ReduceAxes,
+    wanted: (&[f64], bool),
+    target: D,
+) -> Result<Done<D, U>> {
+    let room = &mut None;
+    let source = &input.source(room);
+    let (choice, labels) = axes.choose(source.layout.rank())?;
+    // SAFETY: the source is of `T`s, and the groups are its.
+    labels.checked(source, choice.axes, |groups| unsafe {
+        write_quantiles::<T, _, _>(source, choice, (groups, None, None), wanted, target)
+    })
+}
+
+/// # Safety
+/// The source is a shared view or a formula of `T`. Any groups or lanes are for it and the axes.
+unsafe fn write_quantiles<T: Number, U: Number, D: Target<U, Sink: Sync>>(
+    source: &Source<'_>,
+    choice: Choice,
+    (groups, lanes, kept): (Option<&Grouping<'_>>, Option<&SortLanes>, Option<&KeptScratch>),
+    (fractions, has_axis): (&[f64], bool),
+    target: D,
+) -> Result<Done<D, U>> {
+    let (exact_nan, float_nan) = (Exact::NAN, f64::NAN);
+    let result_nan = if const { gives_exact::<T>() } {
+        Address::of(&raw const exact_nan)
+    } else {
+        Address::of(&raw const float_nan)
+    };
+    let task = QuantileTask {
+        axes: choice.axes,
+        coding: Coding::sorting::<T>(false),
+        sorter: *const { of_kind::<T, _>(SORTERS) },
+        indexer: const { of_kind::<T, _>(INDEXERS) },
+        leaf: const { of_kind::<T, _>(QUANTILES) },
+        wanted: Fractions { fractions, skips_nan: T::IS_FLOAT && choice.skips_nan },
+        has_axis,
+        of_nothing: (choice.skips_nan && groups.is_some()).then_some(result_nan),
+        kept,
+    };
+    task.check(source, groups.is_some())?;
+    let sink = target.sink(choice.result_shape(
+        source.layout.shape(),
+        has_axis.then_some(fractions.len()),
+        &mut PerAxis::new(),
+    ))?;
+    // SAFETY: the sink has a position for each quantile of each lane, and all are then written.
+    unsafe {
+        let work = |outlet: &Outlet<'_>| task.run(source, (groups, lanes), outlet);
+        if const { gives_exact::<T>() } {
+            fitting::<Exact, _>(&sink, work)?;
+        } else {
+            fitting::<f64, _>(&sink, work)?;
+        }
+        Ok(sink.finish())
     }
 }
 

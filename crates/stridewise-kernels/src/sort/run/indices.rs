@@ -82,7 +82,7 @@ impl<'r> Ranking<'r> {
         let values = walk.tile(len, lanes.width);
         let words = walk.tile(if strategy.skims() { keep } else { len }, word_bytes);
         let gather =
-            (strategy == Strategy::Network || lanes.step != 1 || sort.source.formula.is_some())
+            (strategy == Strategy::Network || lanes.step != 1 || sort.source.must_be_fetched())
                 .then(|| lanes.gather(&walk.route, values.1));
         let staged = if gather.is_some() { values.0 } else { 0 };
         let regions = [staged, words.0, strategy.spare_bytes(len, keep, lanes.width, word_bytes)];

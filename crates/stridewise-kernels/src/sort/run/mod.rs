@@ -2,6 +2,7 @@
 
 pub(crate) mod entry;
 mod indices;
+mod quantiles;
 mod rounds;
 mod values;
 mod walk;

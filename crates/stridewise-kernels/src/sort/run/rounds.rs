@@ -9,7 +9,7 @@ use bytemuck::cast_slice_mut;
 use stridewise_index::plumbing::share;
 
 use super::walk::{Sort, Walk};
-use crate::engine::{AxisWorker, Batches, FormulaLanes, Outlet, Packing, Region, Tile, copy_each};
+use crate::engine::{AxisWorker, Batches, LaneFetcher, Outlet, Packing, Region, Tile, copy_each};
 use crate::error::Result;
 use crate::sort::leaves::{SortBatch, SortIndices, Strategy};
 use crate::sort::plan::{Demand, Goal, strategy_for_first};
@@ -72,10 +72,10 @@ impl Rounds {
         // SAFETY: the regions are each worker's, and both tiles are filled before they are written.
         unsafe {
             walk.run((outputs, 0), regions, &|worker: &mut AxisWorker<'_, '_>, regions, batch| {
-                let formula = worker.formula.expect("only a formula has rounds");
+                let fetcher = worker.fetcher.expect("only a formula has rounds");
                 let described = walk.lanes(&batch, Packing::Lanes(most));
                 self.rank_lane(
-                    formula,
+                    fetcher,
                     batch.lanes.clone(),
                     (leaf, described),
                     lanes.width,
@@ -93,7 +93,7 @@ impl Rounds {
     /// The regions are this thread's, and have the sizes above.
     unsafe fn rank_lane(
         &self,
-        formula: &FormulaLanes<'_>,
+        fetcher: &LaneFetcher<'_>,
         lane: Range<usize>,
         (leaf, whole): (&dyn SortIndices, SortBatch<'_>),
         width: usize,
@@ -114,7 +114,7 @@ impl Rounds {
                         staged.after((kept + part.start) * width),
                         piece.start + part.start..piece.start + part.end,
                     );
-                    formula.compute(whole.isa, [lane.clone(), indices], Packing::Lanes(len), room);
+                    fetcher.fetch(whole.isa, [lane.clone(), indices], Packing::Lanes(len), room);
                 });
                 let tile = Tile::packed(staged.bytes(), [1, len], width);
                 let pitch = words.len / self.word_bytes;

@@ -1,0 +1,149 @@
+//! The quantiles of lanes, of groups and of moving windows.
+
+use bytemuck::cast_slice;
+use stridewise_layout::Axes;
+
+use super::values;
+use super::walk::Sort;
+use crate::engine::{
+    Address, Coding, GroupWalk, Grouping, KeptScratch, MovingChunk, MovingWalk, Outlet, Source,
+    Threads,
+};
+use crate::error::{KernelError, Result};
+use crate::sort::leaves::{
+    Fractions, Indexer, PICKS_LEN, Quantiles, RankedChunk, SortBatch, SortValues, Strategy,
+    rank_set_bytes,
+};
+use crate::sort::plan::SortLanes;
+use crate::sort::tuning::MOVING_OVERLAP;
+
+/// The coding and the leaves are for one type.
+pub(super) struct QuantileTask<'t> {
+    pub axes: Axes,
+    pub coding: Coding,
+    pub sorter: &'static dyn SortValues,
+    pub indexer: &'static Indexer,
+    pub leaf: &'static Quantiles,
+    pub wanted: Fractions<'t>,
+    /// Whether the results have an axis of fractions. Otherwise there is just one.
+    pub has_axis: bool,
+    /// The result of no values, if that is no error.
+    pub of_nothing: Option<Address>,
+    pub kept: Option<&'t KeptScratch>,
+}
+
+impl QuantileTask<'_> {
+    pub fn check(&self, source: &Source<'_>, has_groups: bool) -> Result<()> {
+        assert!(self.has_axis || self.wanted.fractions.len() == 1);
+        if self.has_axis && self.axes.is_empty() {
+            return Err(KernelError::NotOneAxis { operation: "a list of quantiles", found: 0 });
+        }
+        if let Some(q) = self.wanted.fractions.iter().find(|q| !(0.0..=1.0).contains(*q)) {
+            return Err(KernelError::QuantileOutOfRange { q: q.to_string() });
+        }
+        if has_groups { Ok(()) } else { self.check_has_values(source) }
+    }
+
+    fn check_has_values(&self, source: &Source<'_>) -> Result<()> {
+        let shape = source.layout.shape();
+        if self.axes.iter().all(|axis| shape[axis] > 0) {
+            return Ok(());
+        }
+        let (axes, shape) = (self.axes.iter().collect(), shape.to_vec());
+        Err(KernelError::EmptyReduction { operation: "a quantile", axes, shape })
+    }
+
+    /// Writes every result, or refuses.
+    ///
+    /// # Safety
+    /// The source holds the task's type and has been [checked](Self::check), and any groups or lanes are its.
+    /// The outlet takes the leaf's results, and has their shape.
+    pub unsafe fn run(
+        &self,
+        source: &Source<'_>,
+        (groups, planned): (Option<&Grouping<'_>>, Option<&SortLanes>),
+        outlet: &Outlet<'_>,
+    ) -> Result<()> {
+        let QuantileTask { axes, coding, wanted, has_axis, kept, .. } = *self;
+        // SAFETY: each way has the caller's operands or a group of them, and writes every position once.
+        unsafe {
+            if let Some(grouping) = groups {
+                let walk = GroupWalk {
+                    source,
+                    grouping,
+                    outlet,
+                    has_next_axis: has_axis,
+                    nan: None,
+                    gives_positions: false,
+                };
+                return walk.run(&|group, outlet| match (
+                    self.check_has_values(group),
+                    self.of_nothing,
+                ) {
+                    (Ok(()), _) => self.run(group, (None, None), outlet),
+                    (Err(_), Some(result)) => {
+                        outlet.fill(source.machine().isa(), result.at(0));
+                        Ok(())
+                    }
+                    (refusal, None) => refusal,
+                });
+            }
+            if let Some(mut walk) =
+                MovingWalk::new(source, axes, (outlet, has_axis), MOVING_OVERLAP)
+            {
+                walk.kept = kept;
+                return self.move_windows(&walk, outlet);
+            }
+            let mut fresh = None;
+            let lanes = planned.unwrap_or_else(|| {
+                fresh.insert(SortLanes::over(source.layout, axes, source.width, source.machine()))
+            });
+            values::quantiles(
+                Sort { source, lanes, coding, kept },
+                (self.sorter, self.leaf),
+                wanted,
+                (outlet, has_axis),
+            )
+        }
+    }
+
+    /// # Safety
+    /// As for [`run`](Self::run), and the walk is of its operands.
+    unsafe fn move_windows(&self, walk: &MovingWalk<'_>, outlet: &Outlet<'_>) -> Result<()> {
+        let QuantileTask { indexer, leaf, wanted, .. } = *self;
+        assert!(leaf.result_bytes == outlet.value_bytes);
+        let (coding, made_bytes) = (self.coding.with_signed_zeros(), PICKS_LEN * leaf.result_bytes);
+        let order_bytes = |chunk: MovingChunk| chunk.len().saturating_mul(size_of::<u64>());
+        let room_bytes = |chunk: MovingChunk| {
+            order_bytes(chunk).saturating_add(made_bytes + rank_set_bytes(chunk.len()))
+        };
+        // SAFETY: the results are the leaf's, and `pick` has each window once for each fraction.
+        unsafe {
+            walk.run(outlet, &room_bytes, &|chunk, values, room, emit| {
+                let (isa, len) = (chunk.isa, chunk.len());
+                let (made, room) = room[..room_bytes(chunk)].split_at_mut(made_bytes);
+                let (order, set) = room.split_at_mut(order_bytes(chunk));
+                let batch = SortBatch {
+                    isa,
+                    threads: Threads::ONE,
+                    coding,
+                    strategy: Strategy::Quick,
+                    lanes: 1,
+                    len,
+                    pitch: len,
+                };
+                indexer.wide.rank(&batch, values, order, len, &mut []);
+                let numbers = cast_slice::<u8, u64>(order)
+                    .partition_point(|&index| !(leaf.is_nan)(values, index as usize));
+                let ranked = RankedChunk::new(chunk, order, numbers);
+                for (entry, &fraction) in wanted.fractions.iter().enumerate() {
+                    ranked.pick((fraction, wanted.skips_nan), set, &mut |some, picks| {
+                        let made = &mut made[..picks.len() * leaf.result_bytes];
+                        (leaf.between_picks)(values, picks, made);
+                        emit(entry, some, made);
+                    });
+                }
+            })
+        }
+    }
+}
