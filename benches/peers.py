@@ -182,7 +182,7 @@ def bottleneck_job(op: str, x: NDArray[Any], axes: list[int]) -> Job | None:
     bottleneck = importlib.import_module("bottleneck")
     if len(axes) != 1:
         return None
-    if moving := re.fullmatch(r"moving_(mean|max)(\d+)", op):
+    if moving := re.fullmatch(r"(?:moving|running)_(mean|max|median|argmax)(\d+)", op):
         return lambda: getattr(bottleneck, f"move_{moving[1]}")(x, int(moving[2]), axis=axes[0])
     return (lambda: getattr(bottleneck, op)(x, axes[0])) if op.startswith("nan") else None
 

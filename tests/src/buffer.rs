@@ -1,7 +1,7 @@
 //! Strided test buffers whose gaps are poisoned.
 
 use bytemuck::Pod;
-use stridewise::{Layout, View, ViewMut, kernels::Number};
+use stridewise::{Layout, Tensor, View, ViewMut, kernels::Number};
 use stridewise_testkit::{Rng, arrange, buffer_len, offsets};
 
 static POISON: [u8; 4096] = [0xFF; _];
@@ -100,6 +100,21 @@ pub fn assert_same_bits<T: Pod + std::fmt::Debug>(
     for (at, (found, expected)) in found.iter().zip(expected).enumerate() {
         let same = bytemuck::bytes_of(found) == bytemuck::bytes_of(expected);
         assert!(same, "position {at} is {found:?}, not {expected:?}: {context}");
+    }
+}
+
+/// Asserts equal shapes, and values that differ by at most `error` times one more than their size.
+#[track_caller]
+pub fn assert_near<T: Number>(found: &Tensor<T>, expected: &Tensor<T>, error: f64, context: &str) {
+    assert_eq!(found.shape(), expected.shape(), "{context}");
+    for (at, (found, expected)) in found.as_slice().iter().zip(expected.as_slice()).enumerate() {
+        let (found, expected): (f64, f64) = (found.cast(), expected.cast());
+        let is_near =
+            expected.is_finite() && (found - expected).abs() <= error * (1.0 + expected.abs());
+        assert!(
+            is_near || is_same_float(found, expected),
+            "{at} is {found}, not {expected}: {context}"
+        );
     }
 }
 

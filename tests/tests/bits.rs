@@ -40,6 +40,7 @@ const TRAVERSALS: &[Traversal] = &[
     ("alternate axes", "(11,6,13,40):(3120,520,40,1)", &[0, 2]),
     ("windows along", "(3,2000,21):(2020,1,1)", &[2]),
     ("windows down", "(50,40,41):(40,1,40)", &[2]),
+    ("windows in pieces", "(20,70,60):(70,1,70)", &[2]),
     // Over 1 MiB with few results, so that each result is cut into segments for threads to share.
     ("large lane", "(400009):(1)", &[0]),
     ("large rows", "(3,140009):(140009,1)", &[1]),

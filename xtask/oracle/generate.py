@@ -243,18 +243,46 @@ def extreme_from(case: Case) -> Json:
 
 def moving(case: Case) -> Json:
     """A reduction over sliding windows, which the case spells as an overlapping layout."""
-    case.op = case.argument("op", case.rng.choice(["sum", "mean", "var", "min", "max"]))
+    reductions = ["sum", "mean", "var", "min", "max", "argmax", "median", "quantile"]
+    case.op = case.argument("op", case.rng.choice(reductions))
     # The case's fields hold these same lists.
     shape, strides = case.place.shape, case.place.strides
     long_axes = [axis for axis, extent in enumerate(shape) if extent > 1]
     for axis in case.rng.sample(long_axes, min(len(long_axes), case.rng.randint(1, 2))):
-        size = case.rng.randint(2, min(shape[axis], 40))
+        size = case.rng.randint(2, min(shape[axis], 40 if case.window_axes else 200))
         shape[axis] -= size - 1
         case.window_axes.append(len(shape))
         shape.append(size)
         strides.append(strides[axis])
     case.fill(case.place.end())
     return ON_NUMBERS[case.op](case)
+
+
+def grouped(case: Case) -> Json:
+    """A reduction by labels, with each group's values picked out of every lane."""
+    kernel = case.argument("kernel", case.rng.choice(list(GROUP_KERNELS)))
+    count = case.argument("count", case.rng.randint(1, 4))
+    case.argument("labels", [])
+    axes = case.axes()
+    if not axes:
+        raise ValueError("nothing to label")
+    if case.dtype not in INTEGERS:
+        case.buffer[np.isinf(case.buffer)] = 1
+        case.fields["data"] = spell(case.buffer)
+    lanes = merged(case.array, axes)
+    labels = [case.rng.randint(-1, count - 1) for _ in range(lanes.shape[-1])]
+    if labels and case.rng.random() < 0.05:
+        labels[case.rng.randrange(len(labels))] = count
+    if count in case.argument("labels", labels):
+        raise ValueError("a label is too large")
+    results = []
+    for members in (np.flatnonzero(np.array(labels) == group) for group in range(count)):
+        if members.size == 0 and kernel in ("argmax", "median"):
+            raise ValueError("no value to select")
+        result = GROUP_KERNELS[kernel](lanes[..., members])
+        results.append(members[result] if kernel == "argmax" else result)
+    case.tolerate(1e-5, 1e-9)
+    return values(np.stack(results, min(axes)))
 
 
 def lane_weights(case: Case, name: str, absent: float, axes: tuple[int, ...]) -> Array:
@@ -528,7 +556,7 @@ Operations = dict[str, Callable[[Case], Json]]
 
 NORMALIZING = ["softmax", "log_softmax", "logsumexp", "layer_norm", "rms_norm"]
 ROUNDED = {"scatter_add", "scatter_product", "scatter_points"}
-SUMMING = {"sum", "cumsum", "mean", "var", "median", "quantile", *NORMALIZING, *ROUNDED}
+SUMMING = {"sum", "cumsum", "mean", "var", "median", "quantile", "grouped", *NORMALIZING, *ROUNDED}
 MUTATING = {*SCATTERS, "scatter_points", "roll_in_place", "copy_within"}
 ON_LAYOUTS: Operations = {
     **{op.__name__: op for op in (layout, reshape, slice_clamped, unravel, tads, overlap)},
@@ -546,6 +574,7 @@ ON_NUMBERS: Operations = {
     **dict.fromkeys(["min_from", "max_from"], extreme_from),
     "moving": moving,
     "kept": kept,
+    "grouped": grouped,
     "tril": lambda case: values(np.tril(case.array)),
     "count_nonzero": lambda case: values(np.count_nonzero(case.lanes(), -1)),
     "sum_as_bool": lambda case: values(np.sum(case.array.astype(bool), case.axes())),
@@ -563,6 +592,12 @@ FORMULA_KERNELS: dict[str, Callable[[Array, int], Any]] = {
     "count_nonzero": np.count_nonzero,
     "running_max": np.maximum.accumulate,
     "argsort": lambda array, axis: np.argsort(array, axis, kind="stable"),
+}
+GROUP_KERNELS: dict[str, Callable[[Array], Any]] = {
+    "argmax": lambda lanes: lanes.argmax(-1),
+    "count_nonzero": lambda lanes: np.count_nonzero(lanes, -1),
+    "nanmean": lambda lanes: np.nanmean(lanes.astype(np.float64), -1),
+    "median": lambda lanes: np.median(lanes.astype(float), -1) if lanes.size else lanes[..., 0],
 }
 MOVES: Operations = {
     "take": take,

@@ -20,7 +20,7 @@ fn input<T: Value>(case: &Case, shape: &[usize], seed: u64) -> Result<Source<T>>
 }
 
 /// Times `ours` and a plain loop, which also gives the right results.
-fn duel(
+pub fn duel(
     (case, bench): (&Case, &mut Bench),
     shape: &[usize],
     ours: impl Fn(&Setting, ViewMut<'_, f32>) -> Result<()>,
@@ -54,6 +54,8 @@ macro_rules! plain {
         }
     };
 }
+
+pub(super) use plain;
 
 /// `math_NAME`. The loop calls std, or has the same formula in `f64` where that lacks the function.
 pub fn function(case: &Case, bench: &mut Bench) -> Result<()> {

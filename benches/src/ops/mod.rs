@@ -9,6 +9,7 @@ mod moves;
 mod normalize;
 mod pixels;
 mod reduce;
+mod running;
 mod scan;
 mod select;
 mod small;
@@ -74,6 +75,8 @@ pub fn run(case: &Case, bench: &mut Bench) -> Result<()> {
         ("block_mean", "u8") => pixels::block_mean(case, bench),
         ("median_filter", "u8") => pixels::median_filter(case, bench),
         (_, "f32") if op.starts_with("math_") => loops::function(case, bench),
+        (_, "f32") if op.starts_with("group_") => running::group_means(case, bench),
+        (_, "f32") if op.starts_with("running_") => running::windows(case, bench),
         ("distances", "f32") => loops::distances(case, bench),
         ("weighted_sum", "f32") => loops::weighted_sum(case, bench),
         ("blur", "f32") => loops::blur(case, bench),

@@ -24,23 +24,6 @@ fn term((a, b, c): (f32, i16, u8)) -> f32 {
     if c == 0 { f32::NAN } else { a * f32::from(b) + f32::from(c % 4) }
 }
 
-fn assert_near<T: stridewise::Number>(
-    found: &Tensor<T>,
-    expected: &Tensor<T>,
-    error: f64,
-    context: &str,
-) {
-    assert_eq!(found.shape(), expected.shape(), "{context}");
-    for (at, (found, expected)) in found.as_slice().iter().zip(expected.as_slice()).enumerate() {
-        let (found, expected): (f64, f64) = (found.cast(), expected.cast());
-        let is_near = (found - expected).abs() <= error * (1.0 + expected.abs());
-        assert!(
-            is_near || is_same_float(found, expected),
-            "{at} is {found}, not {expected}: {context}"
-        );
-    }
-}
-
 fn check(shape: &[usize], axis: usize, rng: &mut Rng) -> Result<()> {
     let whole = rng.usize(..3);
     let a = operand(shape, whole == 0, rng, |rng| f32::from(rng.i8(-3..4)));

@@ -7,6 +7,7 @@ mod copy;
 mod exact;
 mod fickle;
 mod formulas;
+mod groups;
 #[cfg(all(unix, not(miri)))]
 mod guard_pages;
 #[cfg(target_pointer_width = "64")]

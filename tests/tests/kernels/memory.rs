@@ -4,7 +4,7 @@ use std::thread;
 
 use half::bf16;
 use stridewise::{Result, kernels::KernelError, prelude::*};
-use stridewise_testkit::{allocated_by, retained_by};
+use stridewise_testkit::{affordable, allocated_by, retained_by};
 
 const KIB: usize = 1 << 10;
 
@@ -145,5 +145,73 @@ fn a_formula_is_never_stored() -> Result<()> {
     assert_takes_under(1024 * KIB, || pairs.softmax_into(-1, nothing(all)));
     let lane = View::from(&[1.0_f32]).broadcast_to([4 << 20])?;
     assert_takes_under(1024 * KIB, || lane.lazy(f32::abs)?.top_k(0, 10).map(drop));
+    Ok(())
+}
+
+/// A view with a window of each axis and length, and the axes along those.
+fn moving<'t, T>(input: &'t Tensor<T>, windows: &[[usize; 2]]) -> Result<(View<'t, T>, Axes)> {
+    let view =
+        windows.iter().try_fold(input.view(), |view, &[axis, len]| view.windows(axis, len, 1))?;
+    let axes = Axes::new(input.rank()..view.rank(), view.rank())?;
+    Ok((view, axes))
+}
+
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn long_windows_take_little_scratch() -> Result<()> {
+    let jobs: [(&[usize], &[[usize; 2]]); 7] = [
+        (&[4_000_000], &[[0, 1_000_000]]),
+        (&[40_000_000], &[[0, 10_000_000]]),
+        (&[10_000_001], &[[0, 10_000_000]]),
+        (&[40_000, 100], &[[0, 30_000]]),
+        (&[1_000, 4_000], &[[0, 365]]),
+        (&[20, 200_000], &[[0, 12], [1, 150_000]]),
+        (&[2_000, 2_000], &[[0, 1_000], [1, 1_000]]),
+    ];
+    for (shape, windows) in jobs.into_iter().take(affordable(jobs.len())) {
+        let input = Tensor::full(shape, 1.0_f32)?;
+        let ((view, axes), twice) = (moving(&input, windows)?, 2 * size_of_val(input.as_slice()));
+        let results = view.shape()[..shape.len()].iter().product();
+        let limit = if windows.len() == 1 { 4096 * KIB } else { twice };
+        assert_takes_under(limit, || view.mean_into(axes, discard::<f32>(results)));
+        assert_takes_under(limit, || view.argmax_into(axes, discard::<usize>(results)));
+        if input.len() <= 4_000_000 {
+            assert_takes_under(limit, || view.variance_into(axes, 0, discard::<f32>(results)));
+        }
+        if input.len() <= 4_000_000 && windows.len() == 1 {
+            assert_takes_under(twice, || view.median_into(axes, discard::<f32>(results)));
+            assert_takes_under(twice, || view.logsumexp_into(axes, discard::<f32>(results)));
+        }
+    }
+    Ok(())
+}
+
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn a_plan_of_long_windows_allocates_once() -> Result<()> {
+    // Two windows on one axis take more scratch than a thread keeps.
+    let input = Tensor::full([1_000_000], 1.0_f32)?;
+    for windows in [&[[0, 400_000]][..], &[[0, 200_000], [0, 100_000]]] {
+        let (view, axes) = moving(&input, windows)?;
+        let mut means = Tensor::full([view.shape()[0]], 0.0_f32)?;
+        let plan = ReducePlan::new(view.layout(), axes, means.layout(), 4)?;
+        let mut run = || plan.run(ops::Mean, &view, &mut means, Threads::ONE).map(drop);
+        run()?;
+        assert_eq!(allocated_by(|| run().unwrap()), 0, "{plan}");
+    }
+    Ok(())
+}
+
+#[test]
+fn groups_take_memory_for_their_labels_and_not_for_the_input() -> Result<()> {
+    let days = Tensor::full([2_000, 2_000], 1.0_f32)?;
+    let labels = Vec::from_iter((0..2_000).map(|day| day % 12));
+    for groups in [0, 1].map(|axis| Groups::new(axis, &labels[..], 12)) {
+        assert_takes_under(1024 * KIB, || days.mean_into(groups, discard::<f32>(12 * 2_000)));
+        assert_takes_under(1536 * KIB, || {
+            days.variance_into(groups, 0, discard::<f32>(12 * 2_000))
+        });
+        assert_takes_under(2048 * KIB, || days.median_into(groups, discard::<f32>(12 * 2_000)));
+    }
     Ok(())
 }

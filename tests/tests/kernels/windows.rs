@@ -27,6 +27,12 @@ const JOBS: &[Job] = &[
     (&[5, 300], &[[0, 2, 1]]),
     (&[4, 45], &[[1, 3, 1]]),
     (&[6, 30, 40], &[[0, 2, 1], [1, 5, 1]]),
+    (&[130, 66], &[[0, 70, 1]]),
+    (&[1900], &[[0, 1700, 1]]),
+    (&[400, 5], &[[0, 340, 1]]),
+    (&[3300], &[[0, 3070, 3]]),
+    (&[9000], &[[0, 5000, 200]]),
+    (&[60, 25], &[[0, 37, 1], [1, 12, 1]]),
 ];
 
 type Kernel<'k, T> = &'k dyn Fn(Setting, &View<T>, Axes, ViewMut<f64>) -> Result<(), KernelError>;
@@ -179,7 +185,132 @@ fn windows_of_odd_and_even_sizes_are_redone() -> Result<()> {
     Ok(())
 }
 
-/// One window at a time, this would be 2 × 10^10 additions.
+/// Windows of one to three axes, some of them dilated, turned round, or laid over others.
+fn random_windows(rng: &mut Rng) -> (Vec<usize>, impl Fn(&Layout) -> Layout + use<>, Vec<usize>) {
+    let mut shape = match rng.u8(..6) {
+        0 | 1 => vec![rng.usize(300..5000)],
+        2 => vec![rng.usize(100..900), rng.usize(2..20)],
+        3 => vec![rng.usize(60..300), rng.usize(30..80)],
+        4 => vec![rng.usize(40..200), rng.usize(2..5), rng.usize(2..9)],
+        _ => vec![rng.usize(20..70), rng.usize(20..70)],
+    };
+    rng.shuffle(&mut shape);
+    let choices = rng.fork();
+    let rank = shape.len();
+    let cut = move |layout: &Layout| {
+        let (mut layout, mut rng) = (layout.clone(), choices.clone());
+        for number in 0..[1, 1, 1, 2, 2, 3][rng.usize(..6)] {
+            let longest = (0..rank).max_by_key(|&axis| layout.shape()[axis]).unwrap();
+            let axis = if number == 0 || rng.bool() { longest } else { rng.usize(..layout.rank()) };
+            let extent = layout.shape()[axis];
+            let len = 1 + rng.usize(..extent) / [1, 1, 3, 10][rng.usize(..4)];
+            let [step, dilation] = [(); 2].map(|()| [1, 1, 1, 1, 2, 3, 7][rng.usize(..7)]);
+            let mut next = layout
+                .windows(axis, len, step)
+                .unwrap()
+                .slice_step(-1, .., dilation as isize)
+                .unwrap();
+            if rng.u8(..5) == 0 {
+                next = next.flip(-1).unwrap();
+            }
+            if next.len() <= affordable(1_500_000) {
+                layout = next;
+            }
+        }
+        layout
+    };
+    let whole = cut(&Layout::row_major(&shape[..]).unwrap());
+    let axes = (0..whole.rank()).filter(|&axis| (axis >= rank) != (rng.u8(..12) == 0)).collect();
+    (shape, cut, axes)
+}
+
+/// The copy has no windows, so each of its lanes is reduced by itself.
+#[test]
+fn every_kernel_gives_what_it_does_on_a_copy() -> Result<()> {
+    let (rng, all) = (&mut Rng::with_seed(seed()), settings());
+    for _ in 0..rounds(150) {
+        let (shape, cut, axes) = random_windows(rng);
+        let gaps = [1, 300, 3000][rng.usize(..3)];
+        // Small whole numbers, so that sums are exact and ties are many.
+        let value = |rng: &mut Rng| match rng.u16(..=gaps) {
+            0 => f32::NAN,
+            _ => f32::from(rng.i8(0..60)).copysign(rng.f32() - 0.5),
+        };
+        let mut inputs = [(); 2].map(|()| match rng.bool() {
+            true => Strided::input(&shape, rng, value),
+            false => Strided::with_layout(&Layout::row_major(&shape[..]).unwrap(), rng),
+        });
+        for input in &mut inputs {
+            input.fill(|| value(rng));
+            input.layout = cut(&input.layout);
+        }
+        let ([a, b], setting) = (inputs.each_ref().map(Strided::view), all[rng.usize(..all.len())]);
+        let formula = (&a, &b).lazy(|(a, b)| a * b)?;
+        let formula = formula.with_machine(setting.machine).with_threads(setting.threads);
+        let (copy, products, axes) = (a.to_tensor()?, (&a, &b).map(|(a, b)| a * b)?, &axes[..]);
+        let context = format!("{} and {} over {axes:?}", a.layout(), b.layout());
+        macro_rules! same {
+            ($input:expr, $copy:expr; $($error:literal: $kernel:ident($($argument:expr),*);)*) => {$(
+                let context = format!("{} of {context}", stringify!($input $kernel $($argument)*));
+                assert_near(&$input.$kernel($($argument),*)?, &$copy.$kernel($($argument),*)?, $error, &context);
+            )*};
+        }
+        same! { setting.on(&a), copy;
+            0.0: sum(axes);
+            1e-6: mean(KeepDims(SkipNan(axes)));
+            0.0: min(axes);
+            1e-5: variance(SkipNan(axes), 1);
+            0.0: argmin(axes);
+            0.0: argmax(SkipNan(axes));
+            0.0: median(axes);
+            0.0: median(KeepDims(SkipNan(axes)));
+            1e-5: logsumexp(axes);
+            1e-5: logsumexp(SkipNan(axes));
+        }
+        same! { formula, products;
+            1e-6: sum(SkipNan(axes));
+            0.0: argmax(axes);
+            0.0: quantile(SkipNan(axes), 0.3);
+        }
+        if !axes.is_empty() {
+            same! { setting.on(&a), copy; 0.0: quantiles(SkipNan(axes), [1.0, 0.0, 0.77]); }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn moving_orders_keep_the_sign_of_zero_and_every_digit() -> Result<()> {
+    let zeros =
+        Tensor::from_fn([400], |at| if at[0] % 7 < 3 + at[0] / 200 { -0.0 } else { 0.0_f32 })?;
+    let windows = zeros.view().windows(0, 99, 1)?;
+    assert_same_bits(
+        windows.median(1)?.as_slice(),
+        windows.to_tensor()?.median(1)?.as_slice(),
+        "zeros",
+    );
+
+    let (stamps, mut medians) =
+        (Tensor::from_fn([400], |at| (1_i64 << 60) + 2 * at[0] as i64)?, [0_i64; 301]);
+    stamps.view().windows(0, 100, 1)?.median_into(1, &mut medians)?;
+    assert!((0..).zip(medians).all(|(at, median)| median == (1 << 60) + 99 + 2 * at));
+    Ok(())
+}
+
+#[test]
+fn a_moving_log_sum_exp_keeps_infinities_and_a_tiny_rest() -> Result<()> {
+    let mut lane = vec![f64::NEG_INFINITY; 1500];
+    (lane[400], lane[401], lane[900], lane[901]) = (0.0, -45.0, f64::INFINITY, f64::INFINITY);
+    let logs = View::from(&lane[..]).windows(0, 200, 1)?.logsumexp(1)?;
+    assert_eq!(
+        [0, 201, 401, 800, 902].map(|at| logs[[at]]),
+        [f64::NEG_INFINITY, 0.0, -45.0, f64::INFINITY, f64::NEG_INFINITY]
+    );
+    assert!((logs[[300]] / (-45.0_f64).exp() - 1.0).abs() < 1e-14);
+    Ok(())
+}
+
+/// One window at a time, each of these would be 2 × 10^10 additions.
 #[test]
 #[cfg(not(miri))]
 fn long_windows_cost_no_more() -> Result<()> {
@@ -189,5 +320,25 @@ fn long_windows_cost_no_more() -> Result<()> {
     let sums = signal.view().windows(0, LEN, 1)?.sum(1)?;
     let first = LEN as u64 * (LEN as u64 - 1) / 2;
     assert!((0..).zip(sums.as_slice()).all(|(at, &sum)| sum == first + at * LEN as u64));
+
+    let (rising, last) = (signal.map(|at| at as f32)?, LEN as f32 - 1.0);
+    let windows = rising.view().windows(0, LEN, 1)?;
+    assert!(windows.argmax(1)?.as_slice().iter().all(|&at| at == LEN - 1));
+    assert!(
+        (0_u32..).zip(windows.median(1)?.as_slice()).all(|(at, &it)| it == at as f32 + last / 2.0)
+    );
+    assert!(
+        (0_u32..).zip(windows.logsumexp(1)?.as_slice()).all(|(at, &it)| (it
+            - at as f32
+            - last
+            - 0.459)
+            .abs()
+            < 0.05)
+    );
+    assert_eq!(windows.slice_step(1, .., 4)?.min(1)?.as_slice(), &rising.as_slice()[..=LEN]);
+    assert_eq!((&windows, &windows).lazy(|(a, b)| a + b)?.min(1)?[[LEN]], 2.0 * LEN as f32);
+    if usize::BITS > 32 {
+        assert_eq!(windows.windows(0, LEN / 2, 1)?.max([1, 2])?[[0]], last * 1.5 - 1.0);
+    }
     Ok(())
 }

@@ -6,6 +6,9 @@ use serde_json::{Value, json};
 use super::table::{LIMIT, OURS, PLANNED, Row, duration, ratio};
 
 /// From this size a problem measures the loops rather than the set-up.
+const CACHED_BYTES: usize = 32 << 10;
+
+/// From this one it outgrows L2.
 const LARGE_BYTES: usize = 1 << 20;
 
 /// The seconds that planning may add to a problem.
@@ -49,7 +52,10 @@ fn case(rng: &mut Rng, number: usize) -> Value {
     let (dtype, width) = pick(rng, &[("u8", 1), (narrow, 2), ("f32", 4), ("f32", 4), ("f64", 8)]);
     // Checking a sort takes too long beyond 16 MiB, and an integer scan writes 8 bytes for each.
     let octaves = if matches!(family, "sort" | "scan" | "moves") { 14.0 } else { 18.0 };
-    let len = (10.0 + rng.f64() * octaves).exp2() / f64::from(width);
+    // Half of the problems fit L2, as a runtime's tensors do.
+    let cached = (LARGE_BYTES as f64).log2() - 10.0;
+    let [least, most] = if number.is_multiple_of(2) { [0.0, cached] } else { [cached, octaves] };
+    let len = (10.0 + least + rng.f64() * (most - least)).exp2() / f64::from(width);
     let rank = pick(rng, &[1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7, 8]);
     let shape = shape(rng, rank, len);
 
@@ -89,20 +95,31 @@ pub fn cases(seed: u64, count: usize) -> Vec<Value> {
 /// The distribution of time over the limit, and how often ndarray wins, as Markdown.
 pub fn distribution(rows: &[Row]) -> String {
     let mut text = String::from(
-        "| Problems of 1 MiB or more | count | best | median | 75% | 95% | worst |\n|---|--:|--:|--:|--:|--:|--:|\n",
+        "| Problems | count | best | median | 75% | 95% | worst |\n|---|--:|--:|--:|--:|--:|--:|\n",
     );
     let groups: [&[&str]; 6] =
         [&["copy", "map", "reduce"], &["copy"], &["map"], &["reduce"], &["scan"], &["moves"]];
-    for families in groups {
-        let large = |row: &&Row| row.bytes >= LARGE_BYTES && families.contains(&row.text("family"));
+    let sizes = [
+        ("1 MiB or more", LARGE_BYTES..usize::MAX),
+        ("32 KiB to 1 MiB", CACHED_BYTES..LARGE_BYTES),
+    ];
+    for ((size, bytes), families) in
+        sizes.iter().flat_map(|size| groups.map(|families| (size, families)))
+    {
+        let is_its =
+            |row: &&Row| bytes.contains(&row.bytes) && families.contains(&row.text("family"));
         let mut ratios: Vec<f64> =
-            rows.iter().filter(large).filter_map(|it| it.over(LIMIT)).collect();
+            rows.iter().filter(is_its).filter_map(|it| it.over(LIMIT)).collect();
         ratios.sort_by(f64::total_cmp);
         let Some(last) = ratios.len().checked_sub(1) else { continue };
         let quantiles =
             [0, 50, 75, 95, 100].map(|it| ratio(Some(ratios[(last * it).div_ceil(100)])));
-        text +=
-            &format!("| {} | {} | {} |\n", families.join(", "), last + 1, quantiles.join(" | "));
+        text += &format!(
+            "| {}; {size} | {} | {} |\n",
+            families.join(", "),
+            last + 1,
+            quantiles.join(" | ")
+        );
     }
     let compared = rows.iter().filter(|row| row.seconds("ndarray").is_some()).count();
     let lost = |who, slack| rows.iter().filter_map(|row| behind_ndarray(row, who, slack)).count();

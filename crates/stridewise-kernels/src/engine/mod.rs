@@ -60,7 +60,7 @@ pub(crate) use plan::plane::{Loops, OPERANDS, Plane, Strided, stored_loop};
 pub(crate) use plan::planned::{Expected, Planned, Route};
 pub(crate) use plan::traversal::CopyRoutes;
 pub(crate) use plan::windows::{
-    Window, WindowedAxes, distance, input_nest, of_inputs, of_operand, written_stride,
+    MovingChunk, Window, WindowedAxes, distance, input_nest, of_inputs, of_operand, written_stride,
 };
 pub(crate) use run::address::Address;
 pub(crate) use run::axis::{AxisOutput, AxisWalk, AxisWorker, Turn};
@@ -74,7 +74,7 @@ pub(crate) use run::labels::{Grouping, LABELS_LEN, MemberLists};
 pub(crate) use run::lanes::{map_lanes, update_lanes, update_lanes_by};
 pub(crate) use run::lazy::Lazy;
 pub(crate) use run::maps::{cast, copy, map_numbers, map_planned};
-pub(crate) use run::moving::{MovingChunk, MovingWalk};
+pub(crate) use run::moving::MovingWalk;
 pub(crate) use run::outlet::{Outlet, Way};
 pub(crate) use run::plain::Operands;
 pub(crate) use run::prefetch::Prefetcher;

@@ -161,6 +161,12 @@ pub enum KernelOp {
         over: Over,
         q: f64,
     },
+    Grouped {
+        axes: Vec<isize>,
+        labels: Vec<i32>,
+        count: usize,
+        kernel: GroupKernel,
+    },
     Nonzero,
     Tril,
 }
@@ -371,4 +377,13 @@ pub enum FormulaKernel {
     CountNonzero,
     RunningMax,
     Argsort,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GroupKernel {
+    Argmax,
+    CountNonzero,
+    Nanmean,
+    Median,
 }

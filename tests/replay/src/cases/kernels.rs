@@ -8,7 +8,7 @@ use stridewise::{Float, Number, prelude::*};
 
 use super::{
     Outcome,
-    format::{Case, Data, Dtype, FloatOp, KernelOp, MoveOp},
+    format::{Case, Data, Dtype, FloatOp, GroupKernel, KernelOp, MoveOp},
     moves,
     scalar::Scalar,
 };
@@ -104,6 +104,15 @@ fn apply<T: Number>(case: &Case, op: &KernelOp, mut buffer: Vec<T>) -> Outcome {
         }
         KernelOp::Median(ref it) => values(view.median(over(it.axes()))?),
         KernelOp::Quantile { over: ref it, q } => values(view.quantile(over(it.axes()), q)?),
+        KernelOp::Grouped { ref axes, ref labels, count, kernel } => {
+            let groups = Groups::new(&axes[..], &labels[..], count);
+            match kernel {
+                GroupKernel::Argmax => values(view.argmax(groups)?),
+                GroupKernel::CountNonzero => values(view.count_nonzero(groups)?),
+                GroupKernel::Nanmean => values(view.mean(SkipNan(groups))?),
+                GroupKernel::Median => values(view.median(groups)?),
+            }
+        }
         KernelOp::Nonzero => indices(view.nonzero()?),
         KernelOp::Tril => {
             values(view.map_indexed(|[i, j], x| if j <= i { x } else { T::zeroed() })?)

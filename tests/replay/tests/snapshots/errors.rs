@@ -121,6 +121,10 @@ fn of_kernels() -> Result<()> {
     let turned = CopyPlan::new(&Layout::column_major([2, 3])?, grid.layout(), 1)?;
     let lines = errors![
         long.copy_into(&mut room),
+        grid.sum(Groups::new(1, [0, 2, 1], 2)),
+        grid.sum(Groups::new(1, [0, 1], 2)),
+        grid.max(Groups::new(1, [0, 0, -1], 2)),
+        ReducePlan::new(grid.layout(), Groups::new(1, [0, 0, 1], 2), grid.layout(), 1),
         wide.run(&grid, &mut room, Threads::ONE),
         turned.run(&grid, &mut room, Threads::ONE),
         MapPlan::new(&[], grid.layout()),

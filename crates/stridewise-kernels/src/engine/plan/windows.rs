@@ -75,6 +75,20 @@ impl Window {
     }
 }
 
+/// Some windows of one lane, counted in values.
+#[derive(Clone, Copy)]
+pub(crate) struct MovingChunk {
+    pub results: usize,
+    pub window: usize,
+    pub step: usize,
+}
+
+impl MovingChunk {
+    pub fn len(&self) -> usize {
+        (self.results - 1) * self.step + self.window
+    }
+}
+
 /// The axes of a reduction that have more than one position. Each list has the nearest in memory first.
 #[derive(Clone, Debug)]
 pub(crate) struct WindowedAxes {
@@ -146,7 +160,7 @@ impl WindowedAxes {
     /// Results that are a dilation apart make a plain window, so a round of that many is one more kept axis.
     /// A last round that is not whole is a part of its own.
     pub fn parts(&self) -> impl Iterator<Item = WindowedAxes> {
-        let has_tail = |window: &&Window| window.results.extent % window.dilation > 0;
+        let has_tail = |window: &&Window| !window.results.extent.is_multiple_of(window.dilation);
         (0..1_usize << self.windows.iter().filter(has_tail).count()).map(|mut tails| {
             let mut part = self.clone();
             for Window { results, dilation, .. } in

@@ -9,9 +9,8 @@ use std::{ptr, slice};
 use stridewise_output::plumbing::Runs;
 
 use super::outlet::Feeds;
-use super::plain::copy_rectangle;
 use crate::engine::arch::{Isa, LINE, unaligned, with_simd};
-use crate::engine::mover::Stride;
+use crate::engine::mover::{Stride, copy_rectangle};
 use crate::engine::plan::plane::Plane;
 use crate::engine::tuning::{GATHER_BYTES, GATHERED_ROWS, JOINED_LEN, LONG_ROW_LEN};
 

@@ -126,8 +126,7 @@ impl GroupWalk<'_> {
 
         let (mut shape, mut strides) =
             (PerAxis::from_slice(whole.shape()), PerAxis::from_slice(whole.strides()));
-        let fastest =
-            axes.iter().filter(|&axis| shape[axis] > 1).last().map_or(0, |axis| strides[axis]);
+        let fastest = axes.iter().rfind(|&axis| shape[axis] > 1).map_or(0, |axis| strides[axis]);
         axes.iter().for_each(|axis| shape[axis] = 1);
         let nan = self.nan.filter(|_| size == 0);
         (shape[axis], strides[axis]) = (if nan.is_some() { 1 } else { size }, fastest);

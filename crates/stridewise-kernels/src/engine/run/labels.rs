@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use bytemuck::allocation::try_zeroed_vec;
 use stridewise_access::{AccessError, View};
 use stridewise_index::LoopNest;
 use stridewise_index::plumbing::share;
@@ -137,11 +136,8 @@ impl<'g> Grouping<'g> {
         let position =
             stridewise_index::unravel(layout.shape(), position).expect("so it has coordinates");
         // SAFETY: that is a label's offset.
-        KernelError::LabelOutOfRange {
-            label: unsafe { spell(first, offset) },
-            position: position.to_vec(),
-            count,
-        }
+        let label = unsafe { spell(first, offset) };
+        KernelError::LabelOutOfRange { label, position: position.to_vec(), count }
     }
 
     /// The positions, which each have a label.
@@ -237,9 +233,12 @@ impl<'g> Grouping<'g> {
     }
 }
 
-fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
-    Ok(try_zeroed_vec(len)
-        .map_err(|()| AccessError::AllocationFailed { len, width: size_of::<T>() })?)
+fn zeroed<T: Clone + Default>(len: usize) -> Result<Vec<T>> {
+    let mut list = Vec::new();
+    list.try_reserve_exact(len)
+        .map_err(|_| AccessError::AllocationFailed { len, width: size_of::<T>() })?;
+    list.resize(len, T::default());
+    Ok(list)
 }
 
 /// The runs of each group.

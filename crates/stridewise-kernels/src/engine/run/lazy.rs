@@ -87,9 +87,9 @@ pub struct Lazy<I, F, U> {
 impl<I: Tuple, F: Fn(I::Values) -> U + Sync, U: NoUninit> Lazy<I, F, U> {
     #[inline]
     pub(crate) fn of_tuple(inputs: I, closure: F) -> Result<Self> {
-        // SAFETY: the rule is that of these sources, and the caller has the other duties.
         let looped = Looped {
             closure,
+            // SAFETY: the rule is that of these sources, and the caller has the other duties.
             compute: |closure, isa, room, runs, feeds| unsafe {
                 compute_by(I::rule(closure), isa, room, runs, feeds)
             },
@@ -109,9 +109,9 @@ impl<'a, I, F: Sync, U: NoUninit> Lazy<&'a I, F, U> {
         I: Input<K, Element: NoUninit + Sync>,
         F: Fn(I::Element) -> U,
     {
-        // SAFETY: the rule reads the input's elements, and the caller has the other duties.
         let looped = Looped {
             closure,
+            // SAFETY: the rule reads the input's elements, and the caller has the other duties.
             compute: |closure: &F, isa, room, runs, feeds| unsafe {
                 let rule =
                     Closure::<_, (I::Element,)>::new(|(value,): (I::Element,)| closure(value));

@@ -14,11 +14,10 @@ use super::outlet::Outlet;
 use super::scratch::{KeptScratch, Needs, Region};
 use super::source::Source;
 use super::workers::{Work, Worker};
-use crate::engine::arch::Isa;
 use crate::engine::mover::{Steps, Tile};
 use crate::engine::plan::placement::Packing;
 use crate::engine::plan::plane::{Loops, OPERANDS};
-use crate::engine::plan::windows::{Window, WindowedAxes, input_nest, of_operand};
+use crate::engine::plan::windows::{MovingChunk, Window, WindowedAxes, input_nest, of_operand};
 use crate::error::Result;
 
 // These two fix the order of arithmetic, so they must not depend on the machine.
@@ -29,26 +28,11 @@ const MOVING_CHUNK_WINDOWS: usize = 3;
 /// That shrinks to half their length as a chunk passes this many values, to spare the cache and scratch.
 const MOVING_CHUNK_LEN: usize = 128 << 10;
 
-/// Some windows of one lane, counted in values.
-#[derive(Clone, Copy)]
-pub(crate) struct MovingChunk {
-    pub isa: Isa,
-    pub results: usize,
-    pub window: usize,
-    pub step: usize,
-}
-
-impl MovingChunk {
-    pub fn len(&self) -> usize {
-        (self.results - 1) * self.step + self.window
-    }
-}
-
 /// Takes the results of some of a chunk's windows, for one entry of the list of results.
 type Emit<'e> = &'e mut dyn FnMut(usize, Range<usize>, &[u8]);
 
 /// It is given a row of the chunk's values, and its room.
-type Kernel<'k> = &'k (dyn Fn(MovingChunk, &Tile<'_>, &mut [u8], Emit<'_>) + Sync);
+type ChunkKernel<'k> = &'k (dyn Fn(MovingChunk, &Tile<'_>, &mut [u8], Emit<'_>) + Sync);
 
 pub(crate) struct MovingWalk<'m> {
     source: &'m Source<'m>,
@@ -94,7 +78,7 @@ impl<'m> MovingWalk<'m> {
         &self,
         outlet: &Outlet<'_>,
         room_bytes: &dyn Fn(MovingChunk) -> usize,
-        kernel: Kernel<'_>,
+        kernel: ChunkKernel<'_>,
     ) -> Result<()> {
         // SAFETY: the caller's duties, and the parts have each result once.
         unsafe {
@@ -113,7 +97,7 @@ impl<'m> MovingWalk<'m> {
         mut part: WindowedAxes,
         outlet: &Outlet<'_>,
         room_bytes: &dyn Fn(MovingChunk) -> usize,
-        kernel: Kernel<'_>,
+        kernel: ChunkKernel<'_>,
     ) -> Result<()> {
         let (source, isa, width) = (self.source, self.source.machine().isa(), self.source.width);
         let window = part.windows.remove(self.chosen);
@@ -136,7 +120,7 @@ impl<'m> MovingWalk<'m> {
         let fresh =
             (MOVING_CHUNK_LEN.saturating_sub(len).min(MOVING_CHUNK_WINDOWS * len)).max(len / 2);
         let most = results.div_ceil(results.div_ceil(fresh / step + 1));
-        let full = MovingChunk { isa, results: most, window: len, step };
+        let full = MovingChunk { results: most, window: len, step };
         let lies_in_place = fetcher.in_place(&[0..1, 0..1], Packing::Lanes(1)).is_some();
         let regions =
             [if lies_in_place { 0 } else { full.len().saturating_mul(width) }, room_bytes(full)];

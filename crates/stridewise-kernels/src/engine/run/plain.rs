@@ -9,7 +9,7 @@ use super::feeder::Feeder;
 use super::outlet::Outlet;
 use super::stores::Stores;
 use crate::engine::arch::Isa;
-use crate::engine::mover::{Grid, Mover, Steps, Stride, copy_plane};
+use crate::engine::mover::{Stride, copy_rectangle};
 use crate::engine::plan::plane::{Loops, MOST_INPUTS, OPERANDS, Plane, Strided, axis_loop};
 
 /// Operands of one shape, or broadcast to it.
@@ -76,35 +76,6 @@ pub(super) unsafe fn copy_one(
     // SAFETY: the caller's duties.
     unsafe {
         copy_rectangle(source, target, [stride(plane.rows), stride(plane.columns)], width, isa)
-    }
-}
-
-/// # Safety
-/// As for [`copy`], for these rows and columns.
-#[inline]
-pub(super) unsafe fn copy_rectangle(
-    source: *const u8,
-    target: *mut u8,
-    [rows, columns]: [Stride; 2],
-    width: usize,
-    isa: Isa,
-) {
-    /// Fewer elements are copied before a method could be chosen.
-    const MOVED_LEN: usize = 96;
-    /// The same where one side is so short that the method would be a pattern, which takes long to find.
-    const SHUFFLED_LEN: usize = 768;
-    // SAFETY: both copy exactly the plane.
-    unsafe {
-        if rows.count * columns.count
-            < if rows.count.min(columns.count) < 4 { SHUFFLED_LEN } else { MOVED_LEN }
-            || [columns.from, columns.to] == [width as isize; 2]
-        {
-            return copy_plane(source, target, [rows, columns], width);
-        }
-        let from = Grid { rows: Steps::even(rows.from), columns: Steps::even(columns.from) };
-        let to = Grid { rows: Steps::even(rows.to), columns: Steps::even(columns.to) };
-        let mover = Mover::new(from, to, [rows.count, columns.count], width, isa.level());
-        mover.run(isa, source, target, 0..rows.count, columns.count);
     }
 }
 

@@ -13,7 +13,7 @@ use crate::engine::plan::windows::{WindowedAxes, written_stride};
 use crate::engine::tuning::KEPT_SCRATCH_BYTES;
 
 /// Some neighbouring positions among the reduced axes that are in one group.
-#[derive(Clone, Copy, Debug, bytemuck::Zeroable)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct MemberRun {
     pub start: usize,
     /// The positions of all runs before it. The next run's count says where this one ends.

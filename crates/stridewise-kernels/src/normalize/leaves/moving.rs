@@ -2,7 +2,7 @@
 //!
 //! A window is the end of one block and the start of the next, so each costs three exponentials however long it is.
 
-use bytemuck::{Pod, Zeroable, cast_slice_mut};
+use bytemuck::cast_slice_mut;
 use stridewise_math::{exp, ln_1p};
 
 use crate::engine::{MovingChunk, Number, Tile};
@@ -11,8 +11,7 @@ use crate::engine::{MovingChunk, Number, Tile};
 pub(crate) const LOG_SUM_OVERLAP: f64 = 96.0;
 
 /// Some exponentials, whose sum is `exp(peak) × (1 + rest)`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
+#[derive(Clone, Copy)]
 pub(crate) struct LogSum {
     peak: f64,
     rest: f64,
@@ -52,7 +51,7 @@ pub(crate) fn move_log_sum<T: Number, F: Number>(
     room: &mut [u8],
     results: &mut [u8],
 ) {
-    let (values, suffixes) = (values.of::<T>().row(0), cast_slice_mut::<u8, LogSum>(room));
+    let (values, suffixes) = (values.of::<T>().row(0), cast_slice_mut::<u8, [f64; 2]>(room));
     let add = |sum: LogSum, values: &[T]| {
         values.iter().fold(sum, |sum, value| sum.plus(LogSum::of(value.cast(), skips_nan)))
     };
@@ -62,12 +61,12 @@ pub(crate) fn move_log_sum<T: Number, F: Number>(
         let (mut sum, mut end) = (LogSum::EMPTY, window);
         for (at, suffix) in suffixes[..results.len()].iter_mut().enumerate().rev() {
             (sum, end) = (add(sum, &own[at * step..end]), at * step);
-            *suffix = sum;
+            *suffix = [sum.peak, sum.rest];
         }
         let (mut sum, mut start) = (LogSum::EMPTY, 0);
-        for (at, (result, suffix)) in results.iter_mut().zip(&*suffixes).enumerate() {
+        for (at, (result, &[peak, rest])) in results.iter_mut().zip(&*suffixes).enumerate() {
             (sum, start) = (add(sum, &next[start..at * step]), at * step);
-            *result = F::from_f64(suffix.plus(sum).log());
+            *result = F::from_f64(LogSum { peak, rest }.plus(sum).log());
         }
     }
 }

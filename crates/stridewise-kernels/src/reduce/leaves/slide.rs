@@ -24,9 +24,9 @@ pub(crate) trait Slide: Sync {
     /// Fills `merged` with the combinations of the totals at the same places of both.
     fn merge(&self, isa: Isa, pair: [&[u8]; 2], merged: &mut [u8]);
 
-    /// Fills `windows` with the combinations of `len` totals, `period` apart from the same place.
-    /// It takes three steps for each, one at a time.
-    fn windows(&self, totals: &[u8], len: usize, period: usize, windows: &mut [u8]);
+    /// Fills a pair that [`merge`](Self::merge) turns into the combinations of `len` totals, `period` apart from
+    /// each place. It takes two steps for each, one at a time. `len` is at least 2.
+    fn halves(&self, totals: &[u8], len: usize, period: usize, pair: [&mut [u8]; 2]);
 }
 
 impl<F: Fold> Slide for F {
@@ -88,29 +88,27 @@ impl<F: Fold> Slide for F {
     }
 
     /// A window is the end of one block of `len` and the start of the next (van Herk, 1992).
-    fn windows(&self, totals: &[u8], len: usize, period: usize, windows: &mut [u8]) {
-        let (totals, windows) = (cast_slice::<u8, F::Total>(totals), cast_slice_mut(windows));
+    fn halves(&self, totals: &[u8], len: usize, period: usize, pair: [&mut [u8]; 2]) {
+        let (totals, [ends, starts]) =
+            (cast_slice::<u8, F::Total>(totals), pair.map(cast_slice_mut));
         let block = len * period;
-        for (number, windows) in windows.chunks_mut(block).enumerate() {
-            let totals = &totals[number * block..];
-            let (own, next) = totals.split_at(block.min(totals.len()));
-            for lane in 0..period.min(windows.len()) {
-                let mut suffix = own[block - period + lane];
-                for at in (0..len).rev().map(|index| index * period + lane) {
-                    if at < block - period {
-                        suffix = self.combine(own[at], suffix);
-                    }
-                    if let Some(window) = windows.get_mut(at) {
-                        *window = suffix;
-                    }
-                }
-                let mut prefix = None;
-                for at in (period + lane..windows.len()).step_by(period) {
-                    let last = next[at - period];
-                    let longer = prefix.map_or(last, |prefix| self.combine(prefix, last));
-                    (windows[at], prefix) = (self.combine(windows[at], longer), Some(longer));
+        for first in (0..totals.len() - (block - period)).step_by(block) {
+            let (own, next) = totals[first..].split_at(block.min(totals.len() - first));
+            let (ends, starts, last) =
+                (&mut ends[first..][..own.len()], &mut starts[first..], own.len() - period);
+            let seeded = period.min(next.len());
+            ends[last..].copy_from_slice(&own[last..]);
+            starts[..period].copy_from_slice(&own[..period]);
+            starts[period..][..seeded].copy_from_slice(&next[..seeded]);
+            // The two take turns, so that neither waits for its last step.
+            for (back, on) in (period..last).rev().zip(period..) {
+                ends[back] = self.combine(own[back], ends[back + period]);
+                if let Some(&more) = next.get(on) {
+                    starts[on + period] = self.combine(starts[on], more);
                 }
             }
+            // The first window is the whole block, and has its first place for a start.
+            ends.copy_within(period..own.len().min(2 * period), 0);
         }
     }
 }

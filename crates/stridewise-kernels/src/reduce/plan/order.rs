@@ -118,12 +118,14 @@ pub(crate) const LINE_BYTES: usize = 4096;
 /// Pieces of a line overlap by a window, so each has at least this many.
 pub(crate) const LINE_WINDOWS: usize = 6;
 
-/// Unless that would be more than this many positions. Then it has two.
+/// Unless that would be more positions than a whole line has, or than this with a window down. Then it has two.
 pub(crate) const LINE_POSITIONS: usize = 2048;
 
-/// A window along a line has at most this many values of all its lanes. A longer one is spliced, and the part
-/// that stands for it has up to twice as many.
-pub(crate) const ALONG_WINDOW_LEN: usize = 512;
+/// A window along a line has at most this many values of all its lanes. A longer one goes down.
+pub(crate) const ALONG_WINDOW_LEN: usize = 1536;
+
+/// The input of an edge that is spliced. Wider elements have as many as `f32`s.
+pub(crate) const SPLICED_BYTES: usize = 4096;
 
 /// A window down lines of fewer totals than this is spliced too, since a step for each line would cost more.
 pub(crate) const SPLICED_LINE_LEN: usize = 64;
@@ -140,7 +142,7 @@ pub(crate) const RING_BYTES: usize = 2560 << 10;
 pub(crate) const USUAL_SLOT_BYTES: usize = 24;
 
 /// Windows are doubled in vectors while the passes times the size of a total are at most this.
-/// Beyond it, three steps for each total in turn cost less.
+/// Beyond it, two steps for each total in turn cost less.
 pub(crate) const DOUBLED_BYTES: usize = 96;
 
 /// However small the totals, so that time stops growing with the window.

@@ -12,30 +12,22 @@ use stridewise_index::plumbing::stepped;
 use stridewise_layout::plumbing::{PerAxis, Tuple};
 
 use super::order::{
-    ALONG_WINDOW_LEN, DIRECT_INDEXED_LEN, DOUBLED_BYTES, DOWN_LINE_LEN, LINE_BYTES, LINE_POSITIONS,
-    LINE_WINDOWS, MOST_DOUBLINGS, NARROW_ROUNDINGS, PIECE_LEN, RING_BYTES, SPLICED_LINE_LEN,
-    USUAL_SLOT_BYTES, WHOLE_LINE_LEN, WINDOW_LANES,
+    DIRECT_INDEXED_LEN, DOWN_LINE_LEN, LINE_BYTES, LINE_POSITIONS, LINE_WINDOWS, NARROW_ROUNDINGS,
+    PIECE_LEN, RING_BYTES, SPLICED_BYTES, SPLICED_LINE_LEN, USUAL_SLOT_BYTES, WHOLE_LINE_LEN,
+    WINDOW_LANES,
 };
-use super::window_roles::WindowRoles;
+use super::window_roles::{WindowRoles, doublings, passes};
 use crate::engine::{
     Batches, Loops, Machine, OPERANDS, Window, WindowedAxes, distance, input_nest, of_inputs,
     of_operand,
 };
-
-/// The merges that make windows of `len` by doubling, if that is the quicker way for such totals.
-pub(crate) fn doublings(len: usize, total_bytes: usize, period: usize) -> Option<usize> {
-    let passes = (len.ilog2() + len.count_ones() - 1) as usize;
-    (passes <= MOST_DOUBLINGS
-        && (passes * total_bytes <= DOUBLED_BYTES || period >= WINDOW_LANES / 4))
-        .then_some(passes)
-}
 
 /// How the window down is cut.
 ///
 /// A *block* of results shares a *middle*. Each has some lines before that and some after, which are a suffix of one
 /// *edge* and a prefix of another. The middle is some *pieces*, each of a block's pitch, and then the rest.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Blocks {
+pub(crate) struct WindowBlocks {
     pub results: usize,
     /// The lines from one block to the next, and those of an edge.
     pub pitch: usize,
@@ -46,15 +38,28 @@ pub(crate) struct Blocks {
     pub are_spliced: bool,
 }
 
-impl Blocks {
-    /// For lines of about `line` totals with room for `ring` of them, and windows that may take so many `roundings`.
-    fn new(down: &Window, are_spliced: bool, [line, ring]: [usize; 2], roundings: usize) -> Blocks {
+impl WindowBlocks {
+    /// For lines of about `line` values of `width` bytes, room for `ring` totals, and windows that may take so many `roundings`.
+    fn new(
+        down: &Window,
+        are_spliced: bool,
+        [line, ring, width]: [usize; 3],
+        roundings: usize,
+    ) -> WindowBlocks {
         let (len, step) = (down.len(), down.step);
         let results = match roundings / 2 {
             _ if are_spliced && step.saturating_mul(line) >= PIECE_LEN => 1,
-            // A power of two takes the fewest doublings.
             _ if are_spliced => {
-                (1_usize << len.min(2 * ALONG_WINDOW_LEN / line).ilog2()).div_ceil(step)
+                let most = len.min(SPLICED_BYTES / (line * width.clamp(1, 4))).div_ceil(step);
+                // A power of two takes the fewest doublings, but a step may rule that out.
+                let power = 1 << most.ilog2();
+                let candidates = (most.div_ceil(2)..=most)
+                    .rev()
+                    .take(if step > 1 { 256 } else { 0 })
+                    .chain([power]);
+                candidates
+                    .min_by_key(|results| passes((results - 1) * step + 1))
+                    .expect("there is one")
             }
             _ if len <= roundings => len.div_ceil(step),
             pitch if len / pitch <= ring / line => pitch / step,
@@ -63,7 +68,14 @@ impl Blocks {
         let results = results.clamp(1, down.results.extent);
         let (pitch, edge) = (results * step, (results - 1) * step);
         let pieces = if len - edge > pitch { (len - edge) / pitch } else { 0 };
-        Blocks { results, pitch, edge, pieces, rest: len - edge - pieces * pitch, are_spliced }
+        WindowBlocks {
+            results,
+            pitch,
+            edge,
+            pieces,
+            rest: len - edge - pieces * pitch,
+            are_spliced,
+        }
     }
 
     /// Whether the middle has so many lines that a narrow reducer leaves it to a wide one.
@@ -81,6 +93,8 @@ impl Blocks {
 pub(crate) struct WindowBand {
     /// The inputs' offsets at the start of the first line, or at position 0 of a window down.
     pub offsets: [isize; OPERANDS],
+    /// The same for all bands with those offsets.
+    pub column: usize,
     /// Its lines, counted over the whole output. With a window down, these are its results.
     pub lines: Range<usize>,
     /// Its results along each line, and the lanes of each.
@@ -94,7 +108,7 @@ pub(crate) struct Sliding {
     /// The values in each result.
     pub count: usize,
     pub roles: WindowRoles,
-    pub blocks: Blocks,
+    pub blocks: WindowBlocks,
     /// The kept loop inside a line.
     pub lanes: Loops,
     /// The other kept loops. Without a window down, a batch of them is a band.
@@ -104,6 +118,8 @@ pub(crate) struct Sliding {
     pub folded: LoopNest<OPERANDS>,
     /// The most lines of a band, results along a line, and lanes.
     pub size: [usize; 3],
+    /// Into how many bands the results down, those along and the lanes are cut.
+    cuts: [usize; 3],
     /// Over the output: the outer loops, the results down, those along, and the lanes.
     pub output: LoopNest<1>,
 }
@@ -142,14 +158,22 @@ impl Sliding {
 
         let window = roles.positions(1);
         let least = ((window - 1).saturating_mul(LINE_WINDOWS) + 1)
-            .min(window.saturating_mul(2).max(LINE_POSITIONS))
+            .min(window.saturating_mul(2).max(if down.len() > 1 {
+                LINE_POSITIONS
+            } else {
+                WHOLE_LINE_LEN
+            }))
             .min(roles.positions(along.results.extent));
         let are_spliced = down.len() > 1 && along.len() == 1 && lanes.extent < SPLICED_LINE_LEN;
         let shortest = if are_spliced { lanes.extent } else { least.max(WINDOW_LANES) };
         let spent = doublings(along.len(), size_of::<f32>(), 1).unwrap_or(0);
         let ring = RING_BYTES / slot_bytes.max(USUAL_SLOT_BYTES);
-        let blocks =
-            Blocks::new(&down, are_spliced, [shortest, ring], NARROW_ROUNDINGS - 2 - spent);
+        let blocks = WindowBlocks::new(
+            &down,
+            are_spliced,
+            [shortest, ring, width],
+            NARROW_ROUNDINGS - 2 - spent,
+        );
         let most = ring / blocks.slots().iter().sum::<usize>();
 
         let line = if along.len() == 1 { DOWN_LINE_LEN } else { LINE_BYTES / width.max(1) };
@@ -197,6 +221,11 @@ impl Sliding {
             batches,
             folded: LoopNest::from_loops(axes.folded.iter().rev().copied(), [0; OPERANDS]),
             size: [lines, results, breadth],
+            cuts: [
+                down.results.extent.div_ceil(lines),
+                along.results.extent.div_ceil(results),
+                lanes.extent.div_ceil(breadth),
+            ],
             output: LoopNest::from_loops(written.map(|it| of_operand(it, 0)), [axes.bases[0]]),
         }
     }
@@ -209,13 +238,13 @@ impl Sliding {
     /// Whether totals of `f32`s, of `total_bytes` in all, are rounded few enough times.
     pub fn suits_narrow(&self, total_bytes: usize) -> bool {
         let (WindowRoles { along, twin, down }, blocks) = (self.roles, self.blocks);
-        let passes = |len: usize| doublings(len, total_bytes, 1).unwrap_or(len);
+        let merges = |len: usize| doublings(len, total_bytes, 1).unwrap_or(len);
         let [lines, more] = match blocks {
-            Blocks { are_spliced: true, edge, .. } => [1, 1 + passes(edge + 1)],
-            Blocks { pieces: 1.., pitch, edge, .. } => [pitch + edge, 2],
+            WindowBlocks { are_spliced: true, edge, .. } => [1, 1 + merges(edge + 1)],
+            WindowBlocks { pieces: 1.., pitch, edge, .. } => [pitch + edge, 2],
             _ => [down.len(), 0],
         };
-        [more, passes(along.len()), passes(twin.len)]
+        [more, merges(along.len()), merges(twin.len)]
             .into_iter()
             .fold(self.folded.len().saturating_mul(lines), usize::saturating_add)
             <= NARROW_ROUNDINGS
@@ -243,26 +272,18 @@ impl Sliding {
             .fold(1, usize::saturating_mul)
     }
 
-    /// Into how many pieces the results down, those along and the lanes are cut.
-    fn pieces(&self) -> [usize; 3] {
-        let whole =
-            [self.roles.down.results.extent, self.roles.along.results.extent, self.lanes.extent];
-        [0, 1, 2].map(|side| whole[side].div_ceil(self.size[side]))
-    }
-
     pub fn bands(&self) -> usize {
-        self.batches.count * self.pieces().iter().product::<usize>()
+        self.batches.count * self.cuts.iter().product::<usize>()
     }
 
     /// Bands that follow each other down the lines have consecutive numbers.
     pub fn band(&self, number: usize) -> WindowBand {
-        let ([downs, alongs, acrosses], WindowRoles { along, down, .. }) =
-            (self.pieces(), &self.roles);
+        let ([downs, alongs, acrosses], WindowRoles { along, down, .. }) = (self.cuts, &self.roles);
         let piece = |side: usize, at: usize, whole: usize| {
             at * self.size[side]..whole.min((at + 1) * self.size[side])
         };
-        let (lines, rest) = (piece(0, number % downs, down.results.extent), number / downs);
-        let (results, rest) = (piece(1, rest % alongs, along.results.extent), rest / alongs);
+        let (lines, column) = (piece(0, number % downs, down.results.extent), number / downs);
+        let (results, rest) = (piece(1, column % alongs, along.results.extent), column / alongs);
         let (lanes, batch) =
             (piece(2, rest % acrosses, self.lanes.extent), self.batches.get(rest / acrosses).lanes);
         let (first, offsets) = (
@@ -275,6 +296,7 @@ impl Sliding {
                 self.lanes.strides,
                 lanes.start,
             ),
+            column,
             lines: if down.len() > 1 { first + lines.start..first + lines.end } else { batch },
             results,
             lanes,
@@ -292,7 +314,7 @@ impl fmt::Display for Sliding {
         let ([lines, results, lanes], WindowRoles { along, twin, down }) = (self.size, self.roles);
         write!(f, "windows of {} down", down.len())?;
         if down.len() > 1 {
-            let Blocks { results, pieces, are_spliced, .. } = self.blocks;
+            let WindowBlocks { results, pieces, are_spliced, .. } = self.blocks;
             write!(
                 f,
                 " ({results} {} {pieces} pieces)",

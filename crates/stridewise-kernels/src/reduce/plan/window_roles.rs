@@ -1,8 +1,8 @@
 //! Which windows of a reduction slide, and which way.
 
 use super::order::{
-    ALONG_WINDOW_LEN, ALWAYS_SLID_BYTES, DIRECT_STEP, DIRECT_WINDOW, LINE_POSITIONS, LINE_WINDOWS,
-    LONG_LINE_LANES, SHORT_WINDOW, WHOLE_LINE_LEN, WINDOW_LANES,
+    ALONG_WINDOW_LEN, ALWAYS_SLID_BYTES, DIRECT_STEP, DIRECT_WINDOW, DOUBLED_BYTES, LINE_POSITIONS,
+    LINE_WINDOWS, LONG_LINE_LANES, MOST_DOUBLINGS, SHORT_WINDOW, WHOLE_LINE_LEN, WINDOW_LANES,
 };
 use crate::engine::{Loops, OPERANDS, Window, WindowedAxes, distance, input_nest};
 
@@ -65,12 +65,14 @@ impl WindowRoles {
 
         // Only a window down keeps less than itself in scratch.
         let WindowRoles { along, twin, down } = roles;
-        let most = if down.len() == 1 {
-            ALONG_WINDOW_LEN / lanes.min(WINDOW_LANES)
-        } else {
-            down.len().max(LINE_POSITIONS / 2)
+        let is_too_long = match down.len() {
+            1 => {
+                passes(along.len()) > MOST_DOUBLINGS
+                    || along.len() > ALONG_WINDOW_LEN / lanes.min(WINDOW_LANES)
+            }
+            len => along.len() > len.max(LINE_POSITIONS / 2),
         };
-        if twin.len == 1 && along.len() > most && is_long(&along) {
+        if twin.len == 1 && is_too_long && is_long(&along) {
             (roles.along, roles.down) = (down, along);
         }
         roles
@@ -84,6 +86,18 @@ impl WindowRoles {
     pub fn positions(&self, results: usize) -> usize {
         self.along.positions(results) + (self.twin.len - 1) * self.twin.apart
     }
+}
+
+/// The merges that make windows of `len` by doubling.
+pub(super) fn passes(len: usize) -> usize {
+    (len.ilog2() + len.count_ones() - 1) as usize
+}
+
+/// The same, if that is the quicker way for such totals.
+pub(crate) fn doublings(len: usize, total_bytes: usize, period: usize) -> Option<usize> {
+    let is_quicker =
+        |&passes: &usize| passes * total_bytes <= DOUBLED_BYTES || period >= WINDOW_LANES / 4;
+    Some(passes(len)).filter(|passes| *passes <= MOST_DOUBLINGS && is_quicker(passes))
 }
 
 fn is_long(window: &Window) -> bool {

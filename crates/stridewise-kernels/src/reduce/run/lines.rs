@@ -85,6 +85,48 @@ impl LineReader<'_> {
         }
     }
 
+    /// Like [`fold`](Self::fold), for some positions of the window down. `top` is the line at position 0.
+    ///
+    /// # Safety
+    /// See the type.
+    #[inline(always)]
+    pub unsafe fn fold_down(
+        &self,
+        reducer: &Reducer,
+        top: &WindowLine,
+        positions: Range<usize>,
+        ahead: isize,
+        (totals, fresh): (Region, bool),
+    ) {
+        let down = &self.plan.roles.down.values;
+        // SAFETY: both ways take those lines. The first is most of all calls, so it spares the other's loops.
+        unsafe {
+            if positions.len() == 1 && self.plan.folded.len() == 1 && self.lies_in_place(top) {
+                let [first, offset] =
+                    [0, 1].map(|it| top.offsets[it] + positions.start as isize * down.strides[it]);
+                let mut tile = Tile::new(
+                    self.source.at(offset),
+                    Steps::even(0),
+                    [1, top.len()],
+                    self.source.width,
+                );
+                tile.prefetch = Prefetch::Ahead(ahead);
+                let (first, spare) = (first as usize, self.spare.bytes());
+                return reducer.lift(
+                    &[tile],
+                    TileTotals {
+                        fresh,
+                        first,
+                        spare,
+                        ..TileTotals::starting(self.isa, totals.bytes())
+                    },
+                );
+            }
+            let rows = Loops { extent: positions.len(), ..*down };
+            self.fold(reducer, &top.after(down, positions.start), rows, ahead, (totals, fresh));
+        }
+    }
+
     /// Fills `totals` from some of the plan's outer `lines`, each by itself. They are a batch, and `first` starts it.
     ///
     /// # Safety

@@ -1,9 +1,9 @@
-//! The totals that the blocks of a window down share. See [`Blocks`].
+//! The totals that the blocks of a window down share. See [`WindowBlocks`].
 
 use super::lines::{LineReader, WindowLine, copy_totals, merge};
-use crate::engine::{Loops, OPERANDS, Region};
+use crate::engine::Region;
 use crate::reduce::leaves::{Reducer, narrow_totals};
-use crate::reduce::plan::Blocks;
+use crate::reduce::plan::WindowBlocks;
 
 /// How far the pieces have come.
 ///
@@ -11,8 +11,7 @@ use crate::reduce::plan::Blocks;
 /// so it costs three merges however long it is (van Herk, 1992).
 #[derive(Clone, Copy)]
 struct Progress {
-    /// The line's offsets, and its totals.
-    column: ([isize; OPERANDS], usize),
+    column: usize,
     /// Slot `i + 1` of the ring has the total of this round's pieces from `i` on.
     round: usize,
     /// So many pieces of the next round have taken the first slots, and are in the running total.
@@ -23,7 +22,7 @@ struct Progress {
 pub(super) struct Middles<'m> {
     reader: LineReader<'m>,
     reducer: &'static Reducer,
-    /// The first of the [`slots`](Blocks::slots): one more than the pieces, two for the running total, and the middle.
+    /// The first of the [`slots`](WindowBlocks::slots): one more than the pieces, two for the running total, and the middle.
     ring: Region,
     progress: Option<Progress>,
 }
@@ -36,11 +35,15 @@ impl<'m> Middles<'m> {
     /// Fills `totals` with the middle of a block. They are the reducer's, or else those of its narrow one.
     ///
     /// # Safety
-    /// See the type. `top` is the line at position 0.
-    pub unsafe fn find(&mut self, top: &WindowLine, block: usize, totals: Region) {
+    /// See the type. `top` is the column's line at position 0.
+    pub unsafe fn find(
+        &mut self,
+        (top, column): (&WindowLine, usize),
+        block: usize,
+        totals: Region,
+    ) {
         let Middles { reader, reducer, ring, .. } = *self;
-        let (Blocks { pitch, edge, pieces, rest, .. }, down) =
-            (reader.plan.blocks, reader.plan.roles.down.values);
+        let WindowBlocks { pitch, edge, pieces, rest, .. } = reader.plan.blocks;
         let bytes = top.len() * reducer.total_bytes;
         let middle = if bytes == totals.len {
             totals
@@ -50,11 +53,16 @@ impl<'m> Middles<'m> {
         // SAFETY: the block's first window has all these lines.
         unsafe {
             if pieces > 0 {
-                self.join_pieces(&top.after(&down, edge), block, middle);
+                self.join_pieces((top, column), block, middle);
             }
-            let (first, rows) =
-                (top.after(&down, edge + (block + pieces) * pitch), Loops { extent: rest, ..down });
-            reader.fold(reducer, &first, rows, reader.ahead_down(top), (middle, pieces == 0));
+            let first = edge + (block + pieces) * pitch;
+            reader.fold_down(
+                reducer,
+                top,
+                first..first + rest,
+                reader.ahead_down(top),
+                (middle, pieces == 0),
+            );
             if bytes != totals.len {
                 narrow_totals(reader.isa, middle.bytes(), totals.bytes());
             }
@@ -64,12 +72,16 @@ impl<'m> Middles<'m> {
     /// Fills `totals` with those of a middle's pieces, from piece `first` on.
     ///
     /// # Safety
-    /// See the type. `top` starts piece 0.
-    unsafe fn join_pieces(&mut self, top: &WindowLine, first: usize, totals: Region) {
+    /// As for [`find`](Self::find).
+    unsafe fn join_pieces(
+        &mut self,
+        (top, column): (&WindowLine, usize),
+        first: usize,
+        totals: Region,
+    ) {
         let Middles { reader, reducer, ring, .. } = *self;
-        let (Blocks { pitch, pieces, .. }, down) =
-            (reader.plan.blocks, reader.plan.roles.down.values);
-        let (column, round, inside) = ((top.offsets, totals.len), first / pieces, first % pieces);
+        let WindowBlocks { pitch, edge, pieces, .. } = reader.plan.blocks;
+        let (round, inside) = (first / pieces, first % pieces);
         let slot = |number: usize| ring.after(number * totals.len).front(totals.len);
         // The total of the next round's first `count` pieces.
         let running = |count: usize| slot(if count == 1 { 0 } else { pieces + 1 + count % 2 });
@@ -78,11 +90,11 @@ impl<'m> Middles<'m> {
         unsafe {
             let merge = |pair, merged| merge(reducer, reader.isa, pair, merged);
             let read = |round: usize, piece: usize| {
-                let line = top.after(&down, (round * pieces + piece) * pitch);
-                reader.fold(
+                let first = edge + (round * pieces + piece) * pitch;
+                reader.fold_down(
                     reducer,
-                    &line,
-                    Loops { extent: pitch, ..down },
+                    top,
+                    first..first + pitch,
                     reader.ahead_down(top),
                     (slot(piece), true),
                 );

@@ -1,12 +1,13 @@
 //! Making the totals of a band of moving windows.
 
 use std::mem::swap;
+use std::ops::Range;
 
 use super::lines::{LineReader, WindowLine, copy_totals, merge};
 use super::middles::Middles;
-use crate::engine::{Grid, LINE, Loops, Mover, OPERANDS, Region, Steps, Window};
+use crate::engine::{Grid, LINE, Loops, Mover, Region, Steps, Window};
 use crate::reduce::leaves::Reducer;
-use crate::reduce::plan::{Blocks, Sliding, WindowBand, doublings};
+use crate::reduce::plan::{Sliding, WindowBand, WindowBlocks, doublings};
 
 /// What a slider folds with.
 #[derive(Clone, Copy)]
@@ -34,11 +35,11 @@ impl SliderLeaves {
 }
 
 /// What the edges hold: a suffix for each result of a block, and then the prefix of one.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 struct HeldEdges {
-    /// The line's offsets, its totals, and the block.
-    block: ([isize; OPERANDS], usize, usize),
-    result: usize,
+    column: usize,
+    block: usize,
+    inside: usize,
 }
 
 /// Each method that is `unsafe` has the duties of a [`LineReader`], and any band is the plan's.
@@ -93,7 +94,7 @@ impl<'s> Slider<'s> {
         // SAFETY: these are the band's lines, and each has its place in the first room.
         unsafe {
             if plan.blocks.are_spliced {
-                return self.splice(line, first, lines);
+                return self.splice((line, band.column), first, lines);
             }
             if down.len() == 1 {
                 self.reader.lift_batch(
@@ -103,18 +104,17 @@ impl<'s> Slider<'s> {
                     totals.front(lines * bytes),
                 );
             }
-            for (result, totals) in
-                (0..lines).map(|at| (first + at, totals.after(at * bytes).front(bytes)))
-            {
-                if down.len() > 1 {
-                    self.window_down(line, result, totals);
-                }
-                let start = if down.len() > 1 {
-                    (result * down.step) as isize * down.values.strides[0]
-                } else {
-                    0
-                };
-                self.shift(totals, lanes, -start, along.values.strides[0]);
+            if down.len() > 1 {
+                self.windows_down((line, band.column), first..first + lines, totals);
+            }
+            for at in (0..lines).filter(|_| self.leaves.is_indexed) {
+                let start = ((first + at) * down.step) as isize * down.values.strides[0];
+                self.shift(
+                    totals.after(at * bytes).front(bytes),
+                    lanes,
+                    -start,
+                    along.values.strides[0],
+                );
             }
             if along.len() == 1 {
                 return totals;
@@ -140,56 +140,67 @@ impl<'s> Slider<'s> {
         }
     }
 
-    /// Fills `totals` with those of one result of the window down.
+    /// Fills the front of `room` with a line for each of some results of the window down.
     ///
     /// # Safety
-    /// See the type. `top` is the line at position 0.
-    unsafe fn window_down(&mut self, top: &WindowLine, result: usize, totals: Region) {
-        let (reader, reducer, edges) = (self.reader, self.leaves.reducer, self.edges);
-        let (Blocks { results, pitch, .. }, down) = (reader.plan.blocks, &reader.plan.roles.down);
-        let (number, inside) = (result / results, result % results);
-        let (block, ahead) = ((top.offsets, totals.len, number), reader.ahead_down(top));
-        let slot = |number: usize| edges.after(number * totals.len).front(totals.len);
-        // SAFETY: the block's first window has its first edge, and this result's has so much of the second.
-        unsafe {
-            let fold = |position: usize, ahead: isize, totals| {
-                let line = top.after(&down.values, number * pitch + position);
-                reader.fold(
-                    reducer,
-                    &line,
-                    Loops { extent: down.step, ..down.values },
-                    ahead,
-                    totals,
-                );
-            };
-            let done =
-                self.held.filter(|it| it.block == block && it.result <= inside).map(|it| it.result);
-            if done.is_none() {
-                self.middles.find(top, number, slot(results - 1));
-                for at in (inside..results - 1).rev() {
-                    copy_totals(slot(at + 1), slot(at));
-                    fold(at * down.step, ahead.wrapping_neg(), (slot(at), false));
+    /// See the type. `top` is the column's line at position 0.
+    unsafe fn windows_down(
+        &mut self,
+        (top, column): (&WindowLine, usize),
+        some: Range<usize>,
+        room: Region,
+    ) {
+        let (reader, reducer, edges) = (&self.reader, self.leaves.reducer, self.edges);
+        let (WindowBlocks { results, pitch, .. }, down) =
+            (reader.plan.blocks, &reader.plan.roles.down);
+        let (mut block, mut inside) = (some.start / results, some.start % results);
+        let (bytes, ahead) = (top.len() * reducer.total_bytes, reader.ahead_down(top));
+        let slot = |number: usize| edges.after(number * bytes).front(bytes);
+        for totals in (0..some.len()).map(|at| room.after(at * bytes).front(bytes)) {
+            // SAFETY: the block's first window has its first edge, and this result's has so much of the second.
+            unsafe {
+                let fold = |skipped: usize, ahead: isize, totals| {
+                    let position = block * pitch + skipped;
+                    reader.fold_down(reducer, top, position..position + down.step, ahead, totals);
+                };
+                let done = self
+                    .held
+                    .filter(|it| (it.column, it.block) == (column, block) && it.inside <= inside);
+                if done.is_none() {
+                    self.middles.find((top, column), block, slot(results - 1));
+                    for at in (inside..results - 1).rev() {
+                        copy_totals(slot(at + 1), slot(at));
+                        fold(at * down.step, ahead.wrapping_neg(), (slot(at), false));
+                    }
+                }
+                for at in done.map_or(0, |it| it.inside)..inside {
+                    fold(down.len() + at * down.step, ahead, (slot(results), at == 0));
+                }
+                match inside {
+                    0 => copy_totals(slot(0), totals),
+                    _ => merge(reducer, reader.isa, [slot(inside), slot(results)], totals),
                 }
             }
-            for at in done.unwrap_or(0)..inside {
-                fold(down.len() + at * down.step, ahead, (slot(results), at == 0));
-            }
-            match inside {
-                0 => copy_totals(slot(0), totals),
-                _ => merge(reducer, reader.isa, [slot(inside), slot(results)], totals),
-            }
+            self.held = Some(HeldEdges { column, block, inside });
+            (block, inside) =
+                if inside + 1 < results { (block, inside + 1) } else { (block + 1, 0) };
         }
-        self.held = Some(HeldEdges { block, result: inside });
     }
 
     /// Makes `count` results of a block of the window down, from `first`, as windows along a line: its first edge,
     /// its middle as one position, and its second edge.
     ///
     /// # Safety
-    /// See the type. `top` is the line at position 0.
-    unsafe fn splice(&mut self, top: &WindowLine, first: usize, count: usize) -> Region {
+    /// See the type. `top` is the column's line at position 0.
+    unsafe fn splice(
+        &mut self,
+        (top, column): (&WindowLine, usize),
+        first: usize,
+        count: usize,
+    ) -> Region {
         let (reader, reducer, totals) = (self.reader, self.leaves.reducer, self.rooms[0]);
-        let (Blocks { results, edge, .. }, down) = (reader.plan.blocks, &reader.plan.roles.down);
+        let (WindowBlocks { results, edge, .. }, down) =
+            (reader.plan.blocks, &reader.plan.roles.down);
         let (lanes, start, last) = (top.len(), first * down.step, (count - 1) * down.step);
         let (entry, index_step) = (lanes * reducer.total_bytes, down.values.strides[0]);
         // SAFETY: the first window has the first edge, and the last has so much of the second.
@@ -211,7 +222,11 @@ impl<'s> Slider<'s> {
                 );
                 self.shift(totals, lanes, 0, index_step);
             }
-            self.middles.find(top, first / results, totals.after(edge * entry).front(entry));
+            self.middles.find(
+                (top, column),
+                first / results,
+                totals.after(edge * entry).front(entry),
+            );
             let len = (edge + 1 + last) * lanes;
             let rooms = self.windows_along(self.rooms, len * reducer.total_bytes, edge + 1, lanes);
             let results = self.pick(rooms, [1, count, lanes], len, down);
@@ -240,9 +255,11 @@ impl<'s> Slider<'s> {
                 return [single, next, other];
             }
             if doublings(len, reducer.total_bytes, period).is_none() {
-                let windows = next.front(bytes - (len - 1) * entry);
-                reducer.slide.windows(single.front(bytes).bytes(), len, period, windows.bytes());
-                return [next, other, single];
+                let [totals, ends, starts] =
+                    [single, next, other].map(|room| room.front(bytes).bytes());
+                reducer.slide.halves(totals, len, period, [ends, starts]);
+                merge(reducer, isa, [next, other], single.front(bytes - (len - 1) * entry));
+                return [single, next, other];
             }
             // Each bit of the length doubles the windows, and then adds one position if it is set.
             let (mut windows, mut reach) = (single, 1);
@@ -294,7 +311,7 @@ impl<'s> Slider<'s> {
         let (bytes, step) =
             (results * lanes * total, window.step as isize * window.values.strides[0]);
         // SAFETY: the room is this thread's.
-        (0..lines).for_each(|line| unsafe {
+        (0..lines).filter(|_| self.leaves.is_indexed).for_each(|line| unsafe {
             self.shift(picked.after(line * bytes).front(bytes), lanes, 0, -step)
         });
         picked

@@ -6,8 +6,8 @@ use stridewise_layout::Axes;
 use super::values;
 use super::walk::Sort;
 use crate::engine::{
-    Address, Coding, GroupWalk, Grouping, KeptScratch, MovingChunk, MovingWalk, Outlet, Source,
-    Threads,
+    Address, Coding, GroupWalk, Grouping, Isa, KeptScratch, MovingChunk, MovingWalk, Outlet,
+    Source, Threads,
 };
 use crate::error::{KernelError, Result};
 use crate::sort::leaves::{
@@ -92,7 +92,7 @@ impl QuantileTask<'_> {
                 MovingWalk::new(source, axes, (outlet, has_axis), MOVING_OVERLAP)
             {
                 walk.kept = kept;
-                return self.move_windows(&walk, outlet);
+                return self.move_windows(&walk, source.machine().isa(), outlet);
             }
             let mut fresh = None;
             let lanes = planned.unwrap_or_else(|| {
@@ -109,7 +109,12 @@ impl QuantileTask<'_> {
 
     /// # Safety
     /// As for [`run`](Self::run), and the walk is of its operands.
-    unsafe fn move_windows(&self, walk: &MovingWalk<'_>, outlet: &Outlet<'_>) -> Result<()> {
+    unsafe fn move_windows(
+        &self,
+        walk: &MovingWalk<'_>,
+        isa: Isa,
+        outlet: &Outlet<'_>,
+    ) -> Result<()> {
         let QuantileTask { indexer, leaf, wanted, .. } = *self;
         assert!(leaf.result_bytes == outlet.value_bytes);
         let (coding, made_bytes) = (self.coding.with_signed_zeros(), PICKS_LEN * leaf.result_bytes);
@@ -120,7 +125,7 @@ impl QuantileTask<'_> {
         // SAFETY: the results are the leaf's, and `pick` has each window once for each fraction.
         unsafe {
             walk.run(outlet, &room_bytes, &|chunk, values, room, emit| {
-                let (isa, len) = (chunk.isa, chunk.len());
+                let len = chunk.len();
                 let (made, room) = room[..room_bytes(chunk)].split_at_mut(made_bytes);
                 let (order, set) = room.split_at_mut(order_bytes(chunk));
                 let batch = SortBatch {
