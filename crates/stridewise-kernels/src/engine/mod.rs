@@ -14,6 +14,7 @@
 
 pub(crate) mod arch;
 pub(crate) mod axes;
+pub(crate) mod chunk;
 pub(crate) mod load;
 pub(crate) mod machine;
 pub(crate) mod mover;
@@ -31,6 +32,7 @@ pub(crate) use arch::{
     prefetch_bytes, prefetch_near, with_simd,
 };
 pub(crate) use axes::{AxisChoice, HeldLabels, ReduceAxes, SkipNan};
+pub(crate) use chunk::MovingChunk;
 pub(crate) use load::{Loader, each_value};
 pub(crate) use machine::Machine;
 pub(crate) use mover::{
@@ -60,7 +62,7 @@ pub(crate) use plan::plane::{Loops, OPERANDS, Plane, Strided, stored_loop};
 pub(crate) use plan::planned::{Expected, Planned, Route};
 pub(crate) use plan::traversal::CopyRoutes;
 pub(crate) use plan::windows::{
-    MovingChunk, Window, WindowedAxes, distance, input_nest, of_inputs, of_operand, written_stride,
+    Window, WindowedAxes, distance, input_nest, of_inputs, of_operand, written_stride,
 };
 pub(crate) use run::address::Address;
 pub(crate) use run::axis::{AxisOutput, AxisWalk, AxisWorker, Turn};

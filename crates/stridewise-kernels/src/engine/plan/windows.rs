@@ -75,20 +75,6 @@ impl Window {
     }
 }
 
-/// Some windows of one lane, counted in values.
-#[derive(Clone, Copy)]
-pub(crate) struct MovingChunk {
-    pub results: usize,
-    pub window: usize,
-    pub step: usize,
-}
-
-impl MovingChunk {
-    pub fn len(&self) -> usize {
-        (self.results - 1) * self.step + self.window
-    }
-}
-
 /// The axes of a reduction that have more than one position. Each list has the nearest in memory first.
 #[derive(Clone, Debug)]
 pub(crate) struct WindowedAxes {

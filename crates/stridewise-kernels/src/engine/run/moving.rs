@@ -14,10 +14,11 @@ use super::outlet::Outlet;
 use super::scratch::{KeptScratch, Needs, Region};
 use super::source::Source;
 use super::workers::{Work, Worker};
+use crate::engine::chunk::MovingChunk;
 use crate::engine::mover::{Steps, Tile};
 use crate::engine::plan::placement::Packing;
 use crate::engine::plan::plane::{Loops, OPERANDS};
-use crate::engine::plan::windows::{MovingChunk, Window, WindowedAxes, input_nest, of_operand};
+use crate::engine::plan::windows::{Window, WindowedAxes, input_nest, of_operand};
 use crate::error::Result;
 
 // These two fix the order of arithmetic, so they must not depend on the machine.
