@@ -93,20 +93,27 @@ fn moves<T: Number>() -> [Kernel<T>; 14] {
     }
 }
 
-fn reductions<T: Number>() -> [Kernel<T>; 16] {
+fn by_turns<T>(view: &View<'_, T>, axis: usize) -> Groups<usize, Vec<usize>> {
+    Groups::new(axis, (0..view.shape()[axis]).map(|at| at % 2).collect(), 2)
+}
+
+fn reductions<T: Number>() -> [Kernel<T>; 19] {
     kernels! { |view, on, axis|
-        "sum" => on.sum(axis),
+        "sum" => on.sum_into(axis, discard::<f64>(view.len() / view.shape()[axis])),
         "mean" => on.mean(Axes::ALL),
         "product" => on.product_into(axis, discard::<f64>(view.len() / view.shape()[axis])),
         "variance" => on.mean_variance(axis, 0),
         "skipping" => on.variance(SkipNan(axis), 0),
         "windows" => view.windows(axis, view.shape()[axis] / 2 + 1, 1)?.mean(-1),
+        "windows of a formula" => view.windows(axis, view.shape()[axis] / 2 + 1, 1)?.lazy(|x| x)?.variance(-1, 0),
+        "groups" => on.variance(by_turns(view, axis), 0),
+        "groups of a formula" => on.lazy(|x| x)?.argmax(by_turns(view, axis)),
         "norm" => on.norm2(axis),
         "max" => on.max(axis),
         "argmin" => on.argmin(axis),
         "any" => on.any(axis),
         "own reduction" => on.reduce(ops::Reduce::new(|x: T| x, |a, _| a, |x| x), axis),
-        "running sum" => on.cumsum(axis),
+        "running sum" => on.cumsum_into(axis, discard::<f64>(view.len())),
         "running product" => on.scan_into(ops::Product, axis, ScanMode::Exclusive, discard::<f64>(view.len())),
         "formula" => (on, view.flip(0)?).lazy(|(a, _)| a)?.variance(axis, 0),
         "running max" => on.scan(ops::Max, axis, ScanMode::ReverseInclusive),
@@ -122,7 +129,7 @@ fn normalizations<T: Float>() -> [Kernel<T>; 3] {
     }
 }
 
-fn sorts<T: Number>() -> [Kernel<T>; 7] {
+fn sorts<T: Number>() -> [Kernel<T>; 9] {
     kernels! { |view, on, axis|
         "sort" => on.sort(axis, SortOrder::Ascending),
         "argsort" => on.argsort(axis, SortOrder::Descending),
@@ -130,6 +137,8 @@ fn sorts<T: Number>() -> [Kernel<T>; 7] {
         "top-k of a formula" => on.lazy(|x| x)?.top_k(axis, 2),
         "select" => on.select_nth(axis, 1),
         "median" => on.median(axis),
+        "moving median" => view.windows(axis, view.shape()[axis] / 2 + 1, 1)?.median(-1),
+        "medians of groups" => on.lazy(|x| x)?.median(by_turns(view, axis)),
         "sort with values" =>
             on.to_tensor()?.sort_with_values(axis, SortOrder::Ascending, on.to_tensor()?),
     }

@@ -278,6 +278,9 @@ def grouped(case: Case) -> Json:
     results = []
     for members in (np.flatnonzero(np.array(labels) == group) for group in range(count)):
         if members.size == 0 and kernel in ("argmax", "median"):
+            if math.prod(lanes.shape[:-1]) == 0:
+                results.append(np.zeros(lanes.shape[:-1]))
+                continue
             raise ValueError("no value to select")
         result = GROUP_KERNELS[kernel](lanes[..., members])
         results.append(members[result] if kernel == "argmax" else result)

@@ -201,6 +201,8 @@ fn the_first_label_that_is_too_large_is_named_before_anything_is_written() -> Re
         let (values, mut sums) = (Tensor::full([len], 1.0_f32)?, [-1.0_f32; 3]);
         let mut labels = Vec::from_iter((0..len).map(|at| (at / run % 3) as u64));
         (labels[len / 3], labels[len - 1]) = (u64::MAX, 3);
+        // What is left in scratch must not be taken for the totals of the segments that were never read.
+        Tensor::full([3000], -1_i64)?.max(Groups::new(0, Vec::from_iter(0..3000), 3000))?;
         let error = setting
             .on(&values.view())
             .sum_into(Groups::new(0, &labels[..], 3), &mut sums)
@@ -211,6 +213,18 @@ fn the_first_label_that_is_too_large_is_named_before_anything_is_written() -> Re
         );
         assert_eq!(sums, [-1.0; 3]);
     }
+    Ok(())
+}
+
+#[test]
+fn a_vast_count_is_refused_or_costs_nothing() -> Result<()> {
+    const VAST: usize = 1 << (usize::BITS - 3);
+    let groups = Groups::new(0, [0_u8, 1, 0], VAST);
+    assert!(View::from(&[1.0_f32; 3]).sum_into(groups, discard::<f32>(VAST)).is_err());
+    let nothing = Tensor::full([3, 0], 0.0_f32)?;
+    assert_eq!(nothing.sum(groups)?.shape(), [VAST, 0]);
+    assert_eq!(nothing.median(groups)?.shape(), [VAST, 0]);
+    assert!(nothing.sum(Groups::new(0, [0, 2, 0], 2)).is_err());
     Ok(())
 }
 

@@ -337,8 +337,11 @@ fn long_windows_cost_no_more() -> Result<()> {
     );
     assert_eq!(windows.slice_step(1, .., 4)?.min(1)?.as_slice(), &rising.as_slice()[..=LEN]);
     assert_eq!((&windows, &windows).lazy(|(a, b)| a + b)?.min(1)?[[LEN]], 2.0 * LEN as f32);
+    let same = View::from(&[3_u8]).broadcast_to([LEN, LEN])?;
+    assert!(same.sum(1)?.as_slice().iter().all(|&sum| sum == 3 * LEN as u64));
     if usize::BITS > 32 {
         assert_eq!(windows.windows(0, LEN / 2, 1)?.max([1, 2])?[[0]], last * 1.5 - 1.0);
+        assert_eq!(windows.windows(0, LEN / 2, 1)?.flip(2)?.min([1, 2])?[[7]], 7.0);
     }
     Ok(())
 }

@@ -11,18 +11,21 @@ use crate::engine::{
     AxisOrder, Batches, Gather, LINE, Machine, Packing, Placement, is_nearer, nest_over,
 };
 
-// These two fix the order of arithmetic, so they must not depend on the machine.
+// These fix the order of arithmetic, so they must not depend on the machine.
 
 /// A softmax or a norm takes a lane along its vectors only if it has this many bytes.
 const NORMALIZED_ALONG_BYTES: usize = 128;
 
-/// Or if there are fewer lanes than this.
+/// Or if there are fewer lanes than this, which do not pay for being turned.
+const NORMALIZED_TURNED_LANES: usize = 24;
+
+/// Even lanes that are not the nearer in memory lie along vectors if there are fewer than this.
 const NORMALIZED_ACROSS_LANES: usize = 6;
 
 /// Whether contiguous lanes of `len` numbers of `width` bytes lie along vectors.
 #[inline]
 pub(crate) fn is_along(lanes: usize, len: usize, width: usize) -> bool {
-    lanes < NORMALIZED_ACROSS_LANES || len >= NORMALIZED_ALONG_BYTES / width
+    lanes < NORMALIZED_TURNED_LANES || len >= NORMALIZED_ALONG_BYTES / width
 }
 
 pub(crate) struct NormalizeRoute {

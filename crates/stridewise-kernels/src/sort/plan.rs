@@ -9,7 +9,7 @@ use stridewise_layout::plumbing::PerAxis;
 use stridewise_layout::{Axes, Layout};
 
 use super::leaves::Strategy;
-use super::tuning::{FILTER_CHUNKS, SIEVE_SLOTS};
+use super::tuning::{FEW_CHUNKS, FILTER_CHUNKS, SIEVE_SLOTS};
 use super::vectors::BLOCK;
 use crate::engine::tuning::*;
 use crate::engine::{
@@ -213,7 +213,9 @@ impl SortLanes {
 
 /// How the first `k` of one lane of at least `len` are found.
 pub(crate) fn strategy_for_first(k: usize, len: usize) -> Strategy {
-    let chunk = FILTER_CHUNKS.into_iter().rfind(|chunk| len / chunk / chunk * 8 >= k);
+    // A few chunks are quick to search even if they are much of the lane.
+    let most = |chunk: usize| (len / chunk / chunk * 8).max((len / chunk / 4).min(FEW_CHUNKS));
+    let chunk = FILTER_CHUNKS.into_iter().rfind(|&chunk| most(chunk) >= k);
     chunk.map_or(Strategy::Quick, Strategy::Filter)
 }
 

@@ -3,6 +3,9 @@
 /// The lengths of top-k's chunks. Long ones make fewer to rank, and more to read again.
 pub(crate) const FILTER_CHUNKS: [usize; 2] = [16, 128];
 
+/// So many of them cost less to read again than shorter ones do to find and rank.
+pub(crate) const FEW_CHUNKS: usize = 64;
+
 /// Top-k's sieve has a multiple of this many slots: a few vectors.
 pub(crate) const SIEVE_SLOTS: usize = 32;
 

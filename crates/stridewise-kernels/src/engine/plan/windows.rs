@@ -19,7 +19,7 @@ pub(crate) struct Window {
     pub values: Loops,
     /// The positions from one result to the next.
     pub step: usize,
-    /// The positions from one value to the next. It is 1 in a [part](WindowedAxes::parts).
+    /// The positions from one value to the next. It is 1 in a [part](WindowedAxes::part).
     dilation: usize,
 }
 
@@ -48,7 +48,15 @@ impl Window {
     /// `None` unless the two axes overlap, and their strides have the same ratio in every input.
     pub fn of(results: Loops, values: Loops) -> Option<Window> {
         let mut pairs = results.strides.iter().zip(&values.strides).skip(1);
-        let (&first, &second) = pairs.clone().find(|pair| *pair.1 != 0)?;
+        let Some((&first, &second)) = pairs.clone().find(|pair| *pair.1 != 0) else {
+            // Along a broadcast axis every position is the same one.
+            return pairs.all(|pair| *pair.0 == 0).then_some(Window {
+                results,
+                values,
+                step: 1,
+                dilation: 1,
+            });
+        };
         let [apart, stride] = [first, second].map(isize::unsigned_abs);
         if apart >= stride.saturating_mul(values.extent)
             || stride >= apart.saturating_mul(results.extent)
@@ -141,31 +149,40 @@ impl WindowedAxes {
         self.windows.push(window);
     }
 
-    /// Parts with no dilated window, which have each result once between them.
+    /// How many [parts](Self::part) have each result once between them.
+    pub fn parts(&self) -> usize {
+        1 << self.windows.iter().filter(|it| !it.results.extent.is_multiple_of(it.dilation)).count()
+    }
+
+    /// Some of the results, with no dilated window.
     ///
     /// Results that are a dilation apart make a plain window, so a round of that many is one more kept axis.
-    /// A last round that is not whole is a part of its own.
-    pub fn parts(&self) -> impl Iterator<Item = WindowedAxes> {
-        let has_tail = |window: &&Window| !window.results.extent.is_multiple_of(window.dilation);
-        (0..1_usize << self.windows.iter().filter(has_tail).count()).map(|mut tails| {
-            let mut part = self.clone();
-            for Window { results, dilation, .. } in
-                part.windows.iter_mut().filter(|it| it.is_dilated())
-            {
-                let (mut rounds, mut round) =
-                    (results.extent / *dilation, Loops { extent: *dilation, ..*results });
-                let (strides, left) =
-                    (stepped([0; _], results.strides, *dilation), results.extent % *dilation);
-                if left > 0 && tails % 2 == 1 {
-                    part.bases = stepped(part.bases, strides, rounds);
-                    (rounds, round.extent) = (1, left);
-                }
-                tails >>= u32::from(left > 0);
-                insert_by_distance(&mut part.kept, round);
-                (*results, *dilation) = (Loops { extent: rounds, strides }, 1);
+    /// A last round that is not whole is in a part of its own.
+    pub fn part(&self, mut number: usize) -> WindowedAxes {
+        let mut part = self.clone();
+        for Window { results, dilation, .. } in part.windows.iter_mut().filter(|it| it.is_dilated())
+        {
+            let (mut rounds, mut round) =
+                (results.extent / *dilation, Loops { extent: *dilation, ..*results });
+            let (strides, left) =
+                (stepped([0; _], results.strides, *dilation), results.extent % *dilation);
+            if left > 0 && number % 2 == 1 {
+                part.bases = stepped(part.bases, strides, rounds);
+                (rounds, round.extent) = (1, left);
             }
-            part
-        })
+            number >>= u32::from(left > 0);
+            insert_by_distance(&mut part.kept, round);
+            (*results, *dilation) = (Loops { extent: rounds, strides }, 1);
+        }
+        part
+    }
+
+    /// Takes out a folded axis. If it runs `backwards`, the first value is then its last.
+    pub fn remove_folded(&mut self, at: usize, backwards: bool) {
+        let mut each = of_inputs(self.folded.remove(at));
+        if backwards {
+            turn(&mut each, &mut self.bases);
+        }
     }
 
     /// Takes a window for two ordinary axes.

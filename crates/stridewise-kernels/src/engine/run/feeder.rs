@@ -28,8 +28,8 @@ pub(crate) struct Feeder<'f> {
     pub isa: Isa,
 }
 
-#[repr(align(64))]
-struct GatherRoom([MaybeUninit<u8>; GATHER_BYTES]);
+#[repr(C, align(64))]
+struct GatherRoom([u8; GATHER_BYTES]);
 
 impl Feeder<'_> {
     /// Calls `put` with runs that cover the plane once.
@@ -70,9 +70,10 @@ impl Feeder<'_> {
         let share = GATHER_BYTES / count.max(1) / LINE * LINE;
         let [height, breadth] = self.block(share / widest, joins, all_repeat);
         let joins = joins && breadth == columns.extent;
-        let (mut room, mut feeds) =
-            (GatherRoom([MaybeUninit::uninit(); _]), Feeds::one([ptr::null(); _]));
-        let (room, mut row) = (room.0.as_mut_ptr().cast::<u8>(), 0);
+        // With no optimiser, each step of building a value would have its own copy on the stack.
+        let mut room = const { MaybeUninit::<GatherRoom>::uninit() };
+        let (room, mut feeds, mut row) =
+            (room.as_mut_ptr().cast::<u8>(), Feeds::one([ptr::null(); _]), 0);
         while row < rows.extent {
             let height = height.min(rows.extent - row);
             // Where nothing is gathered again, one call takes all whole blocks, each as a run.

@@ -1,7 +1,5 @@
 //! Running a reduction of any family on each group in turn, as a source and an outlet of its own.
 
-use std::sync::Mutex;
-
 use stridewise_layout::Layout;
 use stridewise_layout::plumbing::PerAxis;
 use stridewise_output::plumbing::Runs;
@@ -41,6 +39,9 @@ impl GroupWalk<'_> {
     /// The grouping is the source's, and the outlet has the shape of the results. `kernel` can fetch, reduces
     /// the grouping's axes, and writes every position of its outlet unless it fails.
     pub unsafe fn run(&self, kernel: Kernel<'_>) -> Result<()> {
+        if self.outlet.layout.is_empty() {
+            return self.grouping.for_each_piece(0..self.grouping.len(), &mut |_, _| {});
+        }
         let members = &self.grouping.members()?;
         // SAFETY: the caller's duties, and the groups cover the outlet.
         unsafe {
@@ -77,17 +78,11 @@ impl GroupWalk<'_> {
             true => [Threads::ONE, threads],
             false => [threads, Threads::ONE],
         };
-        let outcome = Mutex::new(Ok(()));
-        across.divide(count, &|groups| {
+        across.try_each(count, &|group| match chosen(group) && members.of(group).1 > 0 {
             // SAFETY: the caller's duties, and each group has its own results.
-            let done = groups
-                .filter(|&group| chosen(group) && members.of(group).1 > 0)
-                .try_for_each(|group| unsafe { self.one(members, group, within, kernel) });
-            if done.is_err() {
-                *outcome.lock().expect("nothing panics under this lock") = done;
-            }
-        });
-        outcome.into_inner().expect("nothing panics under this lock")
+            true => unsafe { self.one(members, group, within, kernel) },
+            false => Ok(()),
+        })
     }
 
     /// The first reduced axis, which is also where the output has its groups.

@@ -84,9 +84,9 @@ impl<'m> MovingWalk<'m> {
         // SAFETY: the caller's duties, and the parts have each result once.
         unsafe {
             outlet.in_any_order(self.source.machine().isa(), &mut |outlet| {
-                self.axes
-                    .parts()
-                    .try_for_each(|part| self.run_part(part, outlet, room_bytes, kernel))
+                (0..self.axes.parts()).try_for_each(|part| {
+                    self.run_part(&mut self.axes.part(part), outlet, room_bytes, kernel)
+                })
             })
         }
     }
@@ -95,7 +95,7 @@ impl<'m> MovingWalk<'m> {
     /// As for [`run`](Self::run), with an outlet that is not ordered.
     unsafe fn run_part(
         &self,
-        mut part: WindowedAxes,
+        part: &mut WindowedAxes,
         outlet: &Outlet<'_>,
         room_bytes: &dyn Fn(MovingChunk) -> usize,
         kernel: ChunkKernel<'_>,

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use stridewise_index::plumbing::share;
@@ -10,6 +11,7 @@ use super::pool::Pool;
 #[cfg(feature = "rayon")]
 use super::rayon_pools::CurrentPool;
 use crate::engine::tuning::PARTS_PER_THREAD;
+use crate::error::Result;
 
 /// The threads that a kernel may use. Small jobs use fewer; results never depend on it.
 #[derive(Clone, Copy)]
@@ -77,6 +79,19 @@ impl<'a> Threads<'a> {
     /// Calls `work` on disjoint ranges that cover `0..len`, and returns once all have returned.
     pub(crate) fn divide(&self, len: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
         self.divide_among(self.count().min(len), len, &|_, range| work(range));
+    }
+
+    /// Calls `work` on each of `0..len`. A range stops at its first failure, and one of those is returned.
+    pub(crate) fn try_each(
+        &self,
+        len: usize,
+        work: &(dyn Fn(usize) -> Result<()> + Sync),
+    ) -> Result<()> {
+        let failure = OnceLock::new();
+        self.divide(len, &|mut some| {
+            _ = some.try_for_each(work).map_err(|error| failure.set(error))
+        });
+        failure.into_inner().map_or(Ok(()), Err)
     }
 
     /// Like [`divide`](Self::divide). `work` also gets its worker's number, which is below `workers`

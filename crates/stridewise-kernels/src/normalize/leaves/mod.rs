@@ -10,6 +10,8 @@ mod norms;
 mod sheet;
 mod softmax;
 
+use std::mem::MaybeUninit;
+
 use bytemuck::cast_slice_mut;
 pub(crate) use moving::{LOG_SUM_OVERLAP, LogSum, MoveLogSum, move_log_sum};
 pub(crate) use sheet::{Ahead, NOTE_ROWS, Outline};
@@ -45,9 +47,12 @@ pub(crate) struct SheetBytes<'r> {
     pub affine: [&'r [u8]; 2],
     /// What [`has_steep_gain`] says of them.
     pub is_steep: bool,
+    /// A place for the results, lane after lane, if those are along rows.
+    pub output: Option<&'r mut [MaybeUninit<u8>]>,
 }
 
-pub(crate) type Normalize = fn(Isa, Recipe, Outline, SheetBytes<'_>, Ahead<'_>);
+/// Says whether it has filled the output. If not, the results are in the sheet.
+pub(crate) type Normalize = fn(Isa, Recipe, Outline, SheetBytes<'_>, Ahead<'_>) -> bool;
 
 pub(crate) static IN_F32: Normalize = normalize::<f32>;
 pub(crate) static IN_F64: Normalize = normalize::<f64>;
@@ -58,13 +63,15 @@ fn normalize<F: Real>(
     outline: Outline,
     rooms: SheetBytes<'_>,
     ahead: Ahead<'_>,
-) {
+) -> bool {
+    let has_output = rooms.output.is_some();
     let sheet = &mut Sheet::<F> {
         isa,
         outline,
         values: cast_slice_mut(rooms.values),
         unread: rooms.unread.map(|tile| tile.of()),
         ahead,
+        output: rooms.output,
     };
     let notes = cast_slice_mut::<u8, F>(rooms.notes);
     let mut rows = notes.chunks_exact_mut(notes.len() / NOTE_ROWS);
@@ -81,6 +88,7 @@ fn normalize<F: Real>(
             (rooms.affine.map(cast_or_empty), rooms.is_steep),
         ),
     }
+    has_output && sheet.output.is_none()
 }
 
 /// Whether gains, which are floats of `width` bytes, are so large that they need a slow way.

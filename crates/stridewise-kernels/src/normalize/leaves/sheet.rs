@@ -3,7 +3,9 @@
 //! A *strip* is a series of vectors. If lanes lie along rows, it is one lane. Otherwise it has a lane
 //! in each slot.
 
-use bytemuck::Zeroable;
+use std::mem::MaybeUninit;
+
+use bytemuck::{Zeroable, cast_slice};
 use fearless_simd::{Select, SimdBase, SimdFloat, SimdFloatElement, SimdMask, f32x16, f64x8};
 
 use crate::engine::{Isa, LINE, Lines, Number, Rows, Steps, Vectors, prefetch, with_simd};
@@ -55,7 +57,7 @@ impl Ahead<'_> {
 
 /// What a pass does with each vector. It has `NOTES` numbers for each lane, and makes `TOTALS`.
 pub(super) trait SheetPass<F: Real, const NOTES: usize, const TOTALS: usize>: Copy {
-    /// Whether the values are replaced.
+    /// Whether the values are replaced. A pass that does so and makes no total is the last.
     const WRITES: bool;
     /// Whether a total is the greatest of its terms, or else their sum.
     const IS_GREATEST: bool = false;
@@ -103,6 +105,8 @@ pub(super) struct Sheet<'s, F> {
     /// vector. Only a last vector that is not whole is in the sheet meanwhile.
     pub unread: Option<Rows<'s, F>>,
     pub ahead: Ahead<'s>,
+    /// Where the last pass leaves the lanes, which are along rows, one after another. That pass takes it.
+    pub output: Option<&'s mut [MaybeUninit<u8>]>,
 }
 
 impl<F: Real> Sheet<'_, F> {
@@ -182,6 +186,7 @@ fn sweep<
 ) {
     let Sheet { outline: Outline { lanes, len, along, pitch }, unread, ahead, .. } = *sheet;
     let (values, slots) = (&mut *sheet.values, F::SLOTS);
+    let mut output = sheet.output.take_if(|_| P::WRITES && TOTALS == 0);
     // A last vector that is not whole is a block of its own, since it may lie elsewhere.
     let ([strips, count, whole], [apart, step]) = match along {
         true => ([lanes, len.div_ceil(slots), len / slots], [pitch, slots]),
@@ -202,6 +207,7 @@ fn sweep<
             }
             false => (ahead.first.wrapping_add(strip * ahead.vector_bytes), ahead.rows.step),
         };
+        let mut lane = output.as_mut().and_then(|rest| rest.split_off_mut(..len * size_of::<F>()));
         let (source, mut first) = (unread.map(|rows| rows.row(strip)), 0);
         let (mut sums, mut lost) = ([start; TOTALS], [zeros; TOTALS]);
         while first < count {
@@ -217,25 +223,28 @@ fn sweep<
             if let Some(source) = source.filter(|_| first < whole) {
                 lines.read_from(&source[first * slots..]);
             }
+            if let Some(lane) = lane.as_mut().filter(|_| first < whole) {
+                lines.write_to(lane);
+            }
             let mut block = [start; TOTALS];
             lines.for_each(
                 #[inline(always)]
                 |old| simd.load::<F::Line<S>>(old),
                 #[inline(always)]
-                |number, old, place| {
+                |number, old| {
                     if P::PREFETCHES {
                         prefetch(later);
                         later = later.wrapping_offset(later_step);
                     }
                     let (made, terms) =
                         pass.step::<S>(old, own, VectorPlace { number: first + number, along });
-                    if P::WRITES {
-                        made.store_slice(place);
-                    }
                     for (sum, term) in block.iter_mut().zip(terms) {
                         *sum = if P::IS_GREATEST { sum.max(term) } else { *sum + term };
                     }
+                    made
                 },
+                #[inline(always)]
+                |made| P::WRITES.then_some(made.as_slice()),
             );
             for at in 0..TOTALS {
                 if first == 0 {
@@ -249,6 +258,10 @@ fn sweep<
                 }
             }
             first = end;
+        }
+        if let Some(lane) = lane.filter(|_| whole < count) {
+            let tail = &values[strip * apart..][whole * slots..len];
+            lane[whole * LINE..].write_copy_of_slice(cast_slice(tail));
         }
         for (totals, sum) in totals.iter_mut().zip(sums) {
             match along {

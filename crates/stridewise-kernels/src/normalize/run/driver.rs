@@ -1,13 +1,15 @@
 //! Softmax and the norms: a sheet of lanes comes into scratch, is changed there, and leaves.
 
+use std::slice;
+
 use stridewise_layout::Axes;
 
 use super::kinds::FloatKind;
 use super::weights::{WeightSource, WeightTables, WeightWalk};
 use crate::engine::tuning::{BATCH_BYTES, PREFETCH_DISTANCE};
 use crate::engine::{
-    AxisWalk, Exit, Isa, LINE, LaneFetcher, Needs, Outlet, Packing, Region, Scratch, Source, Steps,
-    Stores, Tile, Turn, copy_run, for_each_run,
+    Address, AxisWalk, Exit, Isa, LINE, LaneFetcher, Needs, Outlet, Packing, Region, Scratch,
+    Source, Steps, Stores, Tile, Turn, copy_run, for_each_run,
 };
 use crate::error::Result;
 use crate::normalize::leaves::{Ahead, NOTE_ROWS, Outline, Recipe, SheetBytes};
@@ -114,20 +116,29 @@ impl<'t> NormalizeTask<'t> {
         }
     }
 
+    /// The outlet's first element, if the leaf can write lanes that are contiguous there.
+    fn writes_in_place(&self, outline: Outline, outlet: &Outlet<'_>) -> Option<Address> {
+        let is_ready =
+            outline.along && self.kind.converts.is_none() && !self.in_place && !self.reduces();
+        outlet.memory().filter(|_| is_ready)
+    }
+
     /// Turns the `unread` lanes, or else the sheet's elements, into results. Those are in the notes
-    /// if there is one for each lane. The first is lane `first` of the batches.
+    /// if there is one for each lane. The first is lane `first` of the batches. Says whether it has
+    /// written them to `output` instead.
     ///
     /// # Safety
-    /// The regions are this thread's.
+    /// The regions are this thread's. So is the output, where those lanes follow each other.
     #[inline(always)]
     unsafe fn work(
         &self,
         isa: Isa,
         sheet: &mut SheetRegions<'_>,
         (first, outline): (usize, Outline),
-        unread: Option<Tile<'_>>,
+        (unread, output): (Option<Tile<'_>>, Option<*mut u8>),
         ahead: Ahead<'_>,
-    ) {
+    ) -> bool {
+        let (bytes, mut is_written) = (outline.lanes * outline.len * self.kind.width, false);
         // SAFETY: the elements are apart from the numbers if they are converted.
         unsafe {
             if let Some([widen, _]) = self.kind.converts {
@@ -143,10 +154,13 @@ impl<'t> NormalizeTask<'t> {
                     unread: unread.map(|tile| tile.part(lane..lane + together, 0..outline.len)),
                     affine,
                     is_steep,
+                    output: output
+                        .filter(|_| together == outline.lanes)
+                        .map(|it| slice::from_raw_parts_mut(it.cast(), bytes)),
                 };
                 let ahead =
                     Ahead { first: ahead.first.wrapping_offset(ahead.rows.at(lane)), ..ahead };
-                (self.kind.leaf)(
+                is_written = (self.kind.leaf)(
                     isa,
                     self.recipe,
                     Outline { lanes: together, ..outline },
@@ -158,6 +172,7 @@ impl<'t> NormalizeTask<'t> {
                 narrow(isa, sheet.numbers.bytes(), sheet.elements.bytes());
             }
         }
+        is_written
     }
 
     /// # Safety
@@ -187,7 +202,16 @@ impl<'t> NormalizeTask<'t> {
                     copy_run(self.source.at(first), place, row_len * width)
                 });
             }
-            self.work(isa, &mut sheet, (0, outline), unread, Ahead::nothing(elements.start()));
+            let output = self.writes_in_place(outline, outlet).map(|first| first.at(0));
+            if self.work(
+                isa,
+                &mut sheet,
+                (0, outline),
+                (unread, output),
+                Ahead::nothing(elements.start()),
+            ) {
+                return Ok(());
+            }
             if self.reduces() {
                 outlet.put(stores, 0, 1, lanes, &[sheet.notes.start(); _]);
             } else {
@@ -236,6 +260,11 @@ impl<'t> NormalizeTask<'t> {
         let step = packing.steps()[1] * width;
         let is_read_in_place =
             self.reads_in_place(*outline) && read.loops().len() == 1 && read.inner().strides == [1];
+        let places = &route.placement.lanes;
+        let is_dense = written.loops().len() == 1
+            && written.inner().strides == [1]
+            && places.inner().strides == [outline.len as isize];
+        let output = self.writes_in_place(*outline, outlet).filter(|_| is_dense && !walk.streams);
         let lead = PREFETCH_DISTANCE.div_ceil(regions[1]);
         // SAFETY: the regions are each worker's, and so are its batches, each of which is read before it is
         // written. The runs of a lane fill its place in the sheet.
@@ -267,13 +296,21 @@ impl<'t> NormalizeTask<'t> {
                         },
                         _ => Ahead::nothing(sheet.numbers.start()),
                     };
-                    self.work(
+                    let is_one_run = |_: &Address| {
+                        batch.lanes.start % places.inner().extent + lanes <= places.inner().extent
+                    };
+                    let output =
+                        output.filter(is_one_run).zip(places.offsets_at(batch.lanes.start));
+                    let ends = (unread, output.map(|(first, [offset])| first.bytes(offset, width)));
+                    if self.work(
                         isa,
                         &mut sheet,
                         (batch.lanes.start, Outline { lanes, ..*outline }),
-                        unread,
+                        ends,
                         ahead,
-                    );
+                    ) {
+                        continue;
+                    }
                     if self.reduces() {
                         worker.write(0, &batch, 0, sheet.notes.start(), 1);
                         continue;

@@ -48,8 +48,10 @@ impl Route for ReduceRoute {
             let written = |axis| written_stride(output, (axes, input.rank()), false, axis);
             let windows =
                 WindowedAxes::of(axes, input.rank(), &|axis| stored_loop(input, axis), &written)?;
-            Some(Vec::from_iter(Sliding::of_parts(&windows, [width, USUAL_SLOT_BYTES], machine)))
-                .filter(|parts| !parts.is_empty())
+            let plan =
+                |part| Sliding::new(&mut windows.part(part), [width, USUAL_SLOT_BYTES], machine);
+            Some(Vec::from_iter((0..windows.parts()).map(plan)))
+                .filter(|parts| parts[0].roles.slides())
         };
         Ok(if input.is_empty() {
             ReduceRoute::Nothing

@@ -125,28 +125,20 @@ pub(crate) struct Sliding {
 }
 
 impl Sliding {
-    /// The plan of each part. There is none if no window is worth it.
-    pub fn of_parts(
-        axes: &WindowedAxes,
+    /// For one [part](WindowedAxes::part). The others are worth sliding if the first [is](WindowRoles::slides).
+    /// `slot_bytes` is the size of a total with those of its retries.
+    pub fn new(
+        axes: &mut WindowedAxes,
         [width, slot_bytes]: [usize; 2],
         machine: Machine,
-    ) -> impl Iterator<Item = Sliding> {
-        let mut plans = axes
-            .parts()
-            .map(move |part| Sliding::new(part, [width, slot_bytes], machine))
-            .peekable();
-        let slides = plans.peek().is_some_and(|first| first.roles.slides());
-        plans.take_while(move |_| slides)
-    }
-
-    fn new(mut axes: WindowedAxes, [width, slot_bytes]: [usize; 2], machine: Machine) -> Sliding {
+    ) -> Sliding {
         let count = axes
             .folded
             .iter()
             .map(|it| it.extent)
             .chain(axes.windows.iter().map(Window::len))
             .product();
-        let roles @ WindowRoles { along, down, .. } = WindowRoles::take(&mut axes, count, width);
+        let roles @ WindowRoles { along, down, .. } = WindowRoles::take(axes, count, width);
         let lanes = Some(input_nest(&axes.kept, axes.bases).inner())
             .filter(|lanes| along.len() == 1 || distance(lanes) < distance(&along.values))
             .map_or(Window::NONE.results, of_inputs);

@@ -44,9 +44,10 @@ impl WindowRoles {
                     && (always_slides || nearest.step > 1 || count > DIRECT_WINDOW))
         };
 
-        if let Some((window, folded, twin)) = find_twin(axes) {
+        if let Some((window, folded, spacing)) = find_twin(axes) {
+            let twin = Twin { len: spacing.results.extent, apart: spacing.step };
             (roles.along, roles.twin) = (axes.windows.remove(window), twin);
-            axes.folded.remove(folded);
+            axes.remove_folded(folded, spacing.is_opposed());
         } else if always_slides
             && count == nearest.len()
             && lanes >= LONG_LINE_LANES
@@ -104,14 +105,11 @@ fn is_long(window: &Window) -> bool {
     window.overlap() > if window.step < DIRECT_STEP { DIRECT_WINDOW } else { DIRECT_STEP } as f64
 }
 
-/// A window, and a folded axis that walks its positions far enough to be worth sliding.
-fn find_twin(axes: &WindowedAxes) -> Option<(usize, usize, Twin)> {
+/// A window, and a folded axis that walks its positions far enough to be worth sliding, as the results of another.
+fn find_twin(axes: &WindowedAxes) -> Option<(usize, usize, Window)> {
     let twin = |window: &Window, &folded: &Loops| {
         let spacing = Window::of(folded, Loops { extent: usize::MAX, ..window.values })?;
-        let is_worth_it = is_long(&Window::of(window.results, folded)?)
-            && !spacing.is_opposed()
-            && !spacing.is_dilated();
-        is_worth_it.then_some(Twin { len: folded.extent, apart: spacing.step })
+        (is_long(&Window::of(window.results, folded)?) && !spacing.is_dilated()).then_some(spacing)
     };
     axes.windows.iter().enumerate().find_map(|(at, window)| {
         axes.folded

@@ -5,7 +5,6 @@
 //! totals, in the order in which they lie.
 
 use std::ops::Range;
-use std::sync::Mutex;
 
 use bytemuck::cast_slice_mut;
 use stridewise_index::LoopNest;
@@ -60,7 +59,7 @@ pub(crate) unsafe fn reduce_groups(
         return unsafe { walk.run(kernel) };
     };
     let (count, row) = (grouping.count(), plan.lanes * reducer.result_bytes);
-    let regions = [count.saturating_mul(row), count * size_of::<usize>()];
+    let regions = [count.saturating_mul(row), count.saturating_mul(size_of::<usize>())];
     let scratch = Scratch::take(Needs::of(&regions), 1)?;
     let [results, sizes] = scratch.regions_of(0).take();
     let fetcher = &LaneFetcher::over(source, axes, LaneOrder::Forwards);
@@ -142,19 +141,10 @@ impl Dealer<'_> {
         let Dealing { lanes, batch, segments, .. } = *self.plan;
         let [across, within] =
             if segments > 1 { [Threads::ONE, threads] } else { [threads, Threads::ONE] };
-        let outcome = Mutex::new(Ok(()));
-        let note = &|done: Result<()>| {
-            if done.is_err() {
-                *outcome.lock().expect("nothing panics under this lock") = done;
-            }
-        };
-        across.divide(lanes.div_ceil(batch), &|mut numbers| {
-            // SAFETY: each batch has its own results, and only the first has the sizes.
-            note(numbers.try_for_each(|number| unsafe {
-                self.batch(number * batch..lanes.min((number + 1) * batch), within, rooms, note)
-            }));
-        });
-        outcome.into_inner().expect("nothing panics under this lock")
+        // SAFETY: each batch has its own results, and only the first has the sizes.
+        across.try_each(lanes.div_ceil(batch), &|number| unsafe {
+            self.batch(number * batch..lanes.min((number + 1) * batch), within, rooms)
+        })
     }
 
     /// # Safety
@@ -164,7 +154,6 @@ impl Dealer<'_> {
         lanes: Range<usize>,
         threads: Threads<'_>,
         [results, all_sizes]: [Region; 2],
-        note: &(dyn Fn(Result<()>) + Sync),
     ) -> Result<()> {
         let (reducer, segments, count) = (self.reducer, self.plan.segments, self.grouping.count());
         // What is left out goes to one more group.
@@ -182,17 +171,11 @@ impl Dealer<'_> {
         let [totals, sizes, joined, finished] = scratch.regions_of(0).take();
         // SAFETY: each segment has its own share of the totals and of the sizes, until the threads have ended.
         unsafe {
-            threads.divide(segments, &|mut numbers| {
-                note(numbers.try_for_each(|segment| {
-                    let rooms = [(totals, shares[0]), (sizes, shares[1])]
-                        .map(|(all, share)| all.after(segment * share).front(share));
-                    self.segment(
-                        lanes.clone(),
-                        share(self.grouping.len(), segment, segments),
-                        rooms,
-                    )
-                }));
-            });
+            threads.try_each(segments, &|segment| {
+                let rooms = [(totals, shares[0]), (sizes, shares[1])]
+                    .map(|(all, share)| all.after(segment * share).front(share));
+                self.segment(lanes.clone(), share(self.grouping.len(), segment, segments), rooms)
+            })?;
             let (totals, sizes, joined) =
                 (totals.bytes(), cast_slice_mut::<u8, usize>(sizes.bytes()), joined.bytes());
             for group in 0..count {

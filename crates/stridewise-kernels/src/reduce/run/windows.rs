@@ -1,6 +1,5 @@
 //! Running a built-in reduction over moving windows.
 
-use std::borrow::Cow;
 use std::convert::Infallible;
 use std::{iter, ptr};
 
@@ -17,6 +16,8 @@ use crate::reduce::plan::{ReduceRoute, Sliding, USUAL_SLOT_BYTES, WindowBand};
 /// A reducer and its retries.
 const MOST_REDUCERS: usize = 3;
 
+type PartWork<'w> = &'w dyn Fn(&Sliding) -> Result<()>;
+
 /// Writes every result, or returns `None` if the axes are no windows or the leaf should not slide.
 ///
 /// # Safety
@@ -31,27 +32,30 @@ pub(super) unsafe fn slide(
 ) -> Option<Result<()>> {
     let AnyReducer::BuiltIn(reducer, ddof) = operation.leaf else { return None };
     let (is_indexed, machine) = (operation.indexed, source.machine());
-    let run = |parts: &mut dyn Iterator<Item = Cow<'_, Sliding>>| {
-        let first = parts.next().filter(|first| !is_indexed || first.suits_indices())?;
-        let mut parts = iter::once(first).chain(parts);
-        // SAFETY: the plans are for these operands, and their bands cover the results once.
-        Some(unsafe {
-            outlet.in_any_order(machine.isa(), &mut |outlet| {
-                parts.try_for_each(|plan| {
-                    by_bands(source, (&plan, kept), (reducer, ddof), is_indexed, outlet)
-                })
-            })
-        })
+    // Plans are large, so each but the first is lent only while it is run.
+    let run = |first: &Sliding, count: usize, other: &dyn Fn(usize, PartWork<'_>) -> Result<()>| {
+        let mut work = |outlet: &Outlet<'_>| {
+            // SAFETY: the plan is for these operands.
+            let part = &|plan: &Sliding| unsafe {
+                by_bands(source, (plan, kept), (reducer, ddof), is_indexed, outlet)
+            };
+            part(first).and_then(|()| (1..count).try_for_each(|number| other(number, part)))
+        };
+        // SAFETY: the parts' bands cover the results once.
+        (first.roles.slides() && (!is_indexed || first.suits_indices()))
+            .then(|| unsafe { outlet.in_any_order(machine.isa(), &mut work) })
     };
     let slot_bytes = iter::once(reducer).chain(reducer.retries).map(|it| it.total_bytes).sum();
     match planned {
         Some(ReduceRoute::Sliding(parts)) if slot_bytes <= USUAL_SLOT_BYTES => {
-            run(&mut parts.iter().map(Cow::Borrowed))
+            run(&parts[0], parts.len(), &|number, work| work(&parts[number]))
         }
         Some(ReduceRoute::Sliding(_)) | None => {
-            let windows = source.windows(axes, outlet.layout, false)?;
-            run(&mut Sliding::of_parts(&windows, [source.width, slot_bytes], machine)
-                .map(Cow::Owned))
+            let windows = source.windows(axes, outlet.layout, false);
+            let windows = windows.as_ref()?;
+            let plan =
+                |part| Sliding::new(&mut windows.part(part), [source.width, slot_bytes], machine);
+            run(&plan(0), windows.parts(), &|number, work| work(&plan(number)))
         }
         Some(_) => None,
     }
