@@ -3,14 +3,14 @@
 
 use std::marker::PhantomData;
 
-use fearless_simd::{Bytes, SimdBase, f64x4, i64x4, u64x4};
+use fearless_simd::{Bytes, ExtractToken, SimdBase, f64x4, i64x4, u64x4};
 
 use super::fold::{Fold, Plain};
 use super::moments::about;
 use super::reducer::Reducer;
 use super::vector::{Span, VectorFold};
 use super::vectorised::Vectorised;
-use crate::engine::{Big, Kind, Loader, Number, Vectors, two_to};
+use crate::engine::{Big, Kind, Loader, Number, Vectors, in_own_frame, two_to};
 
 /// A count, the bits of the sum of the squared deviations from the mean, and the packed sum.
 pub(super) type WideMoments = [u64; 5];
@@ -140,14 +140,16 @@ impl VectorFold<4> for Differences {
         values: i64x4<S>,
         _: usize,
     ) -> [i64x4<S>; 4] {
-        let ([high, low], [pivot_high, pivot_low]) = (halves(values), halves(pivots));
-        let (high, low) = (high - pivot_high, low - pivot_low);
-        [
-            pivots,
-            (highs.bitcast::<f64x4<S>>() + high).bitcast(),
-            (lows.bitcast::<f64x4<S>>() + low).bitcast(),
-            (squares.bitcast::<f64x4<S>>() + (high + low) * (high + low)).bitcast(),
-        ]
+        in_own_frame!(values.token(), {
+            let ([high, low], [pivot_high, pivot_low]) = (halves(values), halves(pivots));
+            let (high, low) = (high - pivot_high, low - pivot_low);
+            [
+                pivots,
+                (highs.bitcast::<f64x4<S>>() + high).bitcast(),
+                (lows.bitcast::<f64x4<S>>() + low).bitcast(),
+                (squares.bitcast::<f64x4<S>>() + (high + low) * (high + low)).bitcast(),
+            ]
+        })
     }
 
     #[inline(always)]
