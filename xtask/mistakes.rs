@@ -14,7 +14,7 @@ fn main() -> stridewise::Result<()> {
     (&a, &a, &a, &a, &a, &a, &a).map(|(x, ..)| x)?; // a map takes at most six inputs
     a.lazy(|x| x)?.take(0, [0])?; // write `map` in place of `lazy`
     a.lazy(|x| x)?.to_tensor()?; // write `map` in place of `lazy`
-    (a.lazy(|x| x)?, &a).lazy(|(x, _)| x)?; // `map` first
+    Tensor::full([1], 0.0)?.update_from((a.lazy(|x| x)?,), |_, _| ())?; // `map` first
     Tensor::full([1], 0.0)?.update_from(&a, |_, _| ())?; // a single input is written `(&a,)`
     Ok(())
 }

@@ -94,7 +94,7 @@ pub fn measure(shell: &Shell) -> Result<String> {
     let build_time = |seconds: f64| format!("{seconds:.1} s, {:.2} units", seconds / unit);
 
     let mut layers = String::new();
-    for layer in LAYERS {
+    for layer in LAYERS.into_iter().chain(["stridewise-math", "stridewise-kernels"]) {
         let (folder, path) = (shell.create_temp_dir()?, root().join("crates").join(layer));
         outside.change_dir(folder.path());
         let user = UserCrate::new(&outside, &format!("{layer} = {{ path = {path:?} }}"))?;

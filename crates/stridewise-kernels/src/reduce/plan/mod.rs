@@ -9,13 +9,15 @@ mod sliding;
 mod small;
 mod tiled;
 mod way;
+mod window_blocks;
 mod window_roles;
 
 pub(crate) use dealing::Dealing;
 pub(crate) use order::{TILE_ROWS, USUAL_SLOT_BYTES, USUAL_TOTAL_BYTES};
 pub(crate) use route::ReduceRoute;
-pub(crate) use sliding::{Sliding, WindowBand, WindowBlocks};
+pub(crate) use sliding::{Sliding, WindowBand};
 pub(crate) use small::Small;
 pub(crate) use tiled::{Demands, Stretch, Tiled};
 pub(crate) use way::ReduceWay;
+pub(crate) use window_blocks::WindowBlocks;
 pub(crate) use window_roles::doublings;

@@ -13,81 +13,14 @@ use stridewise_layout::plumbing::{PerAxis, Tuple};
 
 use super::order::{
     DIRECT_INDEXED_LEN, DOWN_LINE_LEN, LINE_BYTES, LINE_POSITIONS, LINE_WINDOWS, NARROW_ROUNDINGS,
-    PIECE_LEN, RING_BYTES, SPLICED_BYTES, SPLICED_LINE_LEN, USUAL_SLOT_BYTES, WHOLE_LINE_LEN,
-    WINDOW_LANES,
+    RING_BYTES, SPLICED_LINE_LEN, USUAL_SLOT_BYTES, WHOLE_LINE_LEN, WINDOW_LANES,
 };
-use super::window_roles::{WindowRoles, doublings, passes};
+use super::window_blocks::WindowBlocks;
+use super::window_roles::{WindowRoles, doublings};
 use crate::engine::{
     Batches, Loops, Machine, OPERANDS, Window, WindowedAxes, distance, input_nest, of_inputs,
     of_operand,
 };
-
-/// How the window down is cut.
-///
-/// A *block* of results shares a *middle*. Each has some lines before that and some after, which are a suffix of one
-/// *edge* and a prefix of another. The middle is some *pieces*, each of a block's pitch, and then the rest.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct WindowBlocks {
-    pub results: usize,
-    /// The lines from one block to the next, and those of an edge.
-    pub pitch: usize,
-    pub edge: usize,
-    pub pieces: usize,
-    pub rest: usize,
-    /// Whether both edges make one line, with the middle's total between them.
-    pub are_spliced: bool,
-}
-
-impl WindowBlocks {
-    /// For lines of about `line` values of `width` bytes, room for `ring` totals, and windows that may take so many `roundings`.
-    fn new(
-        down: &Window,
-        are_spliced: bool,
-        [line, ring, width]: [usize; 3],
-        roundings: usize,
-    ) -> WindowBlocks {
-        let (len, step) = (down.len(), down.step);
-        let results = match roundings / 2 {
-            _ if are_spliced && step.saturating_mul(line) >= PIECE_LEN => 1,
-            _ if are_spliced => {
-                let most = len.min(SPLICED_BYTES / (line * width.clamp(1, 4))).div_ceil(step);
-                // A power of two takes the fewest doublings, but a step may rule that out.
-                let power = 1 << most.ilog2();
-                let candidates = (most.div_ceil(2)..=most)
-                    .rev()
-                    .take(if step > 1 { 256 } else { 0 })
-                    .chain([power]);
-                candidates
-                    .min_by_key(|results| passes((results - 1) * step + 1))
-                    .expect("there is one")
-            }
-            _ if len <= roundings => len.div_ceil(step),
-            pitch if len / pitch <= ring / line => pitch / step,
-            _ => len.isqrt() / step,
-        };
-        let results = results.clamp(1, down.results.extent);
-        let (pitch, edge) = (results * step, (results - 1) * step);
-        let pieces = if len - edge > pitch { (len - edge) / pitch } else { 0 };
-        WindowBlocks {
-            results,
-            pitch,
-            edge,
-            pieces,
-            rest: len - edge - pieces * pitch,
-            are_spliced,
-        }
-    }
-
-    /// Whether the middle has so many lines that a narrow reducer leaves it to a wide one.
-    pub fn has_wide_middle(&self) -> bool {
-        self.are_spliced || self.pieces > 0
-    }
-
-    /// The lines of totals that the middles keep, and those that the edges do.
-    pub fn slots(&self) -> [usize; 2] {
-        [self.pieces + 4, if self.are_spliced { 0 } else { self.results + 1 }]
-    }
-}
 
 /// A few lines, which are reduced and written together.
 pub(crate) struct WindowBand {
@@ -148,14 +81,7 @@ impl Sliding {
         }
         let (inside, outside) = axes.kept.split_at(inside);
 
-        let window = roles.positions(1);
-        let least = ((window - 1).saturating_mul(LINE_WINDOWS) + 1)
-            .min(window.saturating_mul(2).max(if down.len() > 1 {
-                LINE_POSITIONS
-            } else {
-                WHOLE_LINE_LEN
-            }))
-            .min(roles.positions(along.results.extent));
+        let least = least_positions(&roles);
         let are_spliced = down.len() > 1 && along.len() == 1 && lanes.extent < SPLICED_LINE_LEN;
         let shortest = if are_spliced { lanes.extent } else { least.max(WINDOW_LANES) };
         let spent = doublings(along.len(), size_of::<f32>(), 1).unwrap_or(0);
@@ -167,30 +93,7 @@ impl Sliding {
             NARROW_ROUNDINGS - 2 - spent,
         );
         let most = ring / blocks.slots().iter().sum::<usize>();
-
-        let line = if along.len() == 1 { DOWN_LINE_LEN } else { LINE_BYTES / width.max(1) };
-        let line = line.min(most).max(WINDOW_LANES);
-        let is_dense = along.len() > 1
-            && (lanes.strides[1], along.values.strides[1]) == (1, lanes.extent as isize);
-        let breadth =
-            match are_spliced || (is_dense && lanes.extent <= WHOLE_LINE_LEN.min(most) / least) {
-                true => lanes.extent,
-                false => {
-                    let fewest = (WHOLE_LINE_LEN / least).clamp(1, WINDOW_LANES);
-                    evenly(lanes.extent, (line / least).max(fewest), fewest.div_ceil(2))
-                }
-            };
-        let results = evenly(
-            along.results.extent,
-            ((line / breadth).max(least) - window) / along.step + 1,
-            1,
-        );
-        let is_whole = results == along.results.extent && breadth == lanes.extent;
-        let lines = if is_whole {
-            (line.min(LINE_BYTES / width.max(1)) / (roles.positions(results) * breadth)).max(1)
-        } else {
-            1
-        };
+        let [lines, results, breadth] = band_size(&roles, (lanes, are_spliced), most, width);
 
         let outer = input_nest(outside, axes.bases);
         let first_input =
@@ -294,6 +197,39 @@ impl Sliding {
             lanes,
         }
     }
+}
+
+/// The fewest positions of a line, so that little of it is also in the next.
+fn least_positions(roles: &WindowRoles) -> usize {
+    let (window, all) = (roles.positions(1), roles.positions(roles.along.results.extent));
+    let usual = if roles.down.len() > 1 { LINE_POSITIONS } else { WHOLE_LINE_LEN };
+    ((window - 1).saturating_mul(LINE_WINDOWS) + 1)
+        .min(window.saturating_mul(2).max(usual))
+        .min(all)
+}
+
+/// The most lines of a band, results along each, and lanes. A line should have at most `most` totals.
+fn band_size(
+    roles: &WindowRoles,
+    (lanes, are_spliced): (Loops, bool),
+    most: usize,
+    width: usize,
+) -> [usize; 3] {
+    let (along, least, band) = (&roles.along, least_positions(roles), LINE_BYTES / width.max(1));
+    let line = if along.len() == 1 { DOWN_LINE_LEN } else { band }.min(most).max(WINDOW_LANES);
+    let is_dense = along.len() > 1
+        && (lanes.strides[1], along.values.strides[1]) == (1, lanes.extent as isize);
+    let fewest = (WHOLE_LINE_LEN / least).clamp(1, WINDOW_LANES);
+    let breadth =
+        match are_spliced || (is_dense && lanes.extent <= WHOLE_LINE_LEN.min(most) / least) {
+            true => lanes.extent,
+            false => evenly(lanes.extent, (line / least).max(fewest), fewest.div_ceil(2)),
+        };
+    let fitting = ((line / breadth).max(least) - roles.positions(1)) / along.step + 1;
+    let results = evenly(along.results.extent, fitting, 1);
+    let is_whole = results == along.results.extent && breadth == lanes.extent;
+    let lines = if is_whole { line.min(band) / (roles.positions(results) * breadth) } else { 1 };
+    [lines.max(1), results, breadth]
 }
 
 /// The size of pieces of `whole` that are about even, and are about `most` at most.
