@@ -23,7 +23,8 @@ mod sealed {
 /// A view, an accessor, a [`Tensor`] or a reference to one. Upper layers hang their methods on this.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a view, an accessor or a tensor",
-    note = "for a slice, an array or a `Vec`, write `View::from(&list)` or `View::row_major(&list, shape)?`"
+    note = "for a slice, an array or a `Vec`, write `View::from(&list)` or `View::row_major(&list, shape)?`",
+    note = "for a formula, `map` first"
 )]
 pub trait AsView: sealed::Sealed {
     /// The element type.
