@@ -30,7 +30,7 @@ pub(crate) fn reduce<K, I: Input<K>, V, D: Target<V, Sink: Sync>, A: ReduceAxes>
     let (choice, labels) = axes.choose(source.layout.rank())?;
     let call = Call::new(source, &choice);
     labels.checked(call.source(), choice.axes, |groups| {
-        entry::run::<A, _, _, _, _>(&call, Extras { groups, kept: None }, operation, target)
+        entry::run::<A, _, _, _, _>(&call, Extras::new(groups, None), operation, target)
     })
 }
 
@@ -93,7 +93,7 @@ impl ReducePlan {
         // Whether a plan skips NaN is known only at run time.
         entry::run::<SkipNan<Axes>, _, _, _, _>(
             &call,
-            Extras { groups: None, kept: Some(&self.1) },
+            Extras::new(None, Some(&self.1)),
             &operation,
             Given(output),
         )

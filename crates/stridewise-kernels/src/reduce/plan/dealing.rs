@@ -38,8 +38,8 @@ impl Dealing {
         let (kept, lane) = (order.nest(input, Axes::NONE), nest_over(input, axes));
         let (neighbours, lanes) = (kept.inner(), kept.len());
         let has_rows = lanes > 1 && is_nearer(neighbours.strides[0], lane.inner().strides[0]);
-        let is_scattered =
-            run_len < DEALT_RUN_LEN && !(has_rows && neighbours.extent >= ACROSS_RESULTS);
+        let is_scattered = run_len < DEALT_RUN_LEN * DEALT_LANES / lanes.min(DEALT_LANES)
+            && !(has_rows && neighbours.extent >= ACROSS_RESULTS);
         let by_rows = has_vector_rows
             && (neighbours.extent, neighbours.strides) == (lanes, [1])
             && lanes >= ACROSS_RESULTS

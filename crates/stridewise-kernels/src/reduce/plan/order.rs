@@ -74,7 +74,8 @@ pub(crate) const USUAL_TOTAL_BYTES: usize = 32;
 /// The room for all segments' totals.
 pub(crate) const SEGMENT_TOTALS_BYTES: usize = 512 << 10;
 
-/// Values are dealt to their groups one by one if their runs are shorter than this, or their groups smaller.
+/// Values are dealt to their groups one by one if their runs are shorter than this, or their groups smaller. With
+/// fewer lanes than are dealt together, to share the cost of fetching a run, it may be as much longer.
 pub(crate) const DEALT_RUN_LEN: usize = 32;
 pub(crate) const DEALT_GROUP_LEN: usize = 2048;
 

@@ -22,10 +22,26 @@ use crate::reduce::plan::ReduceRoute;
 /// What only some reductions have.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Extras<'e> {
-    /// Checked against the call's input and axes.
-    pub groups: Option<&'e Grouping<'e>>,
+    /// They have the shape of the call's axes. Their driver comes with them, so that only their users link it.
+    groups: Option<(&'e Grouping<'e>, GroupDriver)>,
     /// A plan's.
-    pub kept: Option<&'e KeptScratch>,
+    kept: Option<&'e KeptScratch>,
+}
+
+/// See [`reduce_groups`].
+type GroupDriver = unsafe fn(
+    &Source<'_>,
+    &Grouping<'_>,
+    &Operation<'_>,
+    Option<Address>,
+    &Outlet<'_>,
+) -> Result<()>;
+
+impl<'e> Extras<'e> {
+    #[inline(always)]
+    pub fn new(groups: Option<&'e Grouping<'e>>, kept: Option<&'e KeptScratch>) -> Self {
+        Extras { groups: groups.map(|it| (it, reduce_groups as GroupDriver)), kept }
+    }
 }
 
 /// Reduces into a target. `A` is the type of the axes: unless that can skip NaN, the leaf for doing so is
@@ -134,7 +150,7 @@ impl ReduceTask<'_> {
                     (self.route, self.extras.kept),
                     outlet,
                 ),
-                Some(grouping) => reduce_groups(self.source, grouping, operation, nan, outlet),
+                Some((grouping, driver)) => driver(self.source, grouping, operation, nan, outlet),
             }
         }
     }
