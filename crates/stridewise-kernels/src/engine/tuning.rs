@@ -28,6 +28,9 @@ pub(crate) const GATHERED_ROWS: usize = 16;
 /// Shorter rows are worth gathering to make one long one.
 pub(crate) const LONG_ROW_LEN: usize = 16;
 
+/// So few short rows cost less one by one than gathered into a run.
+pub(crate) const UNJOINED_ROWS: usize = 4;
+
 /// The length that a broadcast row is repeated to. It is made once, so it pays for longer rows too.
 pub(crate) const JOINED_LEN: usize = 512;
 

@@ -7,7 +7,9 @@ use stridewise_layout::{Layout, Shape};
 
 use crate::engine::arch::LINE;
 use crate::engine::machine::Machine;
-use crate::engine::tuning::{CACHED_BYTES, JOINED_LEN, LONG_ROW_LEN, SMALL_LEN, TINY_LEN};
+use crate::engine::tuning::{
+    CACHED_BYTES, JOINED_LEN, LONG_ROW_LEN, SMALL_LEN, TINY_LEN, UNJOINED_ROWS,
+};
 use crate::error::Result;
 
 pub(crate) const MOST_INPUTS: usize = 6;
@@ -151,7 +153,8 @@ impl Plane {
         let (Plane { rows, columns, .. }, len) = (self, self.columns.extent);
         match len < LONG_ROW_LEN {
             true => {
-                rows.extent > 1 && rows.strides[0] == columns.strides[0].wrapping_mul(len as isize)
+                rows.extent > UNJOINED_ROWS
+                    && rows.strides[0] == columns.strides[0].wrapping_mul(len as isize)
             }
             false => {
                 len <= JOINED_LEN / 2

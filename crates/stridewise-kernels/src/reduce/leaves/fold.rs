@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable, cast_slice_mut};
 
-use crate::engine::{Isa, Tile, prefetch_ahead};
+use crate::engine::{Isa, Tile, prefetch_ahead, with_simd};
 
 /// How values become a total.
 pub(super) trait Fold: Copy + Sync {
@@ -81,7 +81,7 @@ pub(super) trait TileFold: Sync {
     fn along(&self, tile: &Tile<'_>, pass: TileTotals<'_>);
 
     /// Leaves one total for each result, at the front.
-    fn join(&self, totals: &mut [u8], groups: TotalGroups);
+    fn join(&self, isa: Isa, totals: &mut [u8], groups: TotalGroups);
 
     /// Folds each value of a single row into the total of its group. It is lane `lane[0]` of `lane[1]`.
     fn deal(&self, row: &Tile<'_>, lane: [usize; 2], dealt: &mut Dealt<'_>);
@@ -99,8 +99,8 @@ impl<F: Fold> TileFold for Plain<F> {
         along(&self.0, tile, pass);
     }
 
-    fn join(&self, totals: &mut [u8], groups: TotalGroups) {
-        join(&self.0, totals, groups);
+    fn join(&self, isa: Isa, totals: &mut [u8], groups: TotalGroups) {
+        join(&self.0, isa, totals, groups);
     }
 
     fn deal(&self, row: &Tile<'_>, lane: [usize; 2], dealt: &mut Dealt<'_>) {
@@ -168,6 +168,7 @@ pub(super) fn deal<F: Fold>(
 
 /// Joins the first groups of `COUNT` neighbours, and says how many. With that as a constant, the
 /// compiler parts them with shuffles.
+#[inline(always)]
 fn join_short<F: Fold, const COUNT: usize, const PIECE: usize>(
     fold: &F,
     totals: &mut [F::Total],
@@ -188,6 +189,7 @@ fn join_short<F: Fold, const COUNT: usize, const PIECE: usize>(
 
 pub(super) fn join<F: Fold>(
     fold: &F,
+    isa: Isa,
     totals: &mut [u8],
     TotalGroups { count, period, lag }: TotalGroups,
 ) {
@@ -195,7 +197,10 @@ pub(super) fn join<F: Fold>(
     // Each fold has a copy for each count, and a longer piece of wide totals would be unrolled into kilobytes.
     let done = match count {
         _ if const { size_of::<F::Total>() > 8 } || period > 1 => 0,
-        2 if const { size_of::<F::Total>() <= 2 } => join_short::<F, 2, 32>(fold, totals, lag),
+        2 if const { size_of::<F::Total>() <= 2 } => {
+            let totals = &mut *totals;
+            with_simd!(isa, |_simd| join_short::<F, 2, 32>(fold, totals, lag))
+        }
         2 => join_short::<F, 2, 4>(fold, totals, lag),
         3 => join_short::<F, 3, 4>(fold, totals, lag),
         4 => join_short::<F, 4, 4>(fold, totals, lag),

@@ -327,8 +327,8 @@ impl Reducer {
     }
 
     /// Leaves one total for each result, at the front.
-    pub(crate) fn join(&self, totals: &mut [u8], groups: TotalGroups) {
-        self.fold.join(totals, groups);
+    pub(crate) fn join(&self, isa: Isa, totals: &mut [u8], groups: TotalGroups) {
+        self.fold.join(isa, totals, groups);
     }
 
     /// The results of some totals: either those themselves, or the start of `room`.

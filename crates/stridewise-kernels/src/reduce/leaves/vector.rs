@@ -86,7 +86,7 @@ pub(super) trait VectorFold<const K: usize>: Fold {
 }
 
 /// The slots of a vector along a row. It has 32 bytes on every processor, so that the order of
-/// arithmetic is the same on all.
+/// arithmetic is the same on all. Only an [exact](VectorFold::IS_EXACT) fold may have more.
 pub(super) const fn slots<Cell>() -> usize {
     32 / size_of::<Cell>()
 }
@@ -100,7 +100,7 @@ pub(super) fn along<S: Vectors, F: VectorFold<K>, const K: usize>(
     tile: &Tile<'_>,
     pass: TileTotals<'_>,
 ) {
-    const { assert!(F::Vector::<S>::LEN == slots::<F::Cell>()) };
+    debug_assert!(F::IS_EXACT || F::Vector::<S>::LEN == slots::<F::Cell>());
     let rows = tile.of::<F::Value>();
     let totals = &mut cast_slice_mut::<u8, F::Total>(pass.totals)[..rows.count()];
     if const { F::IS_EXACT && S::IS_OLDEST } {
@@ -144,7 +144,7 @@ fn side_by_side<S: Vectors, F: VectorFold<K>, const K: usize>(
     [first, skip]: [usize; 2],
     ahead: isize,
 ) -> [F::Total; STREAMS] {
-    let (len, slots) = (rows[0].len(), slots::<F::Cell>());
+    let (len, slots) = (rows[0].len(), F::Vector::<S>::LEN);
     let (last, mut sums, mut begin) = (len - slots, [Zeroable::zeroed(); STREAMS], 0);
     while begin < len {
         let count = (F::DEPTH * slots).min(len - begin);

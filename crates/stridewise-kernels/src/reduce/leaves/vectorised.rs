@@ -4,7 +4,7 @@ use super::columns::Sweeping;
 use super::fold::{Dealt, TileFold, TileTotals, TotalGroups};
 use super::vector::{STREAMS, VectorFold, along, slots};
 use super::{columns, fold};
-use crate::engine::{Tile, with_simd};
+use crate::engine::{Isa, Tile, with_simd};
 
 /// A fold with its vector code.
 pub(super) struct Vectorised<F, const K: usize>(pub F);
@@ -33,11 +33,18 @@ impl<F: VectorFold<K>, const K: usize> TileFold for Vectorised<F, K> {
             fold::along(&self.0, &rest, TileTotals { totals, spare: &mut [], ..pass });
         }
         let (fold, tile) = (self.0, tile.part(0..vectors, 0..tile.len()));
+        if const { F::IS_EXACT } {
+            // The order does not matter, so rows that fill them can take wider vectors.
+            let is_long = tile.len() >= 4 * STREAMS * slots::<F::Cell>();
+            if is_long {
+                return with_simd!(pass.isa, widest, |simd| along(simd, &fold, &tile, pass));
+            }
+        }
         with_simd!(pass.isa, |simd| along(simd, &fold, &tile, pass));
     }
 
-    fn join(&self, totals: &mut [u8], groups: TotalGroups) {
-        fold::join(&self.0, totals, groups);
+    fn join(&self, isa: Isa, totals: &mut [u8], groups: TotalGroups) {
+        fold::join(&self.0, isa, totals, groups);
     }
 
     fn deal(&self, row: &Tile<'_>, lane: [usize; 2], dealt: &mut Dealt<'_>) {

@@ -358,6 +358,7 @@ impl ReduceJob<'_> {
             // SAFETY: every segment has left a total for each result.
             unsafe {
                 leaf.join(
+                    isa,
                     partials,
                     segments * results,
                     TotalGroups { count: segments, period: results, lag: 0 },

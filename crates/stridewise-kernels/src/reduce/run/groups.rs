@@ -192,6 +192,7 @@ impl Dealer<'_> {
                 }
                 if parts > 1 {
                     reducer.join(
+                        self.isa,
                         &mut joined[..parts * row],
                         TotalGroups { count: parts, period: lanes.len(), lag: 0 },
                     );

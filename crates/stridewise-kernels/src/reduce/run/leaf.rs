@@ -131,13 +131,13 @@ impl<'l> AnyReducer<'l> {
     ///
     /// # Safety
     /// The region is this thread's, and starts with `count` totals, which are whole blocks.
-    pub(super) unsafe fn join(self, totals: Region, count: usize, groups: TotalGroups) {
+    pub(super) unsafe fn join(self, isa: Isa, totals: Region, count: usize, groups: TotalGroups) {
         let totals = totals.front(count * self.total_bytes());
         // SAFETY: only closures leave padding there, and the caller vouches for the rest.
         unsafe {
             match self {
                 _ if groups.count == 1 => {}
-                AnyReducer::BuiltIn(reducer, _) => reducer.join(totals.bytes(), groups),
+                AnyReducer::BuiltIn(reducer, _) => reducer.join(isa, totals.bytes(), groups),
                 AnyReducer::Closures(fold) => fold.join(totals.start(), count, groups),
             }
         }

@@ -94,7 +94,7 @@ impl<'w> ReduceWalker<'w> {
             groups.count = live / lanes;
         }
         // SAFETY: that many totals have been written.
-        unsafe { leaf.join(self.totals, live, groups) };
+        unsafe { leaf.join(self.isa, self.totals, live, groups) };
     }
 
     /// Stretch `number` of the batch, which is one of a segment's `numbers`, and its values.
