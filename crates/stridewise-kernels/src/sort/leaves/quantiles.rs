@@ -25,6 +25,12 @@ pub(crate) struct Fractions<'f> {
 }
 
 impl Fractions<'_> {
+    /// The position of the first in a lane of `len`, unless it lies between two.
+    pub fn position(&self, len: usize) -> Option<usize> {
+        let ([low, high], _) = place(self.fractions[0], len);
+        (low == high).then_some(low)
+    }
+
     /// Whether a range holds a position that is needed, in lanes that have from `least` to `most`
     /// values that count. In `floats` those around the last are, since NaNs are sorted there.
     pub fn touch(&self, [least, most]: [usize; 2], floats: bool, range: Range<usize>) -> bool {

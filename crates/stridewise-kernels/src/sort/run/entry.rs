@@ -288,6 +288,12 @@ unsafe fn write_quantiles<T: Number, U: Number, D: Target<U, Sink: Sync>>(
     ))?;
     // SAFETY: the sink has a position for each quantile of each lane, and all are then written.
     unsafe {
+        if const { !T::IS_FLOAT && T::KIND as u8 == U::KIND as u8 && D::Sink::LENDS }
+            && groups.is_none()
+            && let Some(done) = unchanged(&sink, |outlet| task.select(source, lanes, outlet))
+        {
+            return done.map(|()| sink.finish());
+        }
         let work = |outlet: &Outlet<'_>| task.run(source, (groups, lanes), outlet);
         if const { gives_exact::<T>() } {
             fitting::<Exact, _>(&sink, work)?;

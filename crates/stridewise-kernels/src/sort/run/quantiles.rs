@@ -107,6 +107,33 @@ impl QuantileTask<'_> {
         }
     }
 
+    /// A quantile that falls on a value is selected as it is, which spares a trip through `f64`. `None` if this is
+    /// no such quantile, or its windows are better moved.
+    ///
+    /// # Safety
+    /// As for [`run`](Self::run) with no groups, but the outlet takes the source's elements, which are integers.
+    pub unsafe fn select(
+        &self,
+        source: &Source<'_>,
+        planned: Option<&SortLanes>,
+        outlet: &Outlet<'_>,
+    ) -> Option<Result<()>> {
+        let QuantileTask { axes, coding, kept, .. } = *self;
+        if self.has_axis || MovingWalk::new(source, axes, (outlet, false), MOVING_OVERLAP).is_some()
+        {
+            return None;
+        }
+        let mut fresh = None;
+        let lanes = planned.unwrap_or_else(|| {
+            fresh.insert(SortLanes::over(source.layout, axes, source.width, source.machine()))
+        });
+        let n = self.wanted.position(lanes.len)?;
+        // SAFETY: the caller's duties, and `n` is in the lanes.
+        Some(unsafe {
+            values::select(Sort { source, lanes, coding, kept }, self.sorter, n, outlet)
+        })
+    }
+
     /// # Safety
     /// As for [`run`](Self::run), and the walk is of its operands.
     unsafe fn move_windows(
