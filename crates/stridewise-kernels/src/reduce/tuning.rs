@@ -13,5 +13,5 @@ pub(crate) const SHORT_ROW_BYTES: usize = 512;
 /// The same for the rows of a sweep. They are more, and often share the sets of an eight-way L1.
 pub(crate) const SWEEP_AHEAD_BYTES: usize = 768;
 
-/// The rows of a few values that are folded at a time.
-pub(crate) const SHORT_ROWS_PIECE: usize = 64;
+/// Lanes of a few neighbours are folded in pieces, which have this much for each neighbour.
+pub(crate) const SHORT_ROWS_BYTES: usize = 256;

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use stridewise::{Result, kernels::KernelError, prelude::*};
-use stridewise_testkit::{Rng, seed};
+use stridewise_testkit::{Rng, is_hurried, rounds, seed};
 use stridewise_tests::{buffer::*, settings::*};
 
 use super::refusal;
@@ -184,6 +184,57 @@ fn every_traversal_is_exact() {
             assert_eq!(found, [nearest(sum, len as i128), nearest(middle, 2)], "{context}");
         }
     }
+}
+
+#[test]
+fn every_mean_of_a_few_bytes_is_the_nearest() -> Result<()> {
+    let counts = [2, 3, 6, 128, 129, 1, 4, 9, 49, 100, 126, 127];
+    for &count in &counts[..if is_hurried() { 3 } else { counts.len() }] {
+        let sums = 255 * count + 1;
+        let lane = |sum: usize| (0..count).map(move |at| ((sum + at) / count) as u8);
+        let values = Vec::from_iter((0..sums).flat_map(lane));
+        let view = View::row_major(&values, [sums, count])?;
+        let (mut bytes, mut floats) = (vec![0_u8; sums], vec![0_f32; sums]);
+        view.mean_into(1, &mut bytes)?;
+        view.mean_into(1, &mut floats)?;
+        for (sum, &double) in view.mean(1)?.as_slice().iter().enumerate() {
+            assert_eq!(double, sum as f64 / count as f64);
+            assert_eq!(floats[sum], double as f32, "{sum} / {count}");
+            assert_eq!(i128::from(bytes[sum]), nearest(sum as i128, count as i128));
+        }
+    }
+    let bright = View::from(&[200_u8, 201, 255]);
+    assert!(refusal(bright.mean_into(0, &mut [0_i8])).ends_with("does not fit i8"));
+    assert_eq!(bright.mean_into(Groups::new(0, &[0, 0, 1], 2), &mut [0_u8; 2])?, [200, 255]);
+    assert!(refusal(View::from(&[0_u8; 0]).mean_into(0, &mut [0_u8])).contains("NaN"));
+    Ok(())
+}
+
+#[test]
+fn a_quantile_is_the_same_in_the_type_of_its_values() -> Result<()> {
+    let rng = &mut Rng::with_seed(seed());
+    for _ in 0..rounds(40) {
+        let (shape, axis) = random_shape_and_axis(rng, 3000);
+        let input = Strided::input(&shape, rng, |rng| rng.i16(..));
+        let mut view = input.view();
+        if view.is_empty() {
+            continue;
+        }
+        let mut axes = Vec::from_iter((0..shape.len()).filter(|_| rng.bool()));
+        if rng.bool() {
+            view = view.windows(axis, rng.usize(1..=shape[axis].min(41)), 1)?;
+            axes = vec![shape.len()];
+        }
+        let q = [0.0, 0.25, 0.5, 1.0][rng.usize(..4)];
+        let reals = view.quantile(KeepDims(&axes[..]), q)?;
+        let context = &format!("the quantile {q} over {axes:?} of {}", view.layout());
+        let found = reproducible::<i16>(reals.shape(), rng, context, &|setting, output| {
+            setting.on(&view).quantile_into(KeepDims(&axes[..]), q, output).map(drop)
+        });
+        let rounded = reals.view().iter().map(|real| real.round_ties_even() as i16);
+        assert_eq!(found, Vec::from_iter(rounded), "{context}");
+    }
+    Ok(())
 }
 
 #[test]

@@ -42,6 +42,7 @@ impl Traversal {
             Traversal::new("(11,701):(2111,3)", &[1]),
             Traversal::new("(211,35):(-70,2)+14700", &[0]),
             Traversal::new("(37,20,7):(140,7,1)", &[0, 2]),
+            Traversal::new("(3,70,2):(141,2,1)", &[0, 2]),
             Traversal::new(&format!("({long},10):(10,1)"), &[0]),
             Traversal::new(&format!("(10,{long}):({long},1)"), &[1]),
         ];

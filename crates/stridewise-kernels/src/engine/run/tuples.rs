@@ -58,7 +58,6 @@ macro_rules! inputs {
             }
         }
 
-
         impl<$($Input: Input<Element: NoUninit + Sync>),*> Tuple for ($($Input,)*) {
             type Values = ($($Input::Element,)*);
             type Layouts = ($(inputs!(@room $Input),)*);

@@ -89,6 +89,7 @@ fn of_short_rows<T: Number, K: Key, const FLOAT: bool, const GREATEST: bool>(
             let keyed = Keyed::<K, FLOAT>::new::<T>(GREATEST);
             row.iter().fold(K::MIN, |best, &bits| best.max(keyed.lift(bits, 0)))
         },
+        K::max,
     );
 }
 

@@ -4,6 +4,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::columns::PART_BYTES;
 use super::fold::{Dealt, Fold, Plain, TileFold, TileTotals, TotalGroups};
+use super::short_rows::ShortRows;
 use super::slide::Slide;
 use super::vector::VectorFold;
 use super::vectorised::Vectorised;
@@ -55,6 +56,9 @@ pub trait NumberReduction: BuiltIn {
 
     /// Its leaf for lanes of up to [`FEW_BYTES`] `u8`s, which gives `i16`s.
     const OF_FEW_BYTES: Option<&'static Reducer> = None;
+
+    /// Whether those are sums that must yet be divided by the count.
+    const IS_MEAN: bool = false;
 
     /// Whether its leaves give `f64`s that are rounded even for integers.
     const ESTIMATES: bool = false;
@@ -109,9 +113,9 @@ pub struct Reducer {
     pub(crate) slides_in_vectors: bool,
     /// A quicker reducer for windows that take few roundings. See `narrow.rs`.
     pub(crate) narrow: Option<&'static NarrowReducer>,
-    /// A quicker way to the same results, for the usual types of points and pixels. See
+    /// A quicker way to the same results, for the usual types of points, pixels and pools. See
     /// `short_rows.rs`.
-    pub(crate) short_rows: Option<fn(Isa, &Tile<'_>, &mut [u8])>,
+    pub(crate) short_rows: Option<ShortRows>,
     pub(crate) total_bytes: usize,
     pub(crate) result_bytes: usize,
     /// The result of no values, if there is one.
@@ -158,7 +162,7 @@ impl Reducer {
         Reducer::new(fold, &fold.0)
     }
 
-    pub(super) const fn with_short_rows(self, fold: fn(Isa, &Tile<'_>, &mut [u8])) -> Reducer {
+    pub(super) const fn with_short_rows(self, fold: ShortRows) -> Reducer {
         Reducer { short_rows: Some(fold), ..self }
     }
 

@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 
+use bytemuck::{cast_slice, pod_read_unaligned};
 use fearless_simd::SimdBase;
 
 use super::cells::{Cell, load_as};
@@ -63,6 +64,9 @@ impl BuiltIn for Mean {
 impl NumberReduction for Mean {
     type Exact<T: Number> = f64;
     type Result<T: Number> = T::Real;
+
+    const OF_FEW_BYTES: Option<&'static Reducer> = Sum::OF_FEW_BYTES;
+    const IS_MEAN: bool = true;
 }
 
 pub(super) const fn sum<T: Number>() -> Reducer {
@@ -219,11 +223,17 @@ fn add_short_rows<T: Number, C: Number, A: Number>(isa: Isa, tile: &Tile<'_>, to
         totals,
         #[inline(always)]
         |row: &[T]| {
+            if matches!(T::KIND, Kind::U8) && row.len() == 2 {
+                // Read as one word, a pair of bytes is parted with no shuffle.
+                let pair: u16 = pod_read_unaligned(cast_slice(row));
+                return ((pair & 0xff) + (pair >> 8)).cast();
+            }
             row[1..]
                 .iter()
                 .fold(row[0].cast::<C>(), |sum, value| sum.plus(value.cast()))
                 .cast::<A>()
         },
+        A::plus,
     );
 }
 
@@ -231,7 +241,6 @@ fn add_short_rows<T: Number, C: Number, A: Number>(isa: Isa, tile: &Tile<'_>, to
 #[derive(Clone, Copy)]
 struct Divide<A> {
     scale: f64,
-
     sum: PhantomData<A>,
 }
 
@@ -245,6 +254,8 @@ impl<A: Number> Finish for Divide<A> {
 
     #[inline(always)]
     fn finish(&self, sum: A, Divisor { count, .. }: Divisor) -> f64 {
-        sum.cast::<f64>() / count as f64 * self.scale
+        let (sum, divisor) = (sum.cast::<f64>(), count as f64);
+        // Division is slow, and only a power of two has an exact reciprocal.
+        self.scale * if count.is_power_of_two() { sum * divisor.recip() } else { sum / divisor }
     }
 }

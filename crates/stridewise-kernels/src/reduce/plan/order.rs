@@ -35,6 +35,9 @@ pub(crate) const WOVEN_ROWS: usize = 8;
 /// Unless they have this many results, which are joined in vectors.
 pub(crate) const WOVEN_RESULTS: usize = 64;
 
+/// A pool of at most this many short rows is folded with no joining.
+pub(crate) const POOLED_ROWS: usize = 4;
+
 /// Blocks are stacked if each has fewer results than this, and at most that many rows. Beyond
 /// either, one block pays for a batch of its own.
 pub(crate) const STACKED_RESULTS: usize = 256;

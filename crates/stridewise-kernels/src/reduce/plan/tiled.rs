@@ -43,7 +43,7 @@ pub(crate) struct Tiled {
     run: Loop<1>,
     piece: usize,
     pieces: usize,
-    /// Whether the lanes of each batch are [`SHORT_ROWS`] that follow each other.
+    /// Whether the lanes of each batch are [`SHORT_ROWS`] that follow each other, in a few rows.
     pub has_short_rows: bool,
     /// Whether tiles come into scratch, and what brings them there from memory.
     is_staged: bool,
@@ -134,12 +134,17 @@ impl Tiled {
                 }
             }
         };
-        let has_short_rows = way == ReduceWay::Across
-            && !demands.is_fetched
-            && SHORT_ROWS.contains(&count)
-            && reduced.inner() == (Loop { extent: count, strides: [1] })
-            && kept.loops().len() == 1
-            && kept.inner().strides == [count as isize];
+        let Loop { extent: neighbours, strides: [step] } = reduced.inner();
+        let has_short_rows = SHORT_ROWS.contains(&neighbours)
+            && match way {
+                ReduceWay::Across => {
+                    !demands.is_fetched
+                        && (neighbours, step, kept.loops().len()) == (count, 1, 1)
+                        && kept.inner().strides == [count as isize]
+                }
+                ReduceWay::Woven { period: 1, .. } => count <= POOLED_ROWS * neighbours,
+                _ => false,
+            };
         let (run, rows) = if matches!(way, ReduceWay::Across | ReduceWay::Stacked { count: 1, .. })
         {
             (Loop::ONCE, reduced)

@@ -233,7 +233,19 @@ impl<T: Numeric, U: Number, R: NumberReduction> RunReduction<T, U> for R {
             && let Some(leaf) = R::OF_FEW_BYTES.filter(|_| task.count() <= FEW_BYTES)
         {
             // SAFETY: that is a leaf for the elements, and it gives `i16`s.
-            return fitting::<i16, _>(sink, |outlet| unsafe { task.by_leaf(self, leaf, outlet) });
+            let work = |outlet: &Outlet<'_>| unsafe { task.by_leaf(self, leaf, outlet) };
+            if const { !R::IS_MEAN && size_of::<U>() == 1 } {
+                return fitting::<i16, _>(sink, work);
+            } else if const { !R::IS_MEAN } {
+                // None is negative, so any wider type holds them.
+                return rounding::<i16, _, _>(sink, work);
+            } else if const { matches!(U::KIND, Kind::U8 | Kind::F32 | Kind::F64) }
+                && task.count() > 0
+                && task.extras.groups.is_none()
+            {
+                let count = task.count() as f32;
+                return finishing(sink, move |sum| mean_of_bytes(sum, count), work);
+            }
         }
         // SAFETY: the elements have the bits of that number, and the leaf gives those results.
         let work = |outlet: &Outlet<'_>| unsafe { task.built_in::<T::Number, _>(self, outlet) };
@@ -245,11 +257,21 @@ impl<T: Numeric, U: Number, R: NumberReduction> RunReduction<T, U> for R {
     }
 }
 
+/// For a `u8`, an `f32` or an `f64`. An `f32` quotient of such small numbers is what an `f64` one would round to, and
+/// is a tie only if the exact one is.
+#[inline(always)]
+fn mean_of_bytes<U: Number>(sum: i16, count: f32) -> U {
+    /// Floats from here on are whole, so adding it rounds and leaves the integer in the lowest bits.
+    const WHOLE: f32 = (1 << 23) as f32;
+    match U::KIND {
+        Kind::F64 => (f64::from(sum) / f64::from(count)).cast(),
+        Kind::F32 => (f32::from(sum) / count).cast(),
+        _ => ((f32::from(sum) / count + WHOLE).to_bits() as u8).cast(),
+    }
+}
+
 macro_rules! extremes_from_initial {
     ($($op:ty: $greatest:literal),*) => {$(
-
-
-
         impl<T: Number, U: Number> RunReduction<T, U> for Initial<$op, T> {
             const SKIPPING: Option<&'static Reducer> = skipping::<T, $op>();
 
@@ -322,9 +344,6 @@ fn pairs<E: Outcome, F: Outcome, U: Number, V: Number, S: Sink<Value = (U, V)> +
 
 macro_rules! positions {
     ($($op:ty),*) => {$(
-
-
-
         impl<T: Number, I: Integer> RunReduction<T, I> for $op {
             const SKIPPING: Option<&'static Reducer> = skipping::<T, Self>();
 
@@ -348,9 +367,6 @@ positions!(ArgMin, ArgMax);
 
 macro_rules! truths {
     ($($op:ty),*) => {$(
-
-
-
         impl<T: Truth> RunReduction<T, bool> for $op {
             const SKIPPING: Option<&'static Reducer> = skipping::<<T as AsNumber>::Bits, Self>();
 

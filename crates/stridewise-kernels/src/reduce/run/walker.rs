@@ -41,20 +41,10 @@ impl<'w> ReduceWalker<'w> {
         if let AnyReducer::BuiltIn(Reducer { short_rows: Some(fold), .. }, _) = leaf
             && plan.has_short_rows
         {
-            let (source, pitch) =
-                (self.input.bytes(batch.offset, plan.width), plan.count * plan.width);
-            let source =
-                source.wrapping_offset(plan.stretch(0).offset.wrapping_mul(plan.width as isize));
-            // SAFETY: the batch's lanes follow each other from there, and the totals are this thread's.
+            // SAFETY: the caller's duties, and the totals are this thread's.
             unsafe {
-                let mut tile =
-                    Tile::new(source, Steps::even(pitch as isize), [lanes, plan.count], plan.width);
-                tile.prefetch = Prefetch::Ahead(PREFETCH_DISTANCE as isize);
-                return fold(
-                    self.isa,
-                    &tile,
-                    self.totals.front(lanes * leaf.total_bytes()).bytes(),
-                );
+                let totals = self.totals.front(lanes * leaf.total_bytes()).bytes();
+                return fold(self.isa, &self.short_rows(batch), totals);
             }
         }
         let (numbers, mut live) = (plan.stretches(segment), 0);
@@ -95,6 +85,25 @@ impl<'w> ReduceWalker<'w> {
         }
         // SAFETY: that many totals have been written.
         unsafe { leaf.join(self.isa, self.totals, live, groups) };
+    }
+
+    /// All of a batch, where it lies.
+    ///
+    /// # Safety
+    /// As for [`reduce`](Self::reduce), and the plan has short rows.
+    unsafe fn short_rows(&self, batch: &Batch) -> Tile<'w> {
+        let (plan, stretch) = (self.plan, self.plan.stretch(0));
+        let source = self.input.bytes(batch.offset.wrapping_add(stretch.offset), plan.width);
+        let (starts, [rows, neighbours]) = match plan.way {
+            ReduceWay::Woven { count, .. } => (plan.rows.starts.steps(), [stretch.rows, count]),
+            _ => (Steps::even(0), [1, plan.count]),
+        };
+        // SAFETY: in each of those rows, the batch's lanes follow each other.
+        let mut tile = unsafe {
+            Tile::new(source, starts, [rows, batch.lanes.len() * neighbours], plan.width)
+        };
+        tile.prefetch = Prefetch::Ahead(PREFETCH_DISTANCE as isize);
+        tile
     }
 
     /// Stretch `number` of the batch, which is one of a segment's `numbers`, and its values.
