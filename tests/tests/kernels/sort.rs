@@ -408,6 +408,12 @@ fn lanes_of_a_few_runs_keep_their_ties_in_order() -> stridewise::Result<()> {
         assert_eq!(View::from(&lane).argsort(0, SortOrder::Ascending)?.as_slice(), expected);
         let k = lane.len() / 2;
         assert_eq!(View::from(&lane).bottom_k(0, k)?.1.as_slice(), &expected[..k]);
+        // Many of these have the greatest rank or the least, and so tie with a run that has ended.
+        let bytes = Vec::from_iter(lane.iter().map(|&value| value.clamp(-128, 127) as i8));
+        for (order, sign) in [(SortOrder::Ascending, 1), (SortOrder::Descending, -1)] {
+            expected.sort_by_key(|&index| (sign * i32::from(bytes[index]), index));
+            assert_eq!(View::from(&bytes).argsort(0, order)?.as_slice(), expected);
+        }
     }
     Ok(())
 }

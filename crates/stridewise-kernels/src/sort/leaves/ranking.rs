@@ -83,7 +83,7 @@ impl<K: Key, W: Stable> Ranker<K, W> {
             match (values.len() >= TREND_LEN).then(|| never(self.isa, values, 1, breaks)) {
                 Some([true, _]) => (0, 1),
                 Some([_, true]) => (values.len() - 1, -1),
-                Some(_) => return merge_runs(self.keys, values, first),
+                Some(_) => return merge_runs(self.isa, self.keys, values, first),
                 None => return false,
             };
         with_simd!(self.isa, |_simd| {

@@ -1,80 +1,118 @@
 //! The stable order of a lane that is a few long runs, by merging those.
 
-use crate::engine::{Key, Keys, Number};
+use std::hint::select_unpredictable;
+
+use super::words::never;
+use crate::engine::{Isa, Key, Keys, Number, with_simd};
 
 /// With more, a merge takes longer than the vector sort.
 const MOST_RUNS: usize = 4;
 
-/// What is left of a run: the index of its least value, the way to the next, and how many there are.
+/// The values of a run that are ranked together, in vectors.
+const PIECE: usize = 128;
+
+/// What is left of a run: its lowest index, how many values it has, and whether the least is the last.
 #[derive(Clone, Copy, Default)]
 struct MergedRun {
-    next: usize,
-    step: isize,
+    start: usize,
     left: usize,
+    falls: bool,
 }
 
-/// Cuts the lane into runs that never fall, or that always do, unless there are too many.
-fn find_runs<K: Key>(keys: Keys<K>, values: &[K]) -> Option<([MergedRun; MOST_RUNS], usize)> {
-    let (mut runs, mut count, mut start) = ([MergedRun::default(); MOST_RUNS], 0, 0);
-    while start < values.len() {
-        let mut falls = values[start..]
-            .windows(2)
-            .map(|pair| keys.rank(pair[1]) < keys.rank(pair[0]))
-            .peekable();
-        let is_falling = falls.peek() == Some(&true);
-        let left =
-            falls.position(|falls| falls != is_falling).map_or(values.len() - start, |at| at + 1);
-        let (next, step) = if is_falling { (start + left - 1, -1) } else { (start, 1) };
-        *runs.get_mut(count)? = MergedRun { next, step, left };
-        (count, start) = (count + 1, start + left);
+/// The length of the first run that never falls, or that always does, and which it is.
+fn first_run<K: Key>(isa: Isa, keys: Keys<K>, values: &[K]) -> (usize, bool) {
+    let falls = move |earlier: K, later: K| keys.rank(later) < keys.rank(earlier);
+    let is_falling = values.len() > 1 && falls(values[0], values[1]);
+    let breaks = move |earlier, later| falls(earlier, later) != is_falling;
+    let mut sure = 0;
+    while let Some(rest @ [_, _, ..]) = values.get(sure..) {
+        let piece = &rest[..rest.len().min(PIECE + 1)];
+        // The first piece is searched at once, since in most lanes its run ends within a few values.
+        if (sure == 0 || !never(isa, piece, 1, |a, b| [breaks(a, b); 2])[0])
+            && let Some(at) = piece.windows(2).position(|pair| breaks(pair[0], pair[1]))
+        {
+            return (sure + at + 1, is_falling);
+        }
+        sure += PIECE;
     }
-    Some((runs, count))
+    (values.len(), is_falling)
 }
 
 /// If the lane is a few runs, fills `first` with the indices of the values that come first.
 #[inline(never)]
-pub(super) fn merge_runs<K: Key, W: Number>(keys: Keys<K>, values: &[K], first: &mut [W]) -> bool {
-    let Some((mut runs, mut count)) = find_runs(keys, values) else { return false };
-    let mut words = first.iter_mut();
-    while count > 0 && words.len() > 0 {
+pub(super) fn merge_runs<K: Key, W: Number>(
+    isa: Isa,
+    keys: Keys<K>,
+    values: &[K],
+    mut first: &mut [W],
+) -> bool {
+    let (mut runs, mut count, mut start) = ([MergedRun::default(); MOST_RUNS], 0, 0);
+    while start < values.len() {
+        let Some(run) = runs.get_mut(count) else { return false };
+        let (left, falls) = first_run(isa, keys, &values[start..]);
+        *run = MergedRun { start, left, falls };
+        (count, start) = (count + 1, start + left);
+    }
+    let mut ranks = [[K::MAX; PIECE]; MOST_RUNS];
+    while count > 0 && !first.is_empty() {
         // No run can end within so many steps.
-        let steps = runs[..count].iter().map(|run| run.left).min().unwrap_or(0);
-        let some = words.by_ref().take(steps);
+        let steps =
+            runs[..count].iter().fold(first.len().min(PIECE), |most, run| most.min(run.left));
+        let mut starts = [0; MOST_RUNS];
+        for ((run, ranks), start) in runs[..count].iter().zip(&mut ranks).zip(&mut starts) {
+            *start = run.start + if run.falls { run.left - steps } else { 0 };
+            let pairs = ranks.iter_mut().zip(&values[*start..][..steps]);
+            with_simd!(isa, |_simd| for (rank, &value) in pairs {
+                *rank = keys.rank(value);
+            });
+        }
+        let words;
+        (words, first) = first.split_at_mut(steps);
         match count {
-            1 => merge::<K, W, 1>(keys, values, &mut runs, some),
-            2 => merge::<K, W, 2>(keys, values, &mut runs, some),
-            3 => merge::<K, W, 3>(keys, values, &mut runs, some),
-            _ => merge::<K, W, 4>(keys, values, &mut runs, some),
+            ..=2 => merge::<K, W, 2>(&mut runs, &ranks, starts, words),
+            _ => merge::<K, W, 4>(&mut runs, &ranks, starts, words),
         }
         if let Some(ended) = runs[..count].iter().position(|run| run.left == 0) {
-            runs.copy_within(ended + 1..count, ended);
+            runs[ended..].rotate_left(1);
             count -= 1;
+            // A run that has ended is last, so it loses even a tie.
+            ranks[count] = [K::MAX; PIECE];
         }
     }
     true
 }
 
-/// Takes the least of the first `N` runs for each word. An earlier run wins a tie.
+/// Takes the least of the first `N` runs for each word. An earlier run wins a tie. Each has a rank for every word,
+/// of its values from one of the `starts`.
 #[inline(always)]
-fn merge<'w, K: Key, W: Number, const N: usize>(
-    keys: Keys<K>,
-    values: &[K],
+fn merge<K: Key, W: Number, const N: usize>(
     runs: &mut [MergedRun; MOST_RUNS],
-    words: impl Iterator<Item = &'w mut W>,
+    ranks: &[[K; PIECE]; MOST_RUNS],
+    starts: [usize; MOST_RUNS],
+    words: &mut [W],
 ) {
-    let rank = |run: &MergedRun| values.get(run.next).map_or(K::MAX, |&value| keys.rank(value));
-    let mut heads: [(MergedRun, K); N] = std::array::from_fn(|at| (runs[at], rank(&runs[at])));
+    let steps: [usize; N] = std::array::from_fn(|run| if runs[run].falls { usize::MAX } else { 1 });
+    let begins: [usize; N] =
+        std::array::from_fn(|run| if runs[run].falls { words.len() - 1 } else { 0 });
+    let mut places = begins;
+    let mut heads: [K; N] = std::array::from_fn(|run| ranks[run][places[run] % PIECE]);
     for word in words {
-        // Branches, since runs mostly take turns in a pattern, and the next load then need not wait.
-        for at in 0..N {
-            if (at + 1..N).all(|later| heads[at].1 <= heads[later].1) {
-                let (run, head) = &mut heads[at];
-                *word = run.next.cast();
-                (run.next, run.left) = (run.next.wrapping_add_signed(run.step), run.left - 1);
-                *head = rank(run);
-                break;
-            }
+        let head = |run: usize| (heads[run], starts[run].wrapping_add(places[run]), run);
+        let (_, index, winner) = (1..N)
+            .map(head)
+            .fold(head(0), |best, next| select_unpredictable(next.0 < best.0, next, best));
+        *word = index.cast();
+        for run in 0..N {
+            // Every run's next rank is loaded, so that no load waits for the comparison.
+            let next = places[run].wrapping_add(steps[run]);
+            let moved = (next, ranks[run][next % PIECE]);
+            (places[run], heads[run]) =
+                select_unpredictable(run == winner, moved, (places[run], heads[run]));
         }
     }
-    (0..N).for_each(|at| runs[at] = heads[at].0);
+    for (run, (place, begin)) in runs.iter_mut().zip(places.into_iter().zip(begins)) {
+        let taken = (place as isize).abs_diff(begin as isize);
+        run.left -= taken;
+        run.start += if run.falls { 0 } else { taken };
+    }
 }
