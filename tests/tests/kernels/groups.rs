@@ -162,6 +162,30 @@ fn large_inputs_take_each_way() {
     }
 }
 
+/// Counts convert their values first, a few rows at a time.
+#[test]
+fn short_rows_are_dealt_whole() -> Result<()> {
+    let rng = &mut Rng::with_seed(seed());
+    for [rows, lanes] in [[700, 16], [600, 77], [40, 1024]] {
+        let values = Vec::from_iter((0..rows * lanes).map(|_| rng.u8(..).saturating_sub(100)));
+        let labels = Vec::from_iter(
+            (0..rows).map(|row| (row + rng.usize(..2) * (row % 2 * 2)) as i32 % 8 - 1),
+        );
+        let (mut sums, mut counts) = (vec![0; 7 * lanes], vec![0; 7 * lanes]);
+        for (row, &label) in values.chunks(lanes).zip(&labels).filter(|it| *it.1 >= 0) {
+            for (place, &value) in (label as usize * lanes..).zip(row) {
+                sums[place] += u64::from(value);
+                counts[place] += usize::from(value > 0);
+            }
+        }
+        let (view, groups) =
+            (View::row_major(&values, [rows, lanes])?, || Groups::new(0, &labels, 7));
+        assert_eq!(view.sum(groups())?.as_slice(), sums);
+        assert_eq!(view.count_nonzero(groups())?.as_slice(), counts);
+    }
+    Ok(())
+}
+
 #[test]
 fn the_groups_take_the_place_of_the_first_axis() -> Result<()> {
     let cube = Tensor::from_fn([2, 3, 4], |at| (100 * at[0] + 10 * at[1] + at[2]) as f32)?;

@@ -5,7 +5,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use super::columns::PART_BYTES;
 use super::fold::{Dealt, Fold, Plain, TileFold, TileTotals, TotalGroups};
 use super::short_rows::ShortRows;
-use super::slide::Slide;
+use super::slide::{RowGroups, Slide};
 use super::vector::VectorFold;
 use super::vectorised::Vectorised;
 use crate::engine::{Isa, LINE, Loader, Number, PerKind, Prefetch, Tile, with_simd};
@@ -252,7 +252,7 @@ impl Reducer {
 
     /// See [`Slide::lift_all`].
     pub(crate) fn lift(&self, layers: &[Tile<'_>], pass: TileTotals<'_>) {
-        let Some(loader) = &self.loader else { return self.slide.lift_all(layers, pass) };
+        let Some(loader) = &self.loader else { return self.slide.lift_all(layers, pass, None) };
         let (row, piece) = (layers[0], LOADED_BYTES / loader.width);
         assert!(layers.len() == 1 && row.rows() == 1);
         for (number, totals) in pass.totals.chunks_mut(piece * self.total_bytes).enumerate() {
@@ -260,6 +260,7 @@ impl Reducer {
             self.slide.lift_all(
                 &[loader.load(pass.isa, &part, pass.spare)],
                 TileTotals { totals, spare: &mut [], ..pass },
+                None,
             );
         }
     }
@@ -313,20 +314,15 @@ impl Reducer {
         }
     }
 
-    /// The same where a row has one value of each lane, and so is of one group.
+    /// The same where a row has one value of each lane, and so is of one group. The fold slides in vectors.
     pub(crate) fn deal_rows(&self, isa: Isa, tile: &Tile<'_>, dealt: Dealt<'_>, spare: &mut [u8]) {
-        let (lanes, bytes) = (tile.len(), tile.len() * self.total_bytes);
-        for (row, &group) in dealt.groups.iter().enumerate() {
-            let (size, totals) =
-                (&mut dealt.sizes[group * lanes], &mut dealt.totals[group * bytes..][..bytes]);
-            let pass = TileTotals {
-                fresh: *size == 0,
-                first: dealt.first + row,
-                spare,
-                ..TileTotals::starting(isa, totals)
-            };
-            self.lift(&[tile.part(row..row + 1, 0..lanes)], pass);
-            *size += 1;
+        let lot =
+            self.loader.map_or(tile.rows(), |loader| LOADED_BYTES / loader.width / tile.len());
+        for (number, groups) in dealt.groups.chunks(lot).enumerate() {
+            let rows = tile.part(number * lot..number * lot + groups.len(), 0..tile.len());
+            let rows = self.loader.map_or(rows, |loader| loader.load(isa, &rows, spare));
+            let groups = RowGroups { groups, sizes: dealt.sizes };
+            self.slide.lift_all(&[rows], TileTotals::starting(isa, dealt.totals), Some(groups));
         }
     }
 

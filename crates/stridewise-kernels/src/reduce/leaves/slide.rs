@@ -12,11 +12,17 @@ use crate::engine::{Isa, Tile, prefetch_ahead};
 /// More rows than this pay for a sweep.
 pub(crate) const MOST_LAYERS: usize = 8;
 
+/// Sends each row to its group's row of totals, in place of its own. See [`Dealt`](super::Dealt).
+pub(crate) struct RowGroups<'g> {
+    pub groups: &'g [usize],
+    pub sizes: &'g mut [usize],
+}
+
 /// A [`Fold`] with its types erased.
 pub(crate) trait Slide: Sync {
     /// Folds the values at each place of up to [`MOST_LAYERS`] tiles of one size into a total. The pass's step is
-    /// from one layer to the next.
-    fn lift_all(&self, layers: &[Tile<'_>], pass: TileTotals<'_>);
+    /// from one layer to the next. Only a fold that slides in vectors takes `groups`.
+    fn lift_all(&self, layers: &[Tile<'_>], pass: TileTotals<'_>, groups: Option<RowGroups<'_>>);
 
     /// Adds `first` to the indices of the first `period` totals, and `step` more for each further lot.
     fn shift(&self, totals: &mut [u8], period: usize, first: isize, step: isize);
@@ -30,8 +36,14 @@ pub(crate) trait Slide: Sync {
 }
 
 impl<F: Fold> Slide for F {
-    fn lift_all(&self, layers: &[Tile<'_>], pass: TileTotals<'_>) {
+    fn lift_all(
+        &self,
+        layers: &[Tile<'_>],
+        pass: TileTotals<'_>,
+        mut groups: Option<RowGroups<'_>>,
+    ) {
         if const { !F::SLIDES_IN_VECTORS } {
+            assert!(groups.is_none());
             return for_each_row(layers, pass, &|row, pass| across(self, row, row.len(), pass));
         }
         let TileTotals { isa, totals, fresh, .. } = pass;
@@ -42,8 +54,17 @@ impl<F: Fold> Slide for F {
             move |totals| {
                 let (mut rows, ahead) =
                     ([&[][..]; MOST_LAYERS], layers[0].of::<F::Value>().ahead());
-                let rows = &mut rows[..layers.len()];
-                for (number, totals) in totals.chunks_exact_mut(layers[0].len()).enumerate() {
+                let (rows, len) = (&mut rows[..layers.len()], layers[0].len());
+                for number in 0..layers[0].rows() {
+                    let (place, fresh) = match &mut groups {
+                        None => (number * len, fresh),
+                        Some(RowGroups { groups, sizes }) => {
+                            let place = groups[number] * len;
+                            sizes[place] += 1;
+                            (place, sizes[place] == 1)
+                        }
+                    };
+                    let totals = &mut totals[place..][..len];
                     rows.iter_mut()
                         .zip(layers)
                         .for_each(|(row, layer)| *row = layer.of().row(number));
