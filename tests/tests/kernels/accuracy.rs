@@ -1,4 +1,4 @@
-//! Sums too long for an `f32` accumulator, which would stop growing at 2^24.
+//! Sums that plain `f32` arithmetic would blur. A single accumulator stops growing at 2^24.
 
 use stridewise::{Result, prelude::*};
 use stridewise_testkit::{Rng, seed};
@@ -34,6 +34,25 @@ fn long_sums_along_fast_and_slow_axes() -> Result<()> {
             assert_near(means[[column]], mean, "mean", shape);
             let variance = squares / rows as f64 - (mean - 1.5).powi(2);
             assert_near(variances[[column]], variance, "variance", shape);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_variance_that_skips_nan_is_not_blurred_by_a_first_value_far_from_the_rest() -> Result<()> {
+    const LANES: usize = 2000;
+    let mut rng = Rng::with_seed(seed());
+    for (missing, present) in [(0, 8), (0, 16), (5, 27), (2, 70)] {
+        let shape = [missing + present, LANES];
+        let level = |row| if row < missing { f32::NAN } else { f32::from(row == missing) * 30.0 };
+        let data = Vec::from_iter((0..shape[0] * LANES).map(|at| level(at / LANES) + rng.f32()));
+        let variances = View::row_major(&data, shape)?.variance(SkipNan(0), 0)?;
+        for lane in 0..LANES {
+            let values = || (missing..shape[0]).map(|row| f64::from(data[row * LANES + lane]));
+            let mean = values().sum::<f64>() / present as f64;
+            let squares: f64 = values().map(|value| (value - mean).powi(2)).sum();
+            assert_near(variances[[lane]], squares / present as f64, "variance", shape);
         }
     }
     Ok(())

@@ -8,7 +8,11 @@ use super::cells::FloatCell;
 use super::fold::Fold;
 use super::moments::{Moments, about, merged, of_one};
 use super::vector::{Span, VectorFold};
-use crate::engine::{Number, Vectors};
+use crate::engine::{Number, Vectors, in_own_frame};
+
+/// The squares about one of `n` values may be `n` times those about their mean, and their errors too. An `f32` has
+/// no digits to spare, so its pivot moves to the mean this often.
+const CENTRED_STEPS: usize = 4;
 
 /// A total with a count of 0 has no meaning in its other numbers.
 #[derive(Clone, Copy)]
@@ -42,12 +46,11 @@ impl<F: Number> Fold for PresentDeviations<F> {
 }
 
 /// The part is the pivots, the sums of the deviations, those of their squares, and the counts. Any
-/// sample could be NaN, so a slot's pivot is its first number.
+/// sample could be NaN, so a slot's pivot starts as its first number.
 impl<F: FloatCell> VectorFold<4> for PresentDeviations<F> {
     type Cell = F;
     type Vector<S: Vectors> = F::Floats<S>;
-    /// The squares about one of so few values are at most 17 times those about their mean.
-    const DEPTH: usize = 16;
+    const DEPTH: usize = 64;
 
     #[inline(always)]
     fn load<S: Vectors>(&self, simd: S, values: &[F]) -> F::Floats<S> {
@@ -69,19 +72,22 @@ impl<F: FloatCell> VectorFold<4> for PresentDeviations<F> {
         &self,
         [pivots, sums, squares, counts]: [F::Floats<S>; 4],
         values: F::Floats<S>,
-        _: usize,
+        number: usize,
     ) -> [F::Floats<S>; 4] {
         let (simd, missing) = (values.token(), values.is_nan());
         let (zero, one) =
             (F::Floats::splat(simd, F::zeroed()), F::Floats::splat(simd, F::from_f32(1.0)));
         let pivots = (counts.simd_eq(zero) & values.is_finite()).select(values, pivots);
         let deviations = missing.select(zero, values - pivots);
-        [
-            pivots,
-            sums + deviations,
-            squares + deviations * deviations,
-            counts + missing.select(zero, one),
-        ]
+        let (sums, counts) = (sums + deviations, counts + missing.select(zero, one));
+        let part = [pivots, sums, squares + deviations * deviations, counts];
+        if size_of::<F>() > 4 || number % CENTRED_STEPS < CENTRED_STEPS - 1 {
+            return part;
+        }
+        in_own_frame!(simd, {
+            let means = pivots + sums / counts;
+            moved::<S, F>(part, means.is_finite().select(means, pivots))
+        })
     }
 
     #[inline(always)]
@@ -98,16 +104,25 @@ impl<F: FloatCell> VectorFold<4> for PresentDeviations<F> {
     #[inline(always)]
     fn widen_all<S: Vectors>(
         &self,
-        [pivots, sums, squares, counts]: [F::Floats<S>; 4],
+        part @ [pivots, sums, _, counts]: [F::Floats<S>; 4],
         _: usize,
         _: impl Fn(usize) -> usize,
     ) -> Moments {
         let count: f64 = counts.reduce_sum().cast();
         let mean = (pivots * counts + sums).reduce_sum().cast::<f64>() / count;
         let pivot = F::from_f64(if mean.is_finite() { mean } else { 0.0 });
-        let shifts = pivots - pivot;
-        let shifted = sums + counts * shifts;
-        let squares = squares + shifts * (sums + shifted);
-        about(pivot.cast(), shifted.reduce_sum().cast(), squares.reduce_sum().cast(), count)
+        let [_, sums, squares, _] = moved::<S, F>(part, SimdBase::splat(pivots.token(), pivot));
+        about(pivot.cast(), sums.reduce_sum().cast(), squares.reduce_sum().cast(), count)
     }
+}
+
+/// The same part, about other pivots.
+#[inline(always)]
+fn moved<S: Vectors, F: FloatCell>(
+    [old, sums, squares, counts]: [F::Floats<S>; 4],
+    pivots: F::Floats<S>,
+) -> [F::Floats<S>; 4] {
+    let shifts = old - pivots;
+    let shifted = sums + counts * shifts;
+    [pivots, shifted, squares + shifts * (sums + shifted), counts]
 }
