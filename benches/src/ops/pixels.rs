@@ -119,25 +119,27 @@ pub fn median_filter(case: &Case, bench: &mut Bench) -> Result<()> {
         setting.apply(&image.windows(0, 3, 1)?.windows(1, 3, 1)?).median_into([2, 3], output)?;
         Ok(())
     };
+    let least = |[a, b, c]: [u8; 3]| a.min(b).min(c);
+    let most = |[a, b, c]: [u8; 3]| a.max(b).max(c);
     let middle = |[a, b, c]: [u8; 3]| a.min(b).max(a.max(b).min(c));
     compare(case, bench, &[rows - 2, columns - 2], ours, |image, output| {
         limits::vectorised(
             #[inline(always)]
             || {
                 for (top, medians) in output.chunks_exact_mut(columns - 2).enumerate() {
-                    let lines = [0, 1, 2].map(|down| {
-                        [0, 1, 2]
-                            .map(|right| &image[(top + down) * columns + right..][..medians.len()])
-                    });
-                    for (at, median) in medians.iter_mut().enumerate() {
-                        let [a, b, c] =
-                            lines.map(|[left, centre, right]| [left[at], centre[at], right[at]]);
-                        let least = [a, b, c].map(|[x, y, z]| x.min(y).min(z));
-                        let most = [a, b, c].map(|[x, y, z]| x.max(y).max(z));
-                        let (low, high) = (
-                            least[0].max(least[1]).max(least[2]),
-                            most[0].min(most[1]).min(most[2]),
-                        );
+                    // Plain slices of one length, or the loop is not vectorised.
+                    let len = medians.len();
+                    let line =
+                        |down: usize, right: usize| &image[(top + down) * columns + right..][..len];
+                    let upper = (line(0, 0), line(0, 1), line(0, 2));
+                    let centre = (line(1, 0), line(1, 1), line(1, 2));
+                    let lower = (line(2, 0), line(2, 1), line(2, 2));
+                    for (at, median) in (0..len).zip(medians) {
+                        let a = [upper.0[at], upper.1[at], upper.2[at]];
+                        let b = [centre.0[at], centre.1[at], centre.2[at]];
+                        let c = [lower.0[at], lower.1[at], lower.2[at]];
+                        let low = least(a).max(least(b)).max(least(c));
+                        let high = most(a).min(most(b)).min(most(c));
                         *median = middle([low, middle([middle(a), middle(b), middle(c)]), high]);
                     }
                 }
