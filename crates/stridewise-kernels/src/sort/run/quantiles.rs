@@ -119,15 +119,18 @@ impl QuantileTask<'_> {
         outlet: &Outlet<'_>,
     ) -> Option<Result<()>> {
         let QuantileTask { axes, coding, kept, .. } = *self;
-        if self.has_axis || MovingWalk::new(source, axes, (outlet, false), MOVING_OVERLAP).is_some()
-        {
+        if self.has_axis || outlet.layout.is_empty() {
+            return None;
+        }
+        let n =
+            self.wanted.position(axes.iter().map(|axis| source.layout.shape()[axis]).product())?;
+        if MovingWalk::new(source, axes, (outlet, false), MOVING_OVERLAP).is_some() {
             return None;
         }
         let mut fresh = None;
         let lanes = planned.unwrap_or_else(|| {
             fresh.insert(SortLanes::over(source.layout, axes, source.width, source.machine()))
         });
-        let n = self.wanted.position(lanes.len)?;
         // SAFETY: the caller's duties, and `n` is in the lanes.
         Some(unsafe {
             values::select(Sort { source, lanes, coding, kept }, self.sorter, n, outlet)
