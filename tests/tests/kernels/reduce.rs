@@ -102,6 +102,8 @@ impl<T: Pod, U: Pod + Debug> Row<'_, T, U> {
         cases.extend([(&grouped[..], &[1][..]), (&repeated, &[0, 2])]);
         let woven = [[19, rng.usize(40..600), 3, 1], [17, rng.usize(2..99), period, 5]];
         cases.extend(woven.iter().map(|shape| (&shape[..], &[0, 2][..])));
+        let pooled = [2, rng.usize(2..4), rng.usize(130..200), rng.usize(2..5)];
+        cases.push((&pooled, &[1, 3]));
         let pools = [2, 3, 4].map(|count| [2, rng.usize(2..6), rng.usize(256..300), count]);
         cases.extend(pools.iter().map(|shape| (&shape[..], &[1, 3][..])));
         cases.push((&[2, 2, 2, 270, 2], &[0, 2, 4]));
