@@ -29,6 +29,8 @@ use crate::engine::{
     map_lanes, maps, update_lanes,
 };
 use crate::error::Result;
+#[cfg(all(feature = "normalize", feature = "reduce"))]
+use crate::log_sum_exp;
 use crate::map::cast::CastTarget;
 use crate::map::inputs::Inputs;
 #[cfg(feature = "moves")]
@@ -403,6 +405,8 @@ pub trait Kernels<Kind = Stored>: Input<Kind> {
     scan::methods!();
     #[cfg(feature = "normalize")]
     normalize::methods!();
+    #[cfg(all(feature = "normalize", feature = "reduce"))]
+    log_sum_exp::methods!();
     #[cfg(feature = "sort")]
     sort::methods!();
 }

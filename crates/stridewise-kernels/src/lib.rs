@@ -3,6 +3,8 @@
 mod engine;
 mod error;
 mod kernels;
+#[cfg(all(feature = "normalize", feature = "reduce"))]
+mod log_sum_exp;
 mod map;
 #[cfg(feature = "moves")]
 mod moves;

@@ -14,7 +14,7 @@
 
 pub(crate) mod arch;
 pub(crate) mod axes;
-pub(crate) mod chunk;
+pub(crate) mod lists;
 pub(crate) mod load;
 pub(crate) mod machine;
 pub(crate) mod mover;
@@ -32,7 +32,7 @@ pub(crate) use arch::{
     prefetch_bytes, prefetch_near, with_simd,
 };
 pub(crate) use axes::{AxisChoice, HeldLabels, ReduceAxes, SkipNan};
-pub(crate) use chunk::MovingChunk;
+pub(crate) use lists::LabelCounts;
 pub(crate) use load::{Loader, each_value};
 pub(crate) use machine::Machine;
 pub(crate) use mover::{
@@ -76,7 +76,6 @@ pub(crate) use run::labels::{Grouping, LABELS_LEN, MemberLists};
 pub(crate) use run::lanes::{map_lanes, update_lanes, update_lanes_by};
 pub(crate) use run::lazy::Lazy;
 pub(crate) use run::maps::{cast, copy, map_numbers, map_planned};
-pub(crate) use run::moving::MovingWalk;
 pub(crate) use run::outlet::{Outlet, Way};
 pub(crate) use run::plain::Operands;
 pub(crate) use run::prefetch::Prefetcher;

@@ -88,27 +88,6 @@ macro_rules! methods {
         {
             self.normalize_into(ops::LogSoftmax, axes, output)
         }
-
-        /// The logarithm of the sum of the exponentials over `axes`, with no overflow on the way.
-        /// That of no values is -inf.
-        fn logsumexp(&self, axes: impl ReduceAxes) -> Result<Tensor<RealOf<Self::Element>>>
-        where
-            Self::Element: Float,
-        {
-            normalize::log_sum_exp(self, axes, New)
-        }
-
-        /// [`logsumexp`](Self::logsumexp) into an output of any [`Number`].
-        fn logsumexp_into<O: NumberOutput>(
-            &self,
-            axes: impl ReduceAxes,
-            output: O,
-        ) -> Result<O::Done>
-        where
-            Self::Element: Float,
-        {
-            normalize::log_sum_exp(self, axes, Given(output))
-        }
     };
 }
 

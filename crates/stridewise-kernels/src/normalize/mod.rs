@@ -11,4 +11,6 @@ mod tuning;
 pub use api::{Float, Normalization};
 pub(crate) use methods::methods;
 pub use ops::Weights;
-pub(crate) use run::entry::{log_sum_exp, normalize, normalize_in_place};
+pub(crate) use run::entry::{normalize, normalize_in_place};
+#[cfg(feature = "reduce")]
+pub(crate) use run::{driver::log_sum_exp, entry::Kinded, kinds::FloatKind};

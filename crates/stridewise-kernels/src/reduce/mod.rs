@@ -13,4 +13,6 @@ pub use api::ReducePlan;
 pub(crate) use api::reduce;
 pub(crate) use methods::{methods, reductions};
 pub(crate) use run::entry::reduce_all;
+#[cfg(feature = "normalize")]
+pub(crate) use run::{AnyReducer, Operation, windows::slide};
 pub use traits::{ReduceOp, Reduction, ReductionInto};

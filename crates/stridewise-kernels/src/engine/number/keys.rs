@@ -3,7 +3,7 @@
 //! What tells floats from integers and one direction from the other is data, not a type. So code
 //! that only compares is compiled once for each width.
 
-use std::ops::{BitAnd, BitOr, BitXor, Shr};
+use std::ops::{BitAnd, BitOr, BitXor, Shl, Shr};
 
 use super::traits::{Integer, Number};
 
@@ -14,6 +14,7 @@ pub(crate) trait Key:
     + BitAnd<Output = Self>
     + BitOr<Output = Self>
     + BitXor<Output = Self>
+    + Shl<usize, Output = Self>
     + Shr<usize, Output = Self>
 {
     const MIN: Self;
@@ -140,12 +141,16 @@ impl<K: Key> Keys<K> {
         self.ordered((key ^ self.flip).plus(self.rotation))
     }
 
+    #[inline(always)]
+    pub fn is_nan(self, bits: K) -> bool {
+        bits & self.magnitude > self.infinity
+    }
+
     /// Ordered like a key, but the same for both zeros and for all NaNs.
     #[inline(always)]
     pub fn rank(self, bits: K) -> K {
         // One more for each negative float, which brings -0 level with +0.
         let lift = (bits >> (8 * size_of::<K>() - 1)) & self.lift;
-        let is_nan = bits & self.magnitude > self.infinity;
-        (if is_nan { self.nan } else { self.ordered(bits).plus(lift) }) ^ self.flip
+        (if self.is_nan(bits) { self.nan } else { self.ordered(bits).plus(lift) }) ^ self.flip
     }
 }

@@ -74,12 +74,25 @@ impl Window {
     }
 
     /// Whether the results run against the values.
-    pub fn is_opposed(&self) -> bool {
+    fn is_opposed(&self) -> bool {
         descends(&self.results) != descends(&self.values)
     }
 
-    pub fn is_dilated(&self) -> bool {
+    fn is_dilated(&self) -> bool {
         self.dilation > 1
+    }
+
+    /// If a folded axis walks the same positions: the window that spans both, and how many of its positions
+    /// lie between two of this one's, and between two of the axis's. The last is negative if that runs backwards.
+    pub fn spanning(&self, folded: Loops) -> Option<(Window, usize, isize)> {
+        let spacing = Window::of(folded, Loops { extent: usize::MAX, ..self.values })?;
+        let (finer, apart) = (spacing.dilation, spacing.step);
+        let values = Loops {
+            extent: (self.len() - 1) * finer + (folded.extent - 1) * apart + 1,
+            strides: of_inputs(self.values).strides.map(|stride| stride / finer as isize),
+        };
+        let sign = if spacing.is_opposed() { -1 } else { 1 };
+        Some((Window { values, step: self.step * finer, ..*self }, finer, sign * apart as isize))
     }
 }
 
@@ -175,6 +188,21 @@ impl WindowedAxes {
             (*results, *dilation) = (Loops { extent: rounds, strides }, 1);
         }
         part
+    }
+
+    /// About how many values are read, if each counts once.
+    pub fn input_len(&self) -> usize {
+        let others = self.kept.iter().chain(&self.folded);
+        let positions = self.windows.iter().map(|it| it.positions(it.results.extent));
+        let len =
+            others.clone().map(|it| it.extent).chain(positions).fold(1, usize::saturating_mul);
+        // The other axes may overlap too, but no input has more than it spans.
+        let loops = self.windows.iter().flat_map(|it| [&it.results, &it.values]).chain(others);
+        let span = |operand: usize| {
+            let reach = |it: &Loops| (it.extent - 1) * it.strides[operand].unsigned_abs().max(1);
+            loops.clone().map(reach).fold(1, usize::saturating_add)
+        };
+        (1..OPERANDS).map(span).fold(0, usize::max).min(len)
     }
 
     /// Takes out a folded axis. If it runs `backwards`, the first value is then its last.

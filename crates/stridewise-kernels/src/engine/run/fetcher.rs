@@ -46,7 +46,7 @@ impl<'f> LaneFetcher<'f> {
 
     /// # Safety
     /// The sum of any offsets of the two nests leads to one of the source's elements.
-    pub(super) unsafe fn new(source: &'f Source<'f>, nests: [LoopNest<OPERANDS>; 2]) -> Self {
+    pub unsafe fn new(source: &'f Source<'f>, nests: [LoopNest<OPERANDS>; 2]) -> Self {
         LaneFetcher { source, nests }
     }
 

@@ -11,6 +11,7 @@ use super::address::Address;
 use super::source::MemberRun;
 use super::tiles::for_each_run;
 use crate::engine::arch::{Isa, prefetch_bytes, with_simd};
+use crate::engine::lists::LabelCounts;
 use crate::engine::number::Integer;
 use crate::error::{KernelError, Result};
 
@@ -218,14 +219,12 @@ impl<'g> Grouping<'g> {
     /// Sorts the runs by group.
     pub(crate) fn members(&self) -> Result<MemberLists> {
         let mut lists = MemberLists::of_none(self.count())?;
-        let ends = &mut lists.ends;
-        self.for_each_run(|group, _| ends[group] += 1)?;
-        // Until its runs are placed, each group has where they start.
-        let total = ends.iter_mut().fold(0, |before, end| before + std::mem::replace(end, before));
+        let mut counts = LabelCounts::new(&mut lists.ends);
+        self.for_each_run(|group, _| counts.count(group))?;
+        let (mut places, total) = counts.lay_out();
         let mut runs: Vec<MemberRun> = zeroed(total + 1)?;
-        self.for_each_run(|group, positions| {
-            runs[ends[group]] = MemberRun { start: positions.start, before: positions.len() };
-            ends[group] += 1;
+        self.for_each_run(|group, run| {
+            runs[places.place(group)] = MemberRun { start: run.start, before: run.len() };
         })?;
         runs.iter_mut().fold(0, |before, run| before + std::mem::replace(&mut run.before, before));
         lists.runs = runs;

@@ -19,7 +19,6 @@ pub(crate) mod lanes;
 pub(crate) mod lazy;
 mod line_buffer;
 pub(crate) mod maps;
-pub(crate) mod moving;
 pub(crate) mod outlet;
 pub(crate) mod plain;
 mod pool;

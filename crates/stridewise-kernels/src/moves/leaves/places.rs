@@ -1,70 +1,38 @@
-//! Grouping the entries of a scatter by their places.
+//! Sorting the entries of a scatter by their places.
 
-use crate::engine::prefetch_near;
+use crate::engine::LabelCounts;
+use crate::moves::tuning::PLACE_DIGIT_BITS;
 
-/// Marks the link of an entry that is not the first for its place. A link of 0 leads nowhere.
-const LATER: u32 = 1 << 31;
+/// The offset of an entry's place in the target, and that of its value.
+pub(crate) type ScatterEntry = [isize; 2];
 
-/// The length of the table for so many entries, or more than can be allocated if they are too many to
-/// number. It is sparse, because a collision costs more than the room does.
-pub(crate) fn table_len(entries: usize) -> usize {
-    match entries < LATER as usize {
-        true => entries.saturating_mul(3).checked_next_power_of_two().unwrap_or(usize::MAX),
-        false => usize::MAX,
-    }
+/// The numbers that sorting so many entries needs room for.
+pub(crate) fn counts_len(entries: usize) -> usize {
+    1 << (entries | 16).ilog2().min(PLACE_DIGIT_BITS)
 }
 
-/// Lists the entries that have a place to themselves, and the others place by place, each in order.
-/// There are some places, and a link for each.
-pub(crate) fn group<'t>(
-    places: &[isize],
-    links: &mut [u32],
-    table: &'t mut [u32],
-) -> [&'t [u32]; 2] {
-    // Each slot has the latest entry for some place, counted from 1.
-    let table = &mut table[..table_len(places.len())];
-    table.fill(0);
-    let (mask, shift) = (table.len() - 1, u64::BITS - table.len().ilog2());
-    let home = |place: isize| {
-        // One round would bunch evenly spaced rows of some lengths.
-        let mixed = (place as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        ((mixed ^ (mixed >> 32)).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> shift) as usize
-    };
-    for (entry, &place) in places.iter().enumerate() {
-        if let Some(&later) = places.get(entry + 16) {
-            prefetch_near(table.as_ptr().wrapping_add(home(later)).cast());
-        }
-        let mut slot = home(place);
-        links[entry] = loop {
-            match (table[slot] as usize).checked_sub(1) {
-                None => break 0,
-                Some(latest) if places[latest] == place => {
-                    links[latest] |= entry as u32;
-                    break LATER;
-                }
-                Some(_) => slot = (slot + 1) & mask,
-            }
-        };
-        table[slot] = entry as u32 + 1;
+/// Entries that share a place keep their order. There are some, and `spare` is as long.
+///
+/// The places may be far more than the entries, so each pass takes one digit of a place for its label.
+pub(crate) fn sort_by_place<'e>(
+    mut entries: &'e mut [ScatterEntry],
+    mut spare: &'e mut [ScatterEntry],
+    counts: &mut [usize],
+) -> &'e [ScatterEntry] {
+    let least = entries.iter().fold(isize::MAX, |least, it| least.min(it[0]));
+    let used = entries.iter().fold(0, |used, it| used | it[0].wrapping_sub(least) as usize);
+    let Some(highest) = used.checked_ilog2() else { return entries };
+    let bits = highest + 1 - used.trailing_zeros();
+    let digit_bits = bits.div_ceil(bits.div_ceil(counts_len(entries.len()).ilog2()));
+    let counts = &mut counts[..1 << digit_bits];
+    for shift in (used.trailing_zeros()..=highest).step_by(digit_bits as usize) {
+        let last = counts.len() - 1;
+        let digit = |entry: &ScatterEntry| entry[0].wrapping_sub(least) as usize >> shift & last;
+        let mut counts = LabelCounts::new(counts);
+        entries.iter().for_each(|entry| counts.count(digit(entry)));
+        let (mut places, _) = counts.lay_out();
+        entries.iter().for_each(|entry| spare[places.place(digit(entry))] = *entry);
+        std::mem::swap(&mut entries, &mut spare);
     }
-
-    // The table now takes the lists. Which list an entry joins is too random to branch on.
-    let (listed, firsts) = table.split_at_mut(places.len() + 1);
-    let (mut alone, mut chains) = (0, 0);
-    for (entry, &link) in (0..).zip(&*links) {
-        (listed[alone], firsts[chains]) = (entry, entry);
-        alone += usize::from(link == 0);
-        chains += usize::from((1..LATER).contains(&link));
-    }
-    let mut len = alone;
-    for &first in &firsts[..chains] {
-        let mut entry = first;
-        loop {
-            (listed[len], entry, len) = (entry, links[entry as usize] & !LATER, len + 1);
-            if entry == 0 {
-                break;
-            }
-        }
-    }
-    listed[..len].split_at(alone).into()
+    entries
 }

@@ -143,7 +143,7 @@ impl ScatterRoute {
             return Carrying::Table { cut, span };
         }
         let (cut, batch) = self.lanes.with_own_indices().first_batch();
-        Carrying::Chains { cut, entries: batch.len() }
+        Carrying::Sorted { cut, entries: batch.len() }
     }
 }
 
@@ -154,7 +154,7 @@ pub(crate) enum Carrying {
     Table { cut: BatchCut, span: usize },
     /// One place at a time. A batch is of lanes [with their own indices](Lanes::with_own_indices), and
     /// has at most this many entries.
-    Chains { cut: BatchCut, entries: usize },
+    Sorted { cut: BatchCut, entries: usize },
 }
 
 /// A batch has `len` steps of one loop, and all of the faster ones.

@@ -5,7 +5,6 @@
 
 #![forbid(unsafe_code)]
 
-mod moving;
 mod norms;
 mod sheet;
 mod softmax;
@@ -13,7 +12,6 @@ mod softmax;
 use std::mem::MaybeUninit;
 
 use bytemuck::cast_slice_mut;
-pub(crate) use moving::{LOG_SUM_OVERLAP, LogSum, MoveLogSum, move_log_sum};
 pub(crate) use sheet::{Ahead, NOTE_ROWS, Outline};
 
 use self::sheet::{Real, Sheet};

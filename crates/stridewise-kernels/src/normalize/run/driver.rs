@@ -344,3 +344,21 @@ impl<'t> NormalizeTask<'t> {
         }
     }
 }
+
+/// Writes the log-sum-exp of each lane.
+///
+/// # Safety
+/// The source holds the kind's elements. The outlet takes the leaf's numbers, and has the shape of the results.
+#[cfg(feature = "reduce")]
+pub(crate) unsafe fn log_sum_exp(
+    source: &Source<'_>,
+    (axes, skips_nan): (Axes, bool),
+    kind: &'static FloatKind,
+    outlet: &Outlet<'_>,
+) -> Result<()> {
+    let recipe = Recipe::LogSumExp { skips_nan };
+    // SAFETY: the duties are the same.
+    unsafe {
+        NormalizeTask { source, axes, kind, recipe, affine: [None; 2], in_place: false }.run(outlet)
+    }
+}

@@ -1,22 +1,15 @@
 //! The typed entries of softmax and the norms.
 
 use stridewise_access::{AsView, ViewMut};
-use stridewise_layout::plumbing::PerAxis;
 use stridewise_layout::{Axes, IntoAxes, Layout};
-use stridewise_output::plumbing::Sink;
 
 use super::driver::NormalizeTask;
 use super::kinds;
 use super::kinds::FloatKind;
-use super::log_sum_exp::LogSumExpTask;
 use super::weights::{WeightSource, WeightValues};
-use crate::engine::{
-    Address, Configured, Done, HeldLabels, Input, Number, Receiver, ReduceAxes, Source, Target,
-    fitting, in_place,
-};
+use crate::engine::{Configured, Done, Input, Number, Receiver, Source, Target, in_place};
 use crate::error::{KernelError, Result};
 use crate::normalize::leaves::Recipe;
-use crate::normalize::leaves::move_log_sum;
 use crate::normalize::ops::{Broadcast, LayerNorm, LogSoftmax, RmsNorm, Softmax};
 
 /// Seals [`Float`](crate::Float).
@@ -153,33 +146,5 @@ pub(crate) fn normalize_in_place<T: Number + Kinded>(
     in_place(target, |source, outlet| unsafe {
         NormalizeTask { in_place: true, ..task(&source, operation, &mut Rooms::default(), axes)? }
             .run(outlet)
-    })
-}
-
-pub(crate) fn log_sum_exp<K, T: Number + Kinded, U: Number, D: Target<U, Sink: Sync>>(
-    input: &impl Input<K, Element = T>,
-    axes: impl ReduceAxes,
-    target: D,
-) -> Result<Done<D, U>> {
-    let layout_room = &mut None;
-    let source = &input.source(layout_room);
-    let (choice, labels) = axes.choose(source.layout.rank())?;
-    let (nothing, nan): (T::Real, T) = (f32::NEG_INFINITY.cast(), f32::NAN.cast());
-    let (nothing, nan) = (Address::of(&raw const nothing), Some(Address::of(&raw const nan)));
-    labels.checked(source, choice.axes, |groups| {
-        let sink =
-            target.sink(choice.result_shape(source.layout.shape(), None, &mut PerAxis::new()))?;
-        let task = LogSumExpTask {
-            choice,
-            kind: T::FLOAT_KIND,
-            moving: move_log_sum::<T, T::Real>,
-            nothing,
-            nan: nan.filter(|_| choice.skips_nan),
-        };
-        // SAFETY: the sink has the shape of the results, which are `T::Real`s, and all are then written.
-        unsafe {
-            fitting::<T::Real, _>(&sink, |outlet| task.run(source, groups, outlet))?;
-            Ok(sink.finish())
-        }
     })
 }

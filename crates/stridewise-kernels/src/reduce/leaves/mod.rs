@@ -9,6 +9,8 @@ mod columns;
 pub(crate) mod count;
 pub(crate) mod extreme;
 mod fold;
+#[cfg(feature = "normalize")]
+pub(crate) mod log_sum;
 mod moments;
 mod narrow;
 pub(crate) mod norm;

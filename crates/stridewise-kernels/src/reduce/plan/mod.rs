@@ -11,9 +11,11 @@ mod tiled;
 mod way;
 mod window_blocks;
 mod window_roles;
+mod window_sizes;
+mod window_taps;
 
 pub(crate) use dealing::Dealing;
-pub(crate) use order::{TILE_ROWS, USUAL_SLOT_BYTES, USUAL_TOTAL_BYTES};
+pub(crate) use order::{TILE_ROWS, USUAL_TOTAL_BYTES};
 pub(crate) use route::ReduceRoute;
 pub(crate) use sliding::{Sliding, WindowBand};
 pub(crate) use small::Small;
@@ -21,3 +23,4 @@ pub(crate) use tiled::{Demands, Stretch, Tiled};
 pub(crate) use way::ReduceWay;
 pub(crate) use window_blocks::WindowBlocks;
 pub(crate) use window_roles::doublings;
+pub(crate) use window_sizes::TotalSizes;

@@ -92,6 +92,9 @@ pub(crate) const DEALT_LANES: usize = 4;
 /// Each window is read whole while a value is in at most this many.
 pub(crate) const DIRECT_WINDOW: usize = 8;
 
+/// The same for a third window, whose band must be a slab of many lines.
+pub(crate) const FOLDED_WINDOW: usize = 8;
+
 /// The same if they are at least this far apart, so that reading one is all vectors.
 pub(crate) const DIRECT_STEP: usize = 16;
 
@@ -140,10 +143,14 @@ pub(crate) const PIECE_LEN: usize = 256;
 /// A line that only goes down has up to this many values, since each costs several calls.
 pub(crate) const DOWN_LINE_LEN: usize = 4096;
 
-/// The room for the lines of totals that a window down keeps, and what a plan allows for each total with those of
-/// its retries. It is made again for more.
+/// Along each axis of a slab lie two windows, or up to four while that is at most this many positions.
+pub(crate) const SLAB_POSITIONS: usize = 128;
+
+/// The room for the lines of totals that a window down keeps.
 pub(crate) const RING_BYTES: usize = 2560 << 10;
-pub(crate) const USUAL_SLOT_BYTES: usize = 24;
+
+/// The room for the totals of several windows, or twice the input if that is more.
+pub(crate) const BAND_BYTES: usize = 3 << 20;
 
 /// Windows are doubled in vectors while the passes times the size of a total are at most this.
 /// Beyond it, two steps for each total in turn cost less.

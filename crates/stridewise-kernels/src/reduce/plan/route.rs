@@ -5,7 +5,7 @@ use std::fmt;
 use stridewise_layout::plumbing::PerAxis;
 use stridewise_layout::{Axes, Layout};
 
-use super::{Demands, Sliding, Small, Tiled, USUAL_SLOT_BYTES, USUAL_TOTAL_BYTES};
+use super::{Demands, Sliding, Small, Tiled, TotalSizes, USUAL_TOTAL_BYTES};
 use crate::engine::{
     AxisOrder, Choice, Machine, Route, WindowedAxes, nest_over, stored_loop, written_stride,
 };
@@ -49,7 +49,7 @@ impl Route for ReduceRoute {
             let windows =
                 WindowedAxes::of(axes, input.rank(), &|axis| stored_loop(input, axis), &written)?;
             let plan =
-                |part| Sliding::new(&mut windows.part(part), [width, USUAL_SLOT_BYTES], machine);
+                |part| Sliding::new(&mut windows.part(part), width, TotalSizes::USUAL, machine);
             Some(Vec::from_iter((0..windows.parts()).map(plan)))
                 .filter(|parts| parts[0].roles.slides())
         };

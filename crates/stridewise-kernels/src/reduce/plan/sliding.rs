@@ -1,35 +1,37 @@
 //! Reductions over overlapping windows, whose cost must not grow with the window.
 //!
 //! The input is read as *lines*. One window axis may lie *along* a line, and each of its positions
-//! then has a few neighbouring lanes. Another may run *down* from line to line. Any other reduced
-//! axes are folded as a line is read.
+//! then has a few neighbouring lanes. More may lead to the lines *beside* it, which make a *slab*. One may run
+//! *down* from slab to slab. Any other reduced axes are folded as a line is read.
 
 use std::fmt;
 use std::ops::Range;
 
-use stridewise_index::LoopNest;
 use stridewise_index::plumbing::stepped;
+use stridewise_index::{Loop, LoopNest};
 use stridewise_layout::plumbing::{PerAxis, Tuple};
 
 use super::order::{
-    DIRECT_INDEXED_LEN, DOWN_LINE_LEN, LINE_BYTES, LINE_POSITIONS, LINE_WINDOWS, NARROW_ROUNDINGS,
-    RING_BYTES, SPLICED_LINE_LEN, USUAL_SLOT_BYTES, WHOLE_LINE_LEN, WINDOW_LANES,
+    BAND_BYTES, DIRECT_INDEXED_LEN, NARROW_ROUNDINGS, RING_BYTES, SPLICED_LINE_LEN, WINDOW_LANES,
 };
 use super::window_blocks::WindowBlocks;
 use super::window_roles::{WindowRoles, doublings};
+use super::window_sizes::{TotalSizes, band_size, least_positions, slab_depth, slab_results};
 use crate::engine::{
     Batches, Loops, Machine, OPERANDS, Window, WindowedAxes, distance, input_nest, of_inputs,
     of_operand,
 };
 
-/// A few lines, which are reduced and written together.
+/// A few slabs, which are reduced and written together.
 pub(crate) struct WindowBand {
     /// The inputs' offsets at the start of the first line, or at position 0 of a window down.
     pub offsets: [isize; OPERANDS],
     /// The same for all bands with those offsets.
     pub column: usize,
-    /// Its lines, counted over the whole output. With a window down, these are its results.
+    /// Its slabs, counted over the whole output. With a window down, these are its results.
     pub lines: Range<usize>,
+    /// Which piece it has of the results beside a line.
+    pub beside: usize,
     /// Its results along each line, and the lanes of each.
     pub results: Range<usize>,
     pub lanes: Range<usize>,
@@ -49,31 +51,51 @@ pub(crate) struct Sliding {
     pub batches: Batches,
     /// The other reduced loops. Operand 0 is the index among a result's values.
     pub folded: LoopNest<OPERANDS>,
-    /// The most lines of a band, results along a line, and lanes.
+    /// The most slabs of a band, results along a line, and lanes.
     pub size: [usize; 3],
-    /// Into how many bands the results down, those along and the lanes are cut.
-    cuts: [usize; 3],
-    /// Over the output: the outer loops, the results down, those along, and the lanes.
+    /// Into how many bands the results down, those along, those beside and the lanes are cut.
+    cuts: [usize; 4],
+    /// Over the output: the outer loops, the results down, those beside, those along, and the lanes.
     pub output: LoopNest<1>,
+    /// The values of the input, each counted once.
+    pub input_len: usize,
+    /// Whether its windows were cut or folded to spare scratch.
+    is_shrunk: bool,
 }
 
 impl Sliding {
     /// For one [part](WindowedAxes::part). The others are worth sliding if the first [is](WindowRoles::slides).
-    /// `slot_bytes` is the size of a total with those of its retries.
     pub fn new(
         axes: &mut WindowedAxes,
-        [width, slot_bytes]: [usize; 2],
+        width: usize,
+        sizes: TotalSizes,
         machine: Machine,
     ) -> Sliding {
-        let count = axes
-            .folded
-            .iter()
-            .map(|it| it.extent)
-            .chain(axes.windows.iter().map(Window::len))
-            .product();
-        let roles @ WindowRoles { along, down, .. } = WindowRoles::take(axes, count, width);
+        let windows = axes.windows.iter().map(Window::len);
+        let count = axes.folded.iter().map(|it| it.extent).chain(windows).product();
+        let input_len = axes.input_len();
+        let mut roles = WindowRoles::take(axes, count, width);
+        let (room, mut is_shrunk) = (input_len.saturating_mul(2 * width).max(BAND_BYTES), false);
+        loop {
+            let plan = Sliding::of(axes, roles.clone(), [count, width, sizes.kept], machine);
+            let kept = plan.kept_slots().iter().sum::<usize>() * sizes.kept;
+            let fits = plan.band_len().saturating_mul(sizes.in_band + kept) <= room;
+            if roles.taps.len() < 2 || fits || !roles.shrink(axes) {
+                return Sliding { input_len, is_shrunk, ..plan };
+            }
+            is_shrunk = true;
+        }
+    }
+
+    fn of(
+        axes: &WindowedAxes,
+        mut roles: WindowRoles,
+        [count, width, kept_bytes]: [usize; 3],
+        machine: Machine,
+    ) -> Sliding {
+        let (along, down, has_along) = (*roles.along(), roles.down, !roles.taps.is_empty());
         let lanes = Some(input_nest(&axes.kept, axes.bases).inner())
-            .filter(|lanes| along.len() == 1 || distance(lanes) < distance(&along.values))
+            .filter(|lanes| !has_along || distance(lanes) < distance(&along.values))
             .map_or(Window::NONE.results, of_inputs);
         let (mut inside, mut len) = (0, 1);
         while len < lanes.extent {
@@ -81,16 +103,16 @@ impl Sliding {
         }
         let (inside, outside) = axes.kept.split_at(inside);
 
-        let least = least_positions(&roles);
-        let are_spliced = down.len() > 1 && along.len() == 1 && lanes.extent < SPLICED_LINE_LEN;
+        let least = least_positions(&roles).saturating_mul(slab_depth(&roles));
+        let are_spliced = down.len() > 1 && !has_along && lanes.extent < SPLICED_LINE_LEN;
         let shortest = if are_spliced { lanes.extent } else { least.max(WINDOW_LANES) };
-        let spent = doublings(along.len(), size_of::<f32>(), 1).unwrap_or(0);
-        let ring = RING_BYTES / slot_bytes.max(USUAL_SLOT_BYTES);
+        let spent = roles.taps.iter().filter_map(|it| doublings(it.len, size_of::<f32>(), 1)).sum();
+        let ring = RING_BYTES / kept_bytes.max(TotalSizes::USUAL.kept);
         let blocks = WindowBlocks::new(
             &down,
             are_spliced,
             [shortest, ring, width],
-            NARROW_ROUNDINGS - 2 - spent,
+            (NARROW_ROUNDINGS - 2).saturating_sub(spent),
         );
         let most = ring / blocks.slots().iter().sum::<usize>();
         let [lines, results, breadth] = band_size(&roles, (lanes, are_spliced), most, width);
@@ -104,8 +126,17 @@ impl Sliding {
             _ if are_spliced => blocks.results,
             _ => lines.min(down.results.extent),
         };
-        let written =
-            outside.iter().rev().chain([&down.results, &along.results]).chain(inside.iter().rev());
+        let windows = [&down].into_iter().chain(roles.axes.iter().rev()).map(|it| &it.results);
+        let written = outside.iter().rev().chain(windows).chain(inside.iter().rev());
+        let output = LoopNest::from_loops(written.map(|it| of_operand(it, 0)), [axes.bases[0]]);
+        let beside = roles.axes[1..].iter().map(|it| it.results.extent.div_ceil(slab_results(it)));
+        let cuts = [
+            down.results.extent.div_ceil(lines),
+            along.results.extent.div_ceil(results),
+            beside.product(),
+            lanes.extent.div_ceil(breadth),
+        ];
+        let folded = axes.folded.iter().rev().copied().chain(roles.take_pieces());
         Sliding {
             machine,
             count,
@@ -114,57 +145,68 @@ impl Sliding {
             lanes,
             outer,
             batches,
-            folded: LoopNest::from_loops(axes.folded.iter().rev().copied(), [0; OPERANDS]),
+            folded: LoopNest::from_loops(folded, [0; OPERANDS]),
             size: [lines, results, breadth],
-            cuts: [
-                down.results.extent.div_ceil(lines),
-                along.results.extent.div_ceil(results),
-                lanes.extent.div_ceil(breadth),
-            ],
-            output: LoopNest::from_loops(written.map(|it| of_operand(it, 0)), [axes.bases[0]]),
+            cuts,
+            output,
+            input_len: 0,
+            is_shrunk: false,
         }
     }
 
-    /// Whether the arg forms should slide. Twins give one position several indices.
+    /// Whether it is also what [`new`](Self::new) gives for these sizes, if it was made for the usual ones.
+    pub fn serves(&self, TotalSizes { kept, in_band }: TotalSizes) -> bool {
+        !self.is_shrunk && kept <= TotalSizes::USUAL.kept && in_band <= TotalSizes::USUAL.in_band
+    }
+
+    /// The plan of one of the [passes](WindowRoles::band_passes) over a band.
+    pub fn pass(&self, number: usize) -> Sliding {
+        let mut plan = self.clone();
+        plan.roles.choose_pass(number);
+        let folded = self.folded.loops().iter().copied().chain(plan.roles.take_pieces());
+        plan.folded = LoopNest::from_loops(folded, [0; OPERANDS]);
+        plan
+    }
+
+    /// Whether the arg forms should slide.
     pub fn suits_indices(&self) -> bool {
-        self.count > DIRECT_INDEXED_LEN && self.roles.twin.len == 1
+        self.count > DIRECT_INDEXED_LEN
     }
 
     /// Whether totals of `f32`s, of `total_bytes` in all, are rounded few enough times.
     pub fn suits_narrow(&self, total_bytes: usize) -> bool {
-        let (WindowRoles { along, twin, down }, blocks) = (self.roles, self.blocks);
+        let (WindowRoles { taps, down, .. }, blocks) = (&self.roles, self.blocks);
         let merges = |len: usize| doublings(len, total_bytes, 1).unwrap_or(len);
         let [lines, more] = match blocks {
             WindowBlocks { are_spliced: true, edge, .. } => [1, 1 + merges(edge + 1)],
             WindowBlocks { pieces: 1.., pitch, edge, .. } => [pitch + edge, 2],
             _ => [down.len(), 0],
         };
-        [more, merges(along.len()), merges(twin.len)]
-            .into_iter()
-            .fold(self.folded.len().saturating_mul(lines), usize::saturating_add)
-            <= NARROW_ROUNDINGS
+        let read = self.folded.len().saturating_mul(lines).saturating_add(more);
+        let roundings = taps.iter().map(|it| merges(it.len)).fold(read, usize::saturating_add);
+        roundings <= NARROW_ROUNDINGS && self.roles.band_passes() == 1
     }
 
-    /// The totals of a full line.
-    pub fn line_len(&self) -> usize {
-        self.roles.positions(self.size[1]) * self.size[2]
+    /// The totals of a full slab.
+    pub fn slab_len(&self) -> usize {
+        (self.roles.along().positions(self.size[1]) * self.size[2])
+            .saturating_mul(slab_depth(&self.roles))
     }
 
-    /// The totals of a full band, before its windows along are made.
+    /// The totals of a full band, before its taps are taken.
     pub fn band_len(&self) -> usize {
-        self.line_len()
+        self.slab_len()
             * if self.blocks.are_spliced { 2 * self.blocks.edge + 1 } else { self.size[0] }
     }
 
-    /// The values of the input, each counted once.
-    pub fn input_len(&self) -> usize {
-        let WindowRoles { along, down, .. } = self.roles;
-        let positions =
-            [self.roles.positions(along.results.extent), down.positions(down.results.extent)];
-        [self.outer.len(), self.lanes.extent, self.folded.len()]
-            .into_iter()
-            .chain(positions)
-            .fold(1, usize::saturating_mul)
+    /// The results of a full band.
+    pub fn band_results(&self) -> usize {
+        self.roles.axes[1..].iter().map(slab_results).chain(self.size).product()
+    }
+
+    /// The [`slots`](WindowBlocks::slots) of the window down, if there is one.
+    pub fn kept_slots(&self) -> [usize; 2] {
+        if self.roles.down.len() > 1 { self.blocks.slots() } else { [0; 2] }
     }
 
     pub fn bands(&self) -> usize {
@@ -173,73 +215,63 @@ impl Sliding {
 
     /// Bands that follow each other down the lines have consecutive numbers.
     pub fn band(&self, number: usize) -> WindowBand {
-        let ([downs, alongs, acrosses], WindowRoles { along, down, .. }) = (self.cuts, &self.roles);
-        let piece = |side: usize, at: usize, whole: usize| {
-            at * self.size[side]..whole.min((at + 1) * self.size[side])
-        };
+        let ([downs, alongs, besides, acrosses], down) = (self.cuts, &self.roles.down);
+        let (along, piece) =
+            (self.roles.along(), |side, at, whole| piece(at, self.size[side], whole));
         let (lines, column) = (piece(0, number % downs, down.results.extent), number / downs);
         let (results, rest) = (piece(1, column % alongs, along.results.extent), column / alongs);
+        let (beside, rest) = if besides > 1 { (rest % besides, rest / besides) } else { (0, rest) };
         let (lanes, batch) =
             (piece(2, rest % acrosses, self.lanes.extent), self.batches.get(rest / acrosses).lanes);
-        let (first, offsets) = (
-            batch.start * down.results.extent,
-            self.outer.offsets_at(batch.start).expect("the batch exists"),
-        );
+        let first = batch.start * down.results.extent;
+        let mut offsets = self.outer.offsets_at(batch.start).expect("the batch exists");
+        offsets = stepped(offsets, of_inputs(along.results).strides, results.start);
+        for (axis, results) in self.beside(beside) {
+            offsets = stepped(offsets, of_inputs(axis.results).strides, results.start);
+        }
         WindowBand {
-            offsets: stepped(
-                stepped(offsets, of_inputs(along.results).strides, results.start),
-                self.lanes.strides,
-                lanes.start,
-            ),
+            offsets: stepped(offsets, self.lanes.strides, lanes.start),
             column,
             lines: if down.len() > 1 { first + lines.start..first + lines.end } else { batch },
+            beside,
             results,
             lanes,
         }
     }
+
+    /// Each axis that leads to the lines beside, with its results in [a band](WindowBand::beside).
+    #[inline]
+    pub fn beside(&self, mut number: usize) -> impl Iterator<Item = (&Window, Range<usize>)> {
+        self.roles.axes[1..].iter().map(move |axis| {
+            let (most, all) = (slab_results(axis), axis.results.extent);
+            let at = number % all.div_ceil(most);
+            number /= all.div_ceil(most);
+            (axis, piece(at, most, all))
+        })
+    }
+
+    /// For each line of a band's slab that has results: its number there, and that among a slab of all results.
+    pub fn result_lines(&self, band: &WindowBand) -> LoopNest<2> {
+        let (mut loops, mut strides, mut first) = (PerAxis::new(), [1, 1], 0);
+        for (axis, results) in self.beside(band.beside) {
+            let steps = [strides[0] * axis.step, strides[1]].map(|it| it as isize);
+            loops.push(Loop { extent: results.len(), strides: steps });
+            first += results.start * strides[1];
+            strides =
+                [strides[0] * axis.positions(results.len()), strides[1] * axis.results.extent];
+        }
+        LoopNest::from_loops(loops.into_iter().rev(), [0, first as isize])
+    }
 }
 
-/// The fewest positions of a line, so that little of it is also in the next.
-fn least_positions(roles: &WindowRoles) -> usize {
-    let (window, all) = (roles.positions(1), roles.positions(roles.along.results.extent));
-    let usual = if roles.down.len() > 1 { LINE_POSITIONS } else { WHOLE_LINE_LEN };
-    ((window - 1).saturating_mul(LINE_WINDOWS) + 1)
-        .min(window.saturating_mul(2).max(usual))
-        .min(all)
-}
-
-/// The most lines of a band, results along each, and lanes. A line should have at most `most` totals.
-fn band_size(
-    roles: &WindowRoles,
-    (lanes, are_spliced): (Loops, bool),
-    most: usize,
-    width: usize,
-) -> [usize; 3] {
-    let (along, least, band) = (&roles.along, least_positions(roles), LINE_BYTES / width.max(1));
-    let line = if along.len() == 1 { DOWN_LINE_LEN } else { band }.min(most).max(WINDOW_LANES);
-    let is_dense = along.len() > 1
-        && (lanes.strides[1], along.values.strides[1]) == (1, lanes.extent as isize);
-    let fewest = (WHOLE_LINE_LEN / least).clamp(1, WINDOW_LANES);
-    let breadth =
-        match are_spliced || (is_dense && lanes.extent <= WHOLE_LINE_LEN.min(most) / least) {
-            true => lanes.extent,
-            false => evenly(lanes.extent, (line / least).max(fewest), fewest.div_ceil(2)),
-        };
-    let fitting = ((line / breadth).max(least) - roles.positions(1)) / along.step + 1;
-    let results = evenly(along.results.extent, fitting, 1);
-    let is_whole = results == along.results.extent && breadth == lanes.extent;
-    let lines = if is_whole { line.min(band) / (roles.positions(results) * breadth) } else { 1 };
-    [lines.max(1), results, breadth]
-}
-
-/// The size of pieces of `whole` that are about even, and are about `most` at most.
-fn evenly(whole: usize, most: usize, multiple: usize) -> usize {
-    whole.div_ceil(whole.div_ceil(most)).next_multiple_of(multiple).min(whole)
+#[inline]
+fn piece(number: usize, len: usize, whole: usize) -> Range<usize> {
+    number * len..whole.min((number + 1) * len)
 }
 
 impl fmt::Display for Sliding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ([lines, results, lanes], WindowRoles { along, twin, down }) = (self.size, self.roles);
+        let ([lines, results, lanes], WindowRoles { taps, down, .. }) = (self.size, &self.roles);
         write!(f, "windows of {} down", down.len())?;
         if down.len() > 1 {
             let WindowBlocks { results, pieces, are_spliced, .. } = self.blocks;
@@ -249,9 +281,9 @@ impl fmt::Display for Sliding {
                 if are_spliced { "spliced around" } else { "around" }
             )?;
         }
-        write!(f, " and {} along", along.len())?;
-        if twin.len > 1 {
-            write!(f, ", then {}", twin.len)?;
+        write!(f, " and {} along", taps.first().map_or(1, |it| it.len))?;
+        for taps in taps.iter().skip(1) {
+            write!(f, ", then {}{}", taps.len, if taps.axis > 0 { " beside" } else { "" })?;
         }
         let folded: PerAxis<_> = self.folded.loops().iter().map(|it| of_operand(it, 1)).collect();
         write!(f, ", over {}, for {}", Tuple(&folded[..]), Tuple(self.batches.nest.loops()))?;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use stridewise_index::LoopNest;
 use stridewise_index::plumbing::stepped;
 
 use crate::engine::tuning::PREFETCH_DISTANCE;
@@ -10,7 +11,10 @@ use crate::reduce::leaves::{MOST_LAYERS, Reducer, TileTotals};
 use crate::reduce::plan::{Sliding, TILE_ROWS};
 
 /// The values that are fetched at a time, unless a line has more.
-pub(super) const FETCHED_LEN: usize = 4096;
+const FETCHED_LEN: usize = 4096;
+
+/// A longer slab is read in pieces, whose totals stay in the cache while the folded axes pass.
+pub(super) const READ_LEN: usize = 8192;
 
 /// A sweep multiplies the index's step in 32 bits.
 const SWEPT_STEP: usize = 1 << 20;
@@ -36,6 +40,16 @@ impl WindowLine {
     }
 }
 
+/// What a column of bands has at position 0 of the window down.
+pub(super) struct Slab<'s> {
+    pub column: usize,
+    /// Its first line.
+    pub top: WindowLine,
+    /// Over all its values, unless they are that line and at most [`READ_LEN`].
+    pub nest: Option<&'s LoopNest<OPERANDS>>,
+    pub len: usize,
+}
+
 /// Each method that is `unsafe` has these duties: the source is the plan's and holds the reducer's values, every
 /// line is of those, and the regions are this thread's and are large enough.
 #[derive(Clone, Copy)]
@@ -43,7 +57,7 @@ pub(super) struct LineReader<'r> {
     pub plan: &'r Sliding,
     pub source: &'r Source<'r>,
     pub isa: Isa,
-    /// For [`FETCHED_LEN`] values or a band's, and [`Reducer::spare_bytes`] of as many.
+    /// For [`READ_LEN`] values, and [`Reducer::spare_bytes`] of those of a band or as many.
     pub staged: Region,
     pub spare: Region,
 }
@@ -85,7 +99,7 @@ impl LineReader<'_> {
         }
     }
 
-    /// Like [`fold`](Self::fold), for some positions of the window down. `top` is the line at position 0.
+    /// Like [`fold`](Self::fold), for a slab at some positions of the window down.
     ///
     /// # Safety
     /// See the type.
@@ -93,14 +107,17 @@ impl LineReader<'_> {
     pub unsafe fn fold_down(
         &self,
         reducer: &Reducer,
-        top: &WindowLine,
+        Slab { top, nest, .. }: &Slab<'_>,
         positions: Range<usize>,
         ahead: isize,
         (totals, fresh): (Region, bool),
     ) {
         let down = &self.plan.roles.down.values;
-        // SAFETY: both ways take those lines. The first is most of all calls, so it spares the other's loops.
+        // SAFETY: each way takes those lines. The second is most of all calls, so it spares the last one's loops.
         unsafe {
+            if let Some(nest) = nest {
+                return self.fold_pieces(reducer, nest, positions, ahead, (totals, fresh));
+            }
             if positions.len() == 1 && self.plan.folded.len() == 1 && self.lies_in_place(top) {
                 let [first, offset] =
                     [0, 1].map(|it| top.offsets[it] + positions.start as isize * down.strides[it]);
@@ -124,6 +141,41 @@ impl LineReader<'_> {
             }
             let rows = Loops { extent: positions.len(), ..*down };
             self.fold(reducer, &top.after(down, positions.start), rows, ahead, (totals, fresh));
+        }
+    }
+
+    /// # Safety
+    /// As for [`fold_down`](Self::fold_down).
+    #[inline(never)]
+    unsafe fn fold_pieces(
+        &self,
+        reducer: &Reducer,
+        slab: &LoopNest<OPERANDS>,
+        positions: Range<usize>,
+        ahead: isize,
+        (totals, fresh): (Region, bool),
+    ) {
+        let (down, bytes) = (&self.plan.roles.down.values, reducer.total_bytes);
+        let rows = Loops { extent: positions.len(), ..*down };
+        for first in (0..slab.len()).step_by(READ_LEN) {
+            Plane::for_each_in(
+                slab,
+                first..slab.len().min(first + READ_LEN),
+                |plane, at, offsets| {
+                    let line = WindowLine { offsets, positions: plane.rows, lanes: plane.columns };
+                    let totals = totals.after(at * bytes).front(line.len() * bytes);
+                    // SAFETY: these are some of the slab's values, and their totals.
+                    unsafe {
+                        self.fold(
+                            reducer,
+                            &line.after(down, positions.start),
+                            rows,
+                            ahead,
+                            (totals, fresh),
+                        )
+                    };
+                },
+            );
         }
     }
 
@@ -217,11 +269,11 @@ impl LineReader<'_> {
         }
     }
 
-    /// The bytes from a line to one far enough down to prefetch.
+    /// The bytes from a slab to one far enough down to prefetch.
     #[inline]
-    pub fn ahead_down(&self, line: &WindowLine) -> isize {
+    pub fn ahead_down(&self, slab: &Slab<'_>) -> isize {
         let (width, stride) = (self.source.width, self.plan.roles.down.values.strides[1]);
-        stride.wrapping_mul((width * PREFETCH_DISTANCE.div_ceil(line.len() * width)) as isize)
+        stride.wrapping_mul((width * PREFETCH_DISTANCE.div_ceil(slab.len * width)) as isize)
     }
 
     /// The offsets of a line from the start of the outer one that it is in.

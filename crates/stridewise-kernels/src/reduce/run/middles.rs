@@ -1,6 +1,6 @@
 //! The totals that the blocks of a window down share. See [`WindowBlocks`].
 
-use super::lines::{LineReader, WindowLine, copy_totals, merge};
+use super::lines::{LineReader, Slab, copy_totals, merge};
 use crate::engine::Region;
 use crate::reduce::leaves::{Reducer, narrow_totals};
 use crate::reduce::plan::WindowBlocks;
@@ -35,16 +35,11 @@ impl<'m> Middles<'m> {
     /// Fills `totals` with the middle of a block. They are the reducer's, or else those of its narrow one.
     ///
     /// # Safety
-    /// See the type. `top` is the column's line at position 0.
-    pub unsafe fn find(
-        &mut self,
-        (top, column): (&WindowLine, usize),
-        block: usize,
-        totals: Region,
-    ) {
+    /// See the type.
+    pub unsafe fn find(&mut self, slab: &Slab<'_>, block: usize, totals: Region) {
         let Middles { reader, reducer, ring, .. } = *self;
         let WindowBlocks { pitch, edge, pieces, rest, .. } = reader.plan.blocks;
-        let bytes = top.len() * reducer.total_bytes;
+        let bytes = slab.len * reducer.total_bytes;
         let middle = if bytes == totals.len {
             totals
         } else {
@@ -53,14 +48,14 @@ impl<'m> Middles<'m> {
         // SAFETY: the block's first window has all these lines.
         unsafe {
             if pieces > 0 {
-                self.join_pieces((top, column), block, middle);
+                self.join_pieces(slab, block, middle);
             }
             let first = edge + (block + pieces) * pitch;
             reader.fold_down(
                 reducer,
-                top,
+                slab,
                 first..first + rest,
-                reader.ahead_down(top),
+                reader.ahead_down(slab),
                 (middle, pieces == 0),
             );
             if bytes != totals.len {
@@ -73,12 +68,7 @@ impl<'m> Middles<'m> {
     ///
     /// # Safety
     /// As for [`find`](Self::find).
-    unsafe fn join_pieces(
-        &mut self,
-        (top, column): (&WindowLine, usize),
-        first: usize,
-        totals: Region,
-    ) {
+    unsafe fn join_pieces(&mut self, slab: &Slab<'_>, first: usize, totals: Region) {
         let Middles { reader, reducer, ring, .. } = *self;
         let WindowBlocks { pitch, edge, pieces, .. } = reader.plan.blocks;
         let (round, inside) = (first / pieces, first % pieces);
@@ -93,13 +83,13 @@ impl<'m> Middles<'m> {
                 let first = edge + (round * pieces + piece) * pitch;
                 reader.fold_down(
                     reducer,
-                    top,
+                    slab,
                     first..first + pitch,
-                    reader.ahead_down(top),
+                    reader.ahead_down(slab),
                     (slot(piece), true),
                 );
             };
-            let done = match self.progress.filter(|it| it.column == column) {
+            let done = match self.progress.filter(|it| it.column == slab.column) {
                 Some(it) if it.round == round && it.read <= inside => it.read,
                 other => {
                     let kept = other.filter(|it| it.round + 1 == round).map_or(0, |it| it.read);
@@ -122,6 +112,6 @@ impl<'m> Middles<'m> {
                 _ => merge([slot(inside + 1), running(inside)], totals),
             }
         }
-        self.progress = Some(Progress { column, round, read: inside });
+        self.progress = Some(Progress { column: slab.column, round, read: inside });
     }
 }

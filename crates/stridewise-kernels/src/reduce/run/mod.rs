@@ -10,7 +10,7 @@ mod lines;
 mod middles;
 mod slider;
 mod walker;
-mod windows;
+pub(crate) mod windows;
 
 pub(crate) use closures::ClosureFold;
 pub(crate) use driver::reduce;

@@ -3,9 +3,14 @@
 use std::mem::swap;
 use std::ops::Range;
 
-use super::lines::{LineReader, WindowLine, copy_totals, merge};
+use stridewise_index::LoopNest;
+use stridewise_index::plumbing::stepped;
+use stridewise_layout::plumbing::PerAxis;
+
+use super::lines::{LineReader, READ_LEN, Slab, WindowLine, copy_totals, merge};
 use super::middles::Middles;
-use crate::engine::{Grid, LINE, Loops, Mover, Region, Steps, Window};
+use crate::engine::tuning::PREFETCH_DISTANCE;
+use crate::engine::{Grid, LINE, Loops, Mover, OPERANDS, Region, Steps, Window, of_inputs};
 use crate::reduce::leaves::Reducer;
 use crate::reduce::plan::{Sliding, WindowBand, WindowBlocks, doublings};
 
@@ -19,17 +24,14 @@ pub(super) struct SliderLeaves {
 }
 
 impl SliderLeaves {
-    /// The bytes of the middles' ring and of the edges. They are whole lines, so that what follows is aligned.
+    /// The bytes of the middles' ring and of the edges, or else of the sum of a band's passes. They are whole
+    /// lines, so that what follows is aligned.
     pub fn kept_bytes(&self, plan: &Sliding) -> [usize; 2] {
-        let line = if plan.roles.down.len() > 1 { plan.line_len() } else { 0 };
-        let bytes = |slots: usize, reducer: &Reducer| {
-            slots
-                .saturating_mul(line)
-                .saturating_mul(reducer.total_bytes)
-                .div_ceil(LINE)
-                .saturating_mul(LINE)
+        let bytes = |len: usize, reducer: &Reducer| {
+            len.saturating_mul(reducer.total_bytes).div_ceil(LINE).saturating_mul(LINE)
         };
-        let [ring, edges] = plan.blocks.slots();
+        let [ring, edges] = plan.kept_slots().map(|slots| slots.saturating_mul(plan.slab_len()));
+        let edges = if plan.roles.band_passes() > 1 { plan.band_results() } else { edges };
         [bytes(ring, self.of_middles), bytes(edges, self.reducer)]
     }
 }
@@ -76,56 +78,144 @@ impl<'s> Slider<'s> {
         std::ptr::eq(self.leaves.reducer, reducer)
     }
 
-    /// Returns where a total for each of the band's results is, in the order of the output's nest.
+    /// Returns where a total for each of the band's results is, in the order of the output's nest. It is
+    /// no longer than those.
     ///
     /// # Safety
     /// See the type.
     pub unsafe fn reduce(&mut self, band: &WindowBand) -> Region {
-        let (plan, reducer) = (self.reader.plan, self.leaves.reducer);
-        let (along, down, twin) = (&plan.roles.along, &plan.roles.down, plan.roles.twin);
-        let line = &WindowLine {
-            offsets: band.offsets,
-            positions: Loops { extent: plan.roles.positions(band.results.len()), ..along.values },
+        let (plan, shift) = (self.reader.plan, self.reader.plan.roles.shift);
+        let along = plan.roles.along();
+        let mut offsets = stepped(band.offsets, shift, 1);
+        offsets[0] = 0;
+        let top = WindowLine {
+            offsets,
+            positions: Loops { extent: along.positions(band.results.len()), ..along.values },
             lanes: Loops { extent: band.lanes.len(), ..plan.lanes },
         };
-        let (lines, lanes, bytes) =
-            (band.lines.len(), band.lanes.len(), line.len() * reducer.total_bytes);
-        let (first, totals) = (band.lines.start % down.results.extent, self.rooms[0]);
-        // SAFETY: these are the band's lines, and each has its place in the first room.
+        // SAFETY: the slab is the band's.
+        unsafe {
+            if plan.roles.band_passes() > 1 {
+                return self.merge_passes(band);
+            }
+            let totals = if plan.roles.axes.len() == 1 && top.len() <= READ_LEN {
+                self.reduce_slabs(
+                    band,
+                    &Slab { column: band.column, top, nest: None, len: top.len() },
+                )
+            } else {
+                self.reduce_large(band, top)
+            };
+            if shift[0] != 0 {
+                self.shift(totals, usize::MAX, shift[0], 0);
+            }
+            totals
+        }
+    }
+
+    /// # Safety
+    /// See the type.
+    #[inline(never)]
+    unsafe fn merge_passes(&mut self, band: &WindowBand) -> Region {
+        let (Slider { reader, leaves, rooms, edges, .. }, mut sum) = (&*self, self.edges);
+        for number in 0..reader.plan.roles.band_passes() {
+            let reader = LineReader { plan: &reader.plan.pass(number), ..*reader };
+            // SAFETY: a pass has the same band, with no more positions. Its totals are in one of the rooms.
+            unsafe {
+                let mut totals =
+                    Slider::new(reader, *leaves, *rooms, &mut edges.front(0)).reduce(band);
+                sum = edges.front(totals.len);
+                if number > 0 {
+                    let free =
+                        rooms[usize::from(rooms[0].start() == totals.start())].front(sum.len);
+                    merge(leaves.reducer, reader.isa, [sum, totals], free);
+                    totals = free;
+                }
+                copy_totals(totals, sum);
+            }
+        }
+        sum
+    }
+
+    /// # Safety
+    /// See the type. `top` is the band's first line.
+    #[inline(never)]
+    unsafe fn reduce_large(&mut self, band: &WindowBand, top: WindowLine) -> Region {
+        let beside = self.reader.plan.beside(band.beside);
+        let beside =
+            beside.map(|(axis, it)| Loops { extent: axis.positions(it.len()), ..axis.values });
+        let loops = PerAxis::from_iter([top.lanes, top.positions].into_iter().chain(beside));
+        let nest: LoopNest<OPERANDS> =
+            LoopNest::from_loops(loops.into_iter().rev().map(of_inputs), top.offsets);
+        let slab = Slab { column: band.column, top, nest: Some(&nest), len: nest.len() };
+        // SAFETY: the nest is over the band's slab.
+        unsafe { self.reduce_slabs(band, &slab) }
+    }
+
+    /// # Safety
+    /// See the type. The slab is the band's.
+    unsafe fn reduce_slabs(&mut self, band: &WindowBand, slab: &Slab<'_>) -> Region {
+        let (reader, reducer, down) =
+            (self.reader, self.leaves.reducer, &self.reader.plan.roles.down);
+        let (first, count) = (band.lines.start % down.results.extent, band.lines.len());
+        let (plan, bytes) = (reader.plan, slab.len * reducer.total_bytes);
+        // SAFETY: these are the band's slabs, and each has its place in the first room.
         unsafe {
             if plan.blocks.are_spliced {
-                return self.splice((line, band.column), first, lines);
+                return self.splice(slab, first, count);
             }
-            if down.len() == 1 {
-                self.reader.lift_batch(
-                    reducer,
-                    line,
-                    band.lines.clone(),
-                    totals.front(lines * bytes),
-                );
-            }
+            let totals = self.rooms[0].front(count * bytes);
             if down.len() > 1 {
-                self.windows_down((line, band.column), first..first + lines, totals);
+                self.windows_down(slab, first..first + count, totals);
+                for at in (0..count).filter(|_| self.leaves.is_indexed) {
+                    let start = ((first + at) * down.step) as isize * down.values.strides[0];
+                    self.shift(totals.after(at * bytes).front(bytes), usize::MAX, -start, 0);
+                }
+            } else if slab.nest.is_some() {
+                reader.fold_down(reducer, slab, 0..1, PREFETCH_DISTANCE as isize, (totals, true));
+            } else {
+                reader.lift_batch(reducer, &slab.top, band.lines.clone(), totals);
             }
-            for at in (0..lines).filter(|_| self.leaves.is_indexed) {
-                let start = ((first + at) * down.step) as isize * down.values.strides[0];
-                self.shift(
-                    totals.after(at * bytes).front(bytes),
-                    lanes,
-                    -start,
-                    along.values.strides[0],
-                );
-            }
-            if along.len() == 1 {
+            if plan.roles.taps.is_empty() {
                 return totals;
             }
-            let mut rooms = self.windows_along(self.rooms, lines * bytes, along.len(), lanes);
-            if twin.len > 1 {
-                let left = lines * bytes - (along.len() - 1) * lanes * reducer.total_bytes;
-                rooms = self.windows_along(rooms, left, twin.len, twin.apart * lanes);
+            // The band is taken as one long line. Windows that run over an end are never picked.
+            let (mut rooms, mut left) = (self.rooms, totals.len);
+            for taps in plan.roles.taps.iter().rev() {
+                let nearer = plan.beside(band.beside).map(|(axis, it)| axis.positions(it.len()));
+                let nearer = [slab.top.positions.extent].into_iter().chain(nearer).take(taps.axis);
+                let period = taps.apart * band.lanes.len() * nearer.product::<usize>();
+                self.shift(rooms[0].front(left), period, 0, taps.index_step);
+                rooms = self.windows_along(rooms, left, taps.len, period);
+                left -= (taps.len - 1) * period * reducer.total_bytes;
+                self.shift(rooms[0].front(left), period, 0, -taps.index_step);
             }
-            self.pick(rooms, [lines, band.results.len(), lanes], line.len(), along)
+            let (size, along) = ([count, band.results.len(), band.lanes.len()], plan.roles.along());
+            if plan.roles.axes.len() == 1 {
+                return self.pick(rooms, size, slab.len, along);
+            }
+            self.pick_lines(rooms, band, slab.top.len())
         }
+    }
+
+    /// Like [`pick`](Self::pick), for a slab of several lines of `len` totals.
+    ///
+    /// # Safety
+    /// See the type.
+    #[inline(never)]
+    unsafe fn pick_lines(&mut self, rooms: [Region; 3], band: &WindowBand, len: usize) -> Region {
+        let ([windows, picked, free], plan) = (rooms, self.reader.plan);
+        let (size, mut done) = ([1, band.results.len(), band.lanes.len()], 0);
+        for [line, _] in plan.result_lines(band).offsets() {
+            let line = windows.after(line as usize * len * self.leaves.reducer.total_bytes);
+            // SAFETY: the line has those windows, and the rooms are apart.
+            unsafe {
+                let results = self.pick([line, free, free], size, len, plan.roles.along());
+                copy_totals(results, picked.after(done).front(results.len));
+                done += results.len;
+            }
+        }
+        picked.front(done)
     }
 
     /// Adds `first` to the indices of the first `period` totals, and `step` more for each further lot.
@@ -140,34 +230,30 @@ impl<'s> Slider<'s> {
         }
     }
 
-    /// Fills the front of `room` with a line for each of some results of the window down.
+    /// Fills `room` with a slab for each of some results of the window down.
     ///
     /// # Safety
-    /// See the type. `top` is the column's line at position 0.
-    unsafe fn windows_down(
-        &mut self,
-        (top, column): (&WindowLine, usize),
-        some: Range<usize>,
-        room: Region,
-    ) {
+    /// See the type.
+    unsafe fn windows_down(&mut self, slab: &Slab<'_>, some: Range<usize>, room: Region) {
         let (reader, reducer, edges) = (&self.reader, self.leaves.reducer, self.edges);
         let (WindowBlocks { results, pitch, .. }, down) =
             (reader.plan.blocks, &reader.plan.roles.down);
         let (mut block, mut inside) = (some.start / results, some.start % results);
-        let (bytes, ahead) = (top.len() * reducer.total_bytes, reader.ahead_down(top));
+        let (bytes, ahead, column) =
+            (slab.len * reducer.total_bytes, reader.ahead_down(slab), slab.column);
         let slot = |number: usize| edges.after(number * bytes).front(bytes);
         for totals in (0..some.len()).map(|at| room.after(at * bytes).front(bytes)) {
             // SAFETY: the block's first window has its first edge, and this result's has so much of the second.
             unsafe {
                 let fold = |skipped: usize, ahead: isize, totals| {
                     let position = block * pitch + skipped;
-                    reader.fold_down(reducer, top, position..position + down.step, ahead, totals);
+                    reader.fold_down(reducer, slab, position..position + down.step, ahead, totals);
                 };
                 let done = self
                     .held
                     .filter(|it| (it.column, it.block) == (column, block) && it.inside <= inside);
                 if done.is_none() {
-                    self.middles.find((top, column), block, slot(results - 1));
+                    self.middles.find(slab, block, slot(results - 1));
                     for at in (inside..results - 1).rev() {
                         copy_totals(slot(at + 1), slot(at));
                         fold(at * down.step, ahead.wrapping_neg(), (slot(at), false));
@@ -191,17 +277,12 @@ impl<'s> Slider<'s> {
     /// its middle as one position, and its second edge.
     ///
     /// # Safety
-    /// See the type. `top` is the column's line at position 0.
-    unsafe fn splice(
-        &mut self,
-        (top, column): (&WindowLine, usize),
-        first: usize,
-        count: usize,
-    ) -> Region {
+    /// See the type. The slab is one line.
+    unsafe fn splice(&mut self, slab: &Slab<'_>, first: usize, count: usize) -> Region {
         let (reader, reducer, totals) = (self.reader, self.leaves.reducer, self.rooms[0]);
         let (WindowBlocks { results, edge, .. }, down) =
             (reader.plan.blocks, &reader.plan.roles.down);
-        let (lanes, start, last) = (top.len(), first * down.step, (count - 1) * down.step);
+        let (lanes, start, last) = (slab.len, first * down.step, (count - 1) * down.step);
         let (entry, index_step) = (lanes * reducer.total_bytes, down.values.strides[0]);
         // SAFETY: the first window has the first edge, and the last has so much of the second.
         unsafe {
@@ -210,27 +291,24 @@ impl<'s> Slider<'s> {
             {
                 let line = WindowLine {
                     positions: Loops { extent: len, ..down.values },
-                    ..top.after(&down.values, start + position)
+                    ..slab.top.after(&down.values, start + position)
                 };
                 let totals = totals.after(place * entry).front(len * entry);
                 reader.fold(
                     reducer,
                     &line,
                     Window::NONE.values,
-                    reader.ahead_down(top),
+                    reader.ahead_down(slab),
                     (totals, true),
                 );
                 self.shift(totals, lanes, 0, index_step);
             }
-            self.middles.find(
-                (top, column),
-                first / results,
-                totals.after(edge * entry).front(entry),
-            );
+            self.middles.find(slab, first / results, totals.after(edge * entry).front(entry));
             let len = (edge + 1 + last) * lanes;
             let rooms = self.windows_along(self.rooms, len * reducer.total_bytes, edge + 1, lanes);
             let results = self.pick(rooms, [1, count, lanes], len, down);
-            self.shift(results.front(count * entry), lanes, -(start as isize) * index_step, 0);
+            let [start, step] = [start, down.step].map(|it| -(it as isize) * index_step);
+            self.shift(results, lanes, start, step);
             results
         }
     }
@@ -276,8 +354,8 @@ impl<'s> Slider<'s> {
         }
     }
 
-    /// Returns the windows in the first room that are results, with indices that count from each one's start. There
-    /// are some lines of `len` totals, each with some results of some lanes.
+    /// Returns the windows in the first room that are results. There are some
+    /// lines of `len` totals, each with some results of some lanes.
     ///
     /// # Safety
     /// See the type.
@@ -308,12 +386,6 @@ impl<'s> Slider<'s> {
             unsafe { mover.run(self.reader.isa, windows.start(), free.start(), 0..lines, results) };
             picked = free;
         }
-        let (bytes, step) =
-            (results * lanes * total, window.step as isize * window.values.strides[0]);
-        // SAFETY: the room is this thread's.
-        (0..lines).filter(|_| self.leaves.is_indexed).for_each(|line| unsafe {
-            self.shift(picked.after(line * bytes).front(bytes), lanes, 0, -step)
-        });
-        picked
+        picked.front(lines * results * lanes * total)
     }
 }

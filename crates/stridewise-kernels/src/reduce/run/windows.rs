@@ -6,12 +6,12 @@ use std::{iter, ptr};
 use stridewise_layout::Axes;
 
 use super::leaf::{AnyReducer, Operation};
-use super::lines::{FETCHED_LEN, LineReader};
+use super::lines::{LineReader, READ_LEN};
 use super::slider::{Slider, SliderLeaves};
 use crate::engine::{KeptScratch, Needs, Outlet, Source, Stores, Work, Worker};
 use crate::error::Result;
 use crate::reduce::leaves::{Divisor, Reducer};
-use crate::reduce::plan::{ReduceRoute, Sliding, USUAL_SLOT_BYTES, WindowBand};
+use crate::reduce::plan::{ReduceRoute, Sliding, TotalSizes, WindowBand};
 
 /// A reducer and its retries.
 const MOST_REDUCERS: usize = 3;
@@ -23,7 +23,7 @@ type PartWork<'w> = &'w dyn Fn(&Sliding) -> Result<()>;
 /// # Safety
 /// As for [`reduce`](super::reduce), and the source is not empty.
 #[inline(never)]
-pub(super) unsafe fn slide(
+pub(crate) unsafe fn slide(
     source: &Source<'_>,
     axes: Axes,
     operation: &Operation<'_>,
@@ -45,16 +45,18 @@ pub(super) unsafe fn slide(
         (first.roles.slides() && (!is_indexed || first.suits_indices()))
             .then(|| unsafe { outlet.in_any_order(machine.isa(), &mut work) })
     };
-    let slot_bytes = iter::once(reducer).chain(reducer.retries).map(|it| it.total_bytes).sum();
+    let kept = iter::once(reducer).chain(reducer.retries).map(|it| it.total_bytes).sum();
+    // Three rooms. Results, which are at most half as many, take two more and a sum for each reducer.
+    let in_band = 3 * operation.leaf.most_total_bytes() + reducer.result_bytes + kept / 2;
+    let sizes = TotalSizes { kept, in_band };
     match planned {
-        Some(ReduceRoute::Sliding(parts)) if slot_bytes <= USUAL_SLOT_BYTES => {
+        Some(ReduceRoute::Sliding(parts)) if parts.iter().all(|it| it.serves(sizes)) => {
             run(&parts[0], parts.len(), &|number, work| work(&parts[number]))
         }
         Some(ReduceRoute::Sliding(_)) | None => {
             let windows = source.windows(axes, outlet.layout, false);
             let windows = windows.as_ref()?;
-            let plan =
-                |part| Sliding::new(&mut windows.part(part), [source.width, slot_bytes], machine);
+            let plan = |part| Sliding::new(&mut windows.part(part), source.width, sizes, machine);
             run(&plan(0), windows.parts(), &|number, work| work(&plan(number)))
         }
         Some(_) => None,
@@ -87,13 +89,13 @@ unsafe fn by_bands(
         };
     let (leaf, shortcut) = (AnyReducer::BuiltIn(reducer, ddof), narrow.zip(outlet.of_f32s()));
     let (machine, len) = (plan.machine, plan.band_len());
-    let [totals, spare, first, second] = leaf.regions(len, plan.size.iter().product());
+    let [totals, _, first, second] = leaf.regions(len, plan.band_results());
+    let (staged, spare) = (READ_LEN * source.width, Reducer::spare_bytes(len.min(READ_LEN)));
     // Each reducer keeps its own, so that a retry need not start again for every band.
     let rings = leaves().flat_map(|it| it.kept_bytes(plan)).fold(0, usize::saturating_add);
-    let regions =
-        [totals, totals, totals, len.max(FETCHED_LEN) * source.width, spare, first, second, rings];
+    let regions = [totals, totals, totals, staged, spare, first, second, rings];
     let (read, scratch) = (
-        plan.input_len().saturating_mul(source.width),
+        plan.input_len.saturating_mul(source.width),
         regions.into_iter().fold(0, usize::saturating_add),
     );
     let work = Work {
@@ -114,7 +116,6 @@ unsafe fn by_bands(
             *slider = Some(Slider::new(reader, leaves, [a, b, c], &mut rings));
         }
         for band in numbers.map(|number| plan.band(number)) {
-            let results = band.lines.len() * band.results.len() * band.lanes.len();
             // SAFETY: the regions are this worker's, and so are the band's results.
             unsafe {
                 let mut reduce = |reducer: &Reducer| {
@@ -122,17 +123,13 @@ unsafe fn by_bands(
                     slider.expect("each has one").reduce(&band)
                 };
                 let totals = reduce(reducer);
+                let results = totals.len / reducer.total_bytes;
                 if let Some((narrow, floats)) = &shortcut {
                     let (room, divisor) = (
                         first.front(results * size_of::<f32>()),
                         Divisor { count: plan.count, ddof },
                     );
-                    if (narrow.finish)(
-                        stores.isa,
-                        totals.front(results * reducer.total_bytes).bytes(),
-                        room.bytes(),
-                        divisor,
-                    ) {
+                    if (narrow.finish)(stores.isa, totals.bytes(), room.bytes(), divisor) {
                         put(floats, stores, plan, &band, room.start());
                         continue;
                     }
@@ -159,18 +156,26 @@ unsafe fn put(
     stores: &mut Stores<'_>,
     plan: &Sliding,
     band: &WindowBand,
-    values: *const u8,
+    mut values: *const u8,
 ) {
+    let (lanes, along) = (plan.lanes.extent, plan.roles.along().results.extent);
     // Only whole lines make a band of several, so its results follow each other in the nest.
-    let (lanes, count) = (plan.lanes.extent, band.lines.len() * band.results.len());
-    let first = (band.lines.start * plan.roles.along.results.extent + band.results.start) * lanes
-        + band.lanes.start;
+    let count = band.lines.len() * band.results.len();
     let (runs, len) =
         if band.lanes.len() == lanes { (1, count * lanes) } else { (count, band.lanes.len()) };
-    for run in 0..runs {
-        let (start, values) =
-            (first + run * lanes, values.wrapping_add(run * len * outlet.value_bytes));
-        // SAFETY: these are some of the band's positions, and their values.
-        unsafe { outlet.put_range(stores, &plan.output, start..start + len, values) };
+    let mut put_line = |line: usize| {
+        let first = (line * along + band.results.start) * lanes + band.lanes.start;
+        for start in (0..runs).map(|run| first + run * lanes) {
+            // SAFETY: these are some of the band's positions, and their values.
+            unsafe { outlet.put_range(stores, &plan.output, start..start + len, values) };
+            values = values.wrapping_add(len * outlet.value_bytes);
+        }
+    };
+    if plan.roles.axes.len() == 1 {
+        return put_line(band.lines.start);
+    }
+    let depth: usize = plan.roles.axes[1..].iter().map(|it| it.results.extent).product();
+    for [_, line] in plan.result_lines(band).offsets() {
+        put_line(band.lines.start * depth + line as usize);
     }
 }

@@ -6,9 +6,12 @@
 #![forbid(unsafe_code)]
 
 mod batch;
+mod chunk;
 mod filter;
+mod middle;
 mod moving;
 mod parallel;
+mod planar;
 mod quantiles;
 mod ranking;
 mod runs;
@@ -16,6 +19,9 @@ mod table;
 mod words;
 
 pub(crate) use batch::{SortBatch, Strategy, index_bits};
-pub(crate) use moving::{PICKS_LEN, RankedChunk, rank_set_bytes};
-pub(crate) use quantiles::{Fractions, gives_exact};
+pub(crate) use chunk::{ChunkSide, Omitted, PICKS_LEN, RankedChunk, TakePicks, WindowQuantile};
+pub(crate) use middle::{DIGIT_COUNTS_BYTES, SPARE_VALUES, SharedMiddle};
+pub(crate) use moving::{pick_along, rank_set_bytes};
+pub(crate) use planar::{MOST_SIDE, pick_in_plane, planar_bytes};
+pub(crate) use quantiles::{Fractions, Pick, gives_exact};
 pub(crate) use table::{INDEXERS, Indexer, QUANTILES, Quantiles, SORTERS, SortIndices, SortValues};

@@ -1,22 +1,17 @@
-//! Quantiles of moving windows, in logarithmic time for each.
+//! Quantiles of windows that move along one axis, in logarithmic time for each.
 //!
-//! A chunk is ranked once. The window is then a set of ranks, and a cursor in that moves a few places as one
+//! The window is a set of ranks, and a cursor in that moves a few places as one
 //! value leaves and another enters.
-
-use std::ops::Range;
 
 use bytemuck::cast_slice_mut;
 
-use super::quantiles::{Pick, place};
-use crate::engine::MovingChunk;
+use super::chunk::{ChunkSide, Omitted, PICKS_LEN, RankedChunk, TakePicks, WindowQuantile};
+use super::quantiles::Pick;
 
 const BITS: usize = u64::BITS as usize;
 
 /// These hold any rank of 32 bits.
 const MOST_LEVELS: usize = 6;
-
-/// The results that are picked at a time.
-pub(crate) const PICKS_LEN: usize = 256;
 
 /// A set of numbers. Level 0 has a bit for each, and every other a bit for each word below that is not 0.
 struct RankSet<'s> {
@@ -77,73 +72,45 @@ impl<'s> RankSet<'s> {
     }
 }
 
-/// A chunk whose values have been ranked.
-pub(crate) struct RankedChunk<'r> {
-    chunk: MovingChunk,
-    /// Word `i` has the index of the value of rank `i` in its low half, and the rank of value `i` in its high one.
-    words: &'r [u64],
-    /// The ranks from this on are NaNs'.
-    numbers: usize,
-}
-
-impl<'r> RankedChunk<'r> {
-    /// `order` has the index of each value, from the least on, of which `numbers` are not NaN.
-    pub fn new(chunk: MovingChunk, order: &'r mut [u8], numbers: usize) -> Self {
-        let words = cast_slice_mut::<u8, u64>(order);
-        for rank in 0..words.len() {
-            words[words[rank] as u32 as usize] |= (rank as u64) << 32;
-        }
-        RankedChunk { chunk, words, numbers }
-    }
-
-    /// Calls `take` with the values that make one quantile of each window, for a few windows at a time.
-    pub fn pick(
-        &self,
-        (fraction, skips_nan): (f64, bool),
-        room: &mut [u8],
-        take: &mut dyn FnMut(Range<usize>, &[Pick]),
-    ) {
-        let RankedChunk { chunk: MovingChunk { results, window, step, .. }, words, numbers } =
-            *self;
-        let (mut set, mut picks) =
-            (RankSet::empty(words.len(), room), [Pick::default(); PICKS_LEN]);
-        let index = |rank: usize| words[rank] as u32;
-        // So many of the window's values rank below the cursor, and so many are not NaN.
-        let (mut cursor, mut below, mut count, mut held) = (0, 0_usize, 0_usize, 0..0);
-        let mut placed = (window, place(fraction, window));
-        for first in (0..results).step_by(PICKS_LEN) {
-            let some = first..results.min(first + PICKS_LEN);
-            for (pick, result) in picks.iter_mut().zip(some.clone()) {
-                let next = result * step..result * step + window;
-                for (values, change) in
-                    [(held.end..next.end, 1), (held.start..next.start, usize::MAX)]
-                {
-                    for rank in words[values].iter().map(|word| (word >> 32) as usize) {
-                        set.toggle(rank);
-                        below = below.wrapping_add(change * usize::from(rank < cursor));
-                        count = count.wrapping_add(change * usize::from(rank < numbers));
-                    }
+/// Calls `take` with the values that make the quantile of each window. `room` is for a [`RankSet`].
+pub(crate) fn pick_along(
+    chunk: &RankedChunk<'_>,
+    (side, omitted): (ChunkSide, Omitted),
+    mut quantile: WindowQuantile,
+    room: &mut [u8],
+    take: TakePicks<'_>,
+) {
+    let RankedChunk { words, numbers } = *chunk;
+    let mut set = RankSet::empty(words.len(), &mut room[..rank_set_bytes(words.len())]);
+    let (mut picks, mut cursor, mut held) = ([Pick::default(); PICKS_LEN], 0, 0..0);
+    // So many of the window's values rank below the cursor, and so many are not NaN.
+    let (mut below, mut count) = (omitted.below, omitted.numbers);
+    for first in (0..side.results).step_by(PICKS_LEN) {
+        let some = first..side.results.min(first + PICKS_LEN);
+        for (pick, next) in picks.iter_mut().zip(some.clone().map(|result| side.window(result))) {
+            for (values, change) in [(held.end..next.end, 1), (held.start..next.start, usize::MAX)]
+            {
+                for rank in words[values].iter().map(|word| (word >> 32) as usize) {
+                    set.toggle(rank);
+                    below = below.wrapping_add(change * usize::from(rank < cursor));
+                    count = count.wrapping_add(change * usize::from(rank < numbers));
                 }
-                held = next;
-                if count == 0 || (count < window && !skips_nan) {
-                    *pick = Pick { pair: [index(numbers); 2], weight: 0.0 };
-                    continue;
-                }
-                if placed.0 != count {
-                    placed = (count, place(fraction, count));
-                }
-                let ([low, high], weight) = placed.1;
-                while below > low {
-                    (cursor, below) = (set.nearest::<false>(cursor), below - 1);
-                }
-                cursor = set.nearest::<true>(cursor);
-                while below < low {
-                    (cursor, below) = (set.nearest::<true>(cursor + 1), below + 1);
-                }
-                let above = if high > low { set.nearest::<true>(cursor + 1) } else { cursor };
-                *pick = Pick { pair: [index(cursor), index(above)], weight };
             }
-            take(some.clone(), &picks[..some.len()]);
+            held = next;
+            let Some(([low, high], weight)) = quantile.among(count) else {
+                *pick = chunk.nan();
+                continue;
+            };
+            while below > low {
+                (cursor, below) = (set.nearest::<false>(cursor), below - 1);
+            }
+            cursor = set.nearest::<true>(cursor);
+            while below < low {
+                (cursor, below) = (set.nearest::<true>(cursor + 1), below + 1);
+            }
+            let above = if high > low { set.nearest::<true>(cursor + 1) } else { cursor };
+            *pick = chunk.pick([cursor, above], weight);
         }
+        take(0, some.clone(), &picks[..some.len()]);
     }
 }

@@ -6,7 +6,9 @@ use std::marker::PhantomData;
 use bytemuck::cast_slice_mut;
 
 use super::batch::{SortBatch, Strategy, in_pieces};
+use super::chunk::{Omitted, WindowQuantile};
 use super::filter::Filter;
+use super::middle::{SharedMiddle, thin};
 use super::quantiles::{Fractions, Pick, between_picks, count_numbers, gives_exact, quantiles};
 use super::ranking::Ranker;
 use super::words::{Sortable, Stable, sort_columns, sort_lane};
@@ -45,6 +47,8 @@ pub(crate) struct Quantiles {
     pub between_picks: fn(&Tile<'_>, &[Pick], &mut [u8]),
     /// Whether the value at an index of a row is a NaN.
     pub is_nan: fn(&Tile<'_>, usize) -> bool,
+    /// See [`thin`].
+    pub thin: fn(&SharedMiddle<'_>, &WindowQuantile, &mut [u8], &mut [u8]) -> Omitted,
     pub result_bytes: usize,
     /// See [`count_numbers`].
     pub count_numbers: fn(&SortBatch<'_>, &[u8]) -> [usize; 2],
@@ -79,6 +83,7 @@ pub(crate) const QUANTILES: PerKind<Quantiles> = per_kind!(Quantiles, |T| Quanti
     interpolate: with_key!(T, |K| quantiles::<T, K>),
     between_picks: between_picks::<T>,
     is_nan: |values, index| values.of::<T>().row(0)[index].is_not_a_number(),
+    thin: with_key!(T, |K| thin::<K>),
     result_bytes: if gives_exact::<T>() { size_of::<Exact>() } else { size_of::<f64>() },
     count_numbers: count_numbers::<T>
 });

@@ -2,6 +2,7 @@
 
 pub(crate) mod entry;
 mod indices;
+mod moving;
 mod quantiles;
 mod rounds;
 mod values;

@@ -1,21 +1,14 @@
 //! The quantiles of lanes, of groups and of moving windows.
 
-use bytemuck::cast_slice;
 use stridewise_layout::Axes;
 
+use super::moving::{MovingQuantiles, moving_axes};
 use super::values;
 use super::walk::Sort;
-use crate::engine::{
-    Address, Coding, GroupWalk, Grouping, Isa, KeptScratch, MovingChunk, MovingWalk, Outlet,
-    Source, Threads,
-};
+use crate::engine::{Address, Coding, GroupWalk, Grouping, KeptScratch, Outlet, Source};
 use crate::error::{KernelError, Result};
-use crate::sort::leaves::{
-    Fractions, Indexer, PICKS_LEN, Quantiles, RankedChunk, SortBatch, SortValues, Strategy,
-    rank_set_bytes,
-};
+use crate::sort::leaves::{Fractions, Indexer, Quantiles, SortValues};
 use crate::sort::plan::SortLanes;
-use crate::sort::tuning::MOVING_OVERLAP;
 
 /// The coding and the leaves are for one type.
 pub(super) struct QuantileTask<'t> {
@@ -88,11 +81,21 @@ impl QuantileTask<'_> {
                     (refusal, None) => refusal,
                 });
             }
-            if let Some(mut walk) =
-                MovingWalk::new(source, axes, (outlet, has_axis), MOVING_OVERLAP)
-            {
-                walk.kept = kept;
-                return self.move_windows(&walk, source.machine().isa(), outlet);
+            if let Some(windows) = &moving_axes(source, axes, outlet, has_axis) {
+                let list = axes.iter().next().filter(|_| has_axis);
+                let list_stride = list.map_or(0, |axis| outlet.layout.strides()[axis]);
+                let QuantileTask { indexer, leaf, .. } = *self;
+                return MovingQuantiles {
+                    source,
+                    reduced: axes,
+                    coding,
+                    indexer,
+                    leaf,
+                    wanted,
+                    list_stride,
+                    kept,
+                }
+                .run(windows, outlet);
             }
             let mut fresh = None;
             let lanes = planned.unwrap_or_else(|| {
@@ -124,7 +127,7 @@ impl QuantileTask<'_> {
         }
         let n =
             self.wanted.position(axes.iter().map(|axis| source.layout.shape()[axis]).product())?;
-        if MovingWalk::new(source, axes, (outlet, false), MOVING_OVERLAP).is_some() {
+        if moving_axes(source, axes, outlet, false).is_some() {
             return None;
         }
         let mut fresh = None;
@@ -135,50 +138,5 @@ impl QuantileTask<'_> {
         Some(unsafe {
             values::select(Sort { source, lanes, coding, kept }, self.sorter, n, outlet)
         })
-    }
-
-    /// # Safety
-    /// As for [`run`](Self::run), and the walk is of its operands.
-    unsafe fn move_windows(
-        &self,
-        walk: &MovingWalk<'_>,
-        isa: Isa,
-        outlet: &Outlet<'_>,
-    ) -> Result<()> {
-        let QuantileTask { indexer, leaf, wanted, .. } = *self;
-        assert!(leaf.result_bytes == outlet.value_bytes);
-        let (coding, made_bytes) = (self.coding.with_signed_zeros(), PICKS_LEN * leaf.result_bytes);
-        let order_bytes = |chunk: MovingChunk| chunk.len().saturating_mul(size_of::<u64>());
-        let room_bytes = |chunk: MovingChunk| {
-            order_bytes(chunk).saturating_add(made_bytes + rank_set_bytes(chunk.len()))
-        };
-        // SAFETY: the results are the leaf's, and `pick` has each window once for each fraction.
-        unsafe {
-            walk.run(outlet, &room_bytes, &|chunk, values, room, emit| {
-                let len = chunk.len();
-                let (made, room) = room[..room_bytes(chunk)].split_at_mut(made_bytes);
-                let (order, set) = room.split_at_mut(order_bytes(chunk));
-                let batch = SortBatch {
-                    isa,
-                    threads: Threads::ONE,
-                    coding,
-                    strategy: Strategy::Quick,
-                    lanes: 1,
-                    len,
-                    pitch: len,
-                };
-                indexer.wide.rank(&batch, values, order, len, &mut []);
-                let numbers = cast_slice::<u8, u64>(order)
-                    .partition_point(|&index| !(leaf.is_nan)(values, index as usize));
-                let ranked = RankedChunk::new(chunk, order, numbers);
-                for (entry, &fraction) in wanted.fractions.iter().enumerate() {
-                    ranked.pick((fraction, wanted.skips_nan), set, &mut |some, picks| {
-                        let made = &mut made[..picks.len() * leaf.result_bytes];
-                        (leaf.between_picks)(values, picks, made);
-                        emit(entry, some, made);
-                    });
-                }
-            })
-        }
     }
 }

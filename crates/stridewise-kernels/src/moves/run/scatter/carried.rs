@@ -1,7 +1,7 @@
 //! Scattering sums and products through wide totals, so that each place is rounded or checked once.
 //!
 //! Where the values are many for the places, a table has a total for every place of a batch of lanes.
-//! Otherwise the entries that share a place are chained, and one total serves each place in turn. Both
+//! Otherwise the entries are sorted by place, and one total serves each place in turn. Both
 //! ways do the same arithmetic, and take time and memory in proportion to the values.
 
 use bytemuck::cast_slice_mut;
@@ -10,7 +10,7 @@ use super::job::ScatterJob;
 use super::totals::{Carried, Grouped, Places};
 use crate::engine::{Address, FirstMisfit, KeptScratch, Needs, Region, Scratch};
 use crate::error::Result;
-use crate::moves::leaves::places::{group, table_len};
+use crate::moves::leaves::places::{ScatterEntry, counts_len, sort_by_place};
 use crate::moves::plan::scatter::{Carrying, ScatterLanes};
 
 /// Updates the target, unless a result does not fit.
@@ -25,11 +25,10 @@ pub(super) unsafe fn scatter(
     let way = job.route.carrying(carried.total_bytes);
     let regions = match way {
         Carrying::Table { span, .. } => [span.saturating_mul(carried.total_bytes), 0, 0],
-        Carrying::Chains { entries, .. } => [
-            entries.saturating_mul(2 * size_of::<isize>()),
-            entries.saturating_mul(size_of::<u32>()),
-            table_len(entries).saturating_mul(size_of::<u32>()),
-        ],
+        Carrying::Sorted { entries, .. } => {
+            let bytes = entries.saturating_mul(size_of::<ScatterEntry>());
+            [bytes, bytes, counts_len(entries) * size_of::<usize>()]
+        }
     };
     let scratch = Scratch::take(Needs { kept, ..Needs::of(&regions) }, job.parts)?;
     let pass = |misfits: Option<&FirstMisfit>| {
@@ -42,9 +41,9 @@ pub(super) unsafe fn scatter(
                     Carrying::Table { cut, .. } => {
                         lanes.for_each_batch(cut, &mut |batch| worker.by_table(batch, rooms[0]))
                     }
-                    Carrying::Chains { cut, .. } => lanes
+                    Carrying::Sorted { cut, .. } => lanes
                         .with_own_indices()
-                        .for_each_batch(cut, &mut |batch| worker.by_chains(batch, lanes, rooms)),
+                        .for_each_batch(cut, &mut |batch| worker.in_order(batch, lanes, rooms)),
                 }
             }
         })
@@ -109,35 +108,31 @@ impl Carrier<'_> {
 
     /// # Safety
     /// See the type. The batch is of `lanes` [with their own indices](ScatterLanes::with_own_indices).
-    unsafe fn by_chains(
+    unsafe fn in_order(
         &self,
         batch: &ScatterLanes,
         lanes: &ScatterLanes,
-        [offsets, links, table]: [Region; 3],
+        [listed, spare, counts]: [Region; 3],
     ) {
         let (job, lookup, (block, shifts)) = (self.job, batch.lookup(), lanes.sharing_indices());
         let (len, step, isa) = (lookup.len(), lookup.step(), job.route.machine.isa());
         // SAFETY: the rooms are this thread's, and the lookup is for the indices. Each entry, at each
         // shift, is `block` neighbours of the values and of the target.
         unsafe {
-            let (places, sources) = cast_slice_mut(offsets.bytes())[..2 * len].split_at_mut(len);
+            let [listed, spare] = [listed, spare].map(|it| &mut cast_slice_mut(it.bytes())[..len]);
             let mut done = 0;
             job.indices.for_each_run(&lookup, job.target, 0..len, &mut |first, found, len| {
-                places[done..][..len].copy_from_slice(&found[..len]);
-                (0..)
-                    .zip(&mut sources[done..][..len])
-                    .for_each(|(at, source)| *source = first + at * step);
+                for (at, (entry, &place)) in (0..).zip(listed[done..][..len].iter_mut().zip(found))
+                {
+                    *entry = [place, first + at * step];
+                }
                 done += len;
             });
-            let lists = group(
-                places,
-                &mut cast_slice_mut(links.bytes())[..len],
-                cast_slice_mut(table.bytes()),
-            );
+            let entries = sort_by_place(listed, spare, cast_slice_mut(counts.bytes()));
             for [from, to] in shifts.offsets() {
                 let firsts = [job.target.at(to), job.values.at(from)].map(Address::of);
                 let check = |offset: isize, totals, len| self.check([to + offset, 1], totals, len);
-                let grouped = Grouped { firsts, offsets: [places, sources], lists, block, isa };
+                let grouped = Grouped { firsts, entries, block, isa };
                 (self.carried.in_turn)(grouped, self.misfits.and(Some(&check)));
             }
         }

@@ -8,8 +8,9 @@ use super::entries::{Entries, EntryLoop, replace_each};
 use crate::engine::{
     Address, Isa, LINE, Misfit, Number, Outcome, Primitive, misfit, prefetch_near, with_simd,
 };
+use crate::moves::leaves::places::ScatterEntry;
 use crate::moves::leaves::scatter::Carry;
-use crate::moves::tuning::{CHAINED_ROW_LEN, ROW_AHEAD_BYTES};
+use crate::moves::tuning::{CARRIED_ROW_LEN, ROW_AHEAD_BYTES};
 
 /// Evenly spaced elements of the target, and totals that are spaced alike.
 #[derive(Clone, Copy)]
@@ -24,11 +25,9 @@ pub(super) struct Places {
 /// Entries that are grouped by their places.
 #[derive(Clone, Copy)]
 pub(super) struct Grouped<'g> {
-    /// The first elements of the target and of the values, and each entry's offsets from those.
+    /// The first elements of the target and of the values.
     pub firsts: [Address; 2],
-    pub offsets: [&'g [isize]; 2],
-    /// The entries that have a place to themselves, and the others place by place.
-    pub lists: [&'g [u32]; 2],
+    pub entries: &'g [ScatterEntry],
     /// The elements in an entry.
     pub block: usize,
     pub isa: Isa,
@@ -161,59 +160,47 @@ unsafe fn in_turn<C: Carry>(grouped: Grouped<'_>, inspect: Option<Inspect<'_>>) 
 /// See [`Carried`].
 #[inline(always)]
 unsafe fn each_group<C: Carry>(grouped: Grouped<'_>, inspect: Option<Inspect<'_>>) {
-    let Grouped { firsts, offsets, lists: [alone, shared], block, .. } = grouped;
-    let start =
-        |side: usize, entry: u32| firsts[side].at::<C::Value>(offsets[side][entry as usize]);
+    let Grouped { firsts, entries, block, .. } = grouped;
+    let start = |side: usize, entry: &ScatterEntry| firsts[side].at::<C::Value>(entry[side]);
     // Rows come in no order that the hardware could guess.
     let lines = (block * size_of::<C::Value>()).min(ROW_AHEAD_BYTES).div_ceil(LINE);
     let lead = (ROW_AHEAD_BYTES / LINE / lines).max(2);
-    let fetch = |list: &[u32], at: usize| {
-        let Some(&later) = list.get(at + lead) else { return };
+    let fetch = |at: usize| {
+        let Some(later) = entries.get(at + lead) else { return };
         let rows = [start(0, later), start(1, later)];
         for line in 0..lines {
             rows.iter().for_each(|row| prefetch_near(row.cast::<u8>().wrapping_add(line * LINE)));
         }
     };
-    let mut totals = [C::Total::zeroed(); CHAINED_ROW_LEN];
+    let (mut totals, mut done) = ([C::Total::zeroed(); CARRIED_ROW_LEN], 0);
     // SAFETY: an entry is `block` neighbours of the values, and as many of the target.
     unsafe {
-        let row = |entry: u32, column: usize, len: usize| {
-            slice::from_raw_parts_mut(start(0, entry).add(column), len)
-        };
-        let values = |entry: u32, column: usize, len: usize| {
-            slice::from_raw_parts(start(1, entry).add(column), len)
-        };
-        let carried = if C::Value::IS_FLOAT { &[][..] } else { alone };
-        for (at, &entry) in alone[carried.len()..].iter().enumerate() {
-            fetch(alone, at);
-            fold_row(row(entry, 0, block), values(entry, 0, block), C::once);
-        }
-        for list in [carried, shared] {
-            let mut at = 0;
-            for group in list.chunk_by(|&a, &b| offsets[0][a as usize] == offsets[0][b as usize]) {
-                for column in (0..block).step_by(CHAINED_ROW_LEN) {
-                    let len = CHAINED_ROW_LEN.min(block - column);
-                    let (places, totals) = (row(group[0], column, len), &mut totals[..len]);
-                    fold_row(totals, places, |_, place| C::lift(place));
-                    for (member, &entry) in group.iter().enumerate() {
-                        if column == 0 {
-                            fetch(list, at + member);
-                        }
-                        fold_row(totals, values(entry, column, len), C::step);
+        let row = |entry, column, len| slice::from_raw_parts_mut(start(0, entry).add(column), len);
+        let values = |entry, column, len| slice::from_raw_parts(start(1, entry).add(column), len);
+        for group in entries.chunk_by(|a, b| a[0] == b[0]) {
+            let (first, numbers) = (&group[0], done..done + group.len());
+            done = numbers.end;
+            if C::Value::IS_FLOAT && group.len() == 1 {
+                fetch(numbers.start);
+                fold_row(row(first, 0, block), values(first, 0, block), C::once);
+                continue;
+            }
+            for column in (0..block).step_by(CARRIED_ROW_LEN) {
+                let len = CARRIED_ROW_LEN.min(block - column);
+                let (places, totals) = (row(first, column, len), &mut totals[..len]);
+                fold_row(totals, places, |_, place| C::lift(place));
+                for (entry, number) in group.iter().zip(numbers.clone()) {
+                    if column == 0 {
+                        fetch(number);
                     }
-                    match inspect {
-                        Some(inspect) => inspect(
-                            offsets[0][group[0] as usize] + column as isize,
-                            Address::of(totals.as_ptr()),
-                            len,
-                        ),
-                        None => places
-                            .iter_mut()
-                            .zip(&*totals)
-                            .for_each(|(place, &total)| store::<C>(place, total)),
-                    }
+                    fold_row(totals, values(entry, column, len), C::step);
                 }
-                at += group.len();
+                match inspect {
+                    Some(inspect) => {
+                        inspect(first[0] + column as isize, Address::of(totals.as_ptr()), len)
+                    }
+                    None => places.iter_mut().zip(&*totals).for_each(|it| store::<C>(it.0, *it.1)),
+                }
             }
         }
     }

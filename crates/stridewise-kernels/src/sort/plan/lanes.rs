@@ -1,20 +1,18 @@
 //! Choosing how lanes are sorted, and how many together.
 
-#![forbid(unsafe_code)]
-
 use std::fmt;
 
 use stridewise_index::LoopNest;
 use stridewise_layout::plumbing::PerAxis;
 use stridewise_layout::{Axes, Layout};
 
-use super::leaves::Strategy;
-use super::tuning::{FEW_CHUNKS, FILTER_CHUNKS, SIEVE_SLOTS};
-use super::vectors::BLOCK;
 use crate::engine::tuning::*;
 use crate::engine::{
     AxisOrder, Batches, Gather, LINE, Machine, Packing, Placement, SimdLevel, lane_of, lane_pitch,
 };
+use crate::sort::leaves::Strategy;
+use crate::sort::tuning::{FEW_CHUNKS, FILTER_CHUNKS, SIEVE_SLOTS};
+use crate::sort::vectors::BLOCK;
 
 /// How much of each lane must come out in order.
 #[derive(Clone, Copy, Debug)]
