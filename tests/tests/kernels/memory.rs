@@ -159,29 +159,52 @@ fn moving<'t, T>(input: &'t Tensor<T>, windows: &[[usize; 2]]) -> Result<(View<'
 #[test]
 #[cfg(target_pointer_width = "64")]
 fn long_windows_take_little_scratch() -> Result<()> {
-    let jobs: [(&[usize], &[[usize; 2]]); 7] = [
+    let jobs: [(&[usize], &[[usize; 2]]); 13] = [
         (&[4_000_000], &[[0, 1_000_000]]),
         (&[40_000_000], &[[0, 10_000_000]]),
         (&[10_000_001], &[[0, 10_000_000]]),
+        (&[1_000_000], &[[0, 950_000]]),
         (&[40_000, 100], &[[0, 30_000]]),
         (&[1_000, 4_000], &[[0, 365]]),
         (&[20, 200_000], &[[0, 12], [1, 150_000]]),
         (&[2_000, 2_000], &[[0, 1_000], [1, 1_000]]),
+        (&[700, 700], &[[0, 301], [1, 301]]),
+        (&[700, 700], &[[0, 690], [1, 680]]),
+        (&[1_000_000], &[[0, 490_000], [0, 490_000]]),
+        (&[100, 100, 100], &[[0, 60], [1, 60], [2, 60]]),
+        (&[30, 30, 30, 30], &[[0, 20], [1, 20], [2, 20], [3, 20]]),
     ];
     for (shape, windows) in jobs.into_iter().take(affordable(jobs.len())) {
-        let input = Tensor::full(shape, 1.0_f32)?;
-        let ((view, axes), twice) = (moving(&input, windows)?, 2 * size_of_val(input.as_slice()));
-        let results = view.shape()[..shape.len()].iter().product();
-        let limit = if windows.len() == 1 { 4096 * KIB } else { twice };
-        assert_takes_under(limit, || view.mean_into(axes, discard::<f32>(results)));
-        assert_takes_under(limit, || view.argmax_into(axes, discard::<usize>(results)));
-        if input.len() <= 4_000_000 {
-            assert_takes_under(limit, || view.variance_into(axes, 0, discard::<f32>(results)));
+        check_scratch_of_windows(&Tensor::full(shape, 1.0_f32)?, windows)?;
+        if shape.iter().product::<usize>() <= 1_000_000 {
+            check_scratch_of_windows(&Tensor::full(shape, 1_u8)?, windows)?;
         }
-        if input.len() <= 4_000_000 && windows.len() == 1 {
-            assert_takes_under(twice, || view.median_into(axes, discard::<f32>(results)));
-            assert_takes_under(twice, || view.logsumexp_into(axes, discard::<f32>(results)));
-        }
+    }
+    Ok(())
+}
+
+#[cfg(target_pointer_width = "64")]
+fn check_scratch_of_windows<T: stridewise::Number>(
+    input: &Tensor<T>,
+    windows: &[[usize; 2]],
+) -> Result<()> {
+    let (view, axes) = moving(input, windows)?;
+    let results = view.shape()[..input.rank()].iter().product();
+    let most = (2 * size_of_val(input.as_slice())).max(4096 * KIB);
+    let limit = if windows.len() == 1 { 4096 * KIB } else { most };
+    assert_takes_under(limit, || view.mean_into(axes, discard::<f32>(results)));
+    assert_takes_under(limit, || view.argmax_into(axes, discard::<usize>(results)));
+    if input.len() > 4_000_000 {
+        return Ok(());
+    }
+    assert_takes_under(limit, || view.variance_into(axes, 0, discard::<f32>(results)));
+    if size_of::<T>() == 4 {
+        let logs = view.lazy(|value| value.cast::<f32>())?;
+        assert_takes_under(limit, || logs.logsumexp_into(axes, discard::<f32>(results)));
+    }
+    // A median takes every value of any further window.
+    if windows.len() <= input.rank() && input.rank() <= 2 {
+        assert_takes_under(most, || view.median_into(axes, discard::<f32>(results)));
     }
     Ok(())
 }
@@ -189,8 +212,8 @@ fn long_windows_take_little_scratch() -> Result<()> {
 #[test]
 #[cfg(target_pointer_width = "64")]
 fn a_plan_of_long_windows_allocates_once() -> Result<()> {
-    // Two windows on one axis take more scratch than a thread keeps.
-    let input = Tensor::full([1_000_000], 1.0_f32)?;
+    // Two such windows on one axis take more scratch than a thread keeps.
+    let input = Tensor::full([4_000_000], 1.0_f32)?;
     for windows in [&[[0, 400_000]][..], &[[0, 200_000], [0, 100_000]]] {
         let (view, axes) = moving(&input, windows)?;
         let mut means = Tensor::full([view.shape()[0]], 0.0_f32)?;

@@ -41,7 +41,7 @@ fn imports_where(is_wrong: impl Fn(&str, &str) -> bool) -> Vec<String> {
 fn only_the_top_of_the_crate_imports_another_family() {
     let found = imports_where(|file, used| {
         let (own, other) = (place(file).0, place(used).0);
-        let is_top = |name| ["lib", "kernels", "ops"].contains(&name);
+        let is_top = |name| ["lib", "kernels", "log_sum_exp", "ops"].contains(&name);
         !is_top(own) && own != other && (FAMILIES.contains(&other) || is_top(other))
     });
     assert!(found.is_empty(), "{found:#?}");

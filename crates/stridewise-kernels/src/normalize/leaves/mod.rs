@@ -23,6 +23,7 @@ pub enum Recipe {
     Softmax,
     LogSoftmax,
     /// Leaves one result for each lane in the first row of the notes.
+    #[cfg_attr(not(feature = "reduce"), allow(dead_code))]
     LogSumExp {
         skips_nan: bool,
     },

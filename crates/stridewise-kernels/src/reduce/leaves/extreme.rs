@@ -5,7 +5,8 @@ use std::marker::PhantomData;
 use fearless_simd::{Bytes, ExtractToken, SimdBase};
 
 use super::cells::{Bits, FloatCell, IntCell, keys_of};
-use super::fold::{Fold, Plain};
+use super::fold::Fold;
+use super::plain::Plain;
 use super::reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer};
 use super::short_rows::fold_short_rows;
 use super::vector::{Span, VectorFold};

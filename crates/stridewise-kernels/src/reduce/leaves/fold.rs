@@ -87,27 +87,6 @@ pub(super) trait TileFold: Sync {
     fn deal(&self, row: &Tile<'_>, lane: [usize; 2], dealt: &mut Dealt<'_>);
 }
 
-/// A fold with no vector code.
-pub(super) struct Plain<F>(pub F);
-
-impl<F: Fold> TileFold for Plain<F> {
-    fn across(&self, tile: &Tile<'_>, period: usize, pass: TileTotals<'_>) {
-        across(&self.0, tile, period, pass);
-    }
-
-    fn along(&self, tile: &Tile<'_>, pass: TileTotals<'_>) {
-        along(&self.0, tile, pass);
-    }
-
-    fn join(&self, isa: Isa, totals: &mut [u8], groups: TotalGroups) {
-        join(&self.0, isa, totals, groups);
-    }
-
-    fn deal(&self, row: &Tile<'_>, lane: [usize; 2], dealt: &mut Dealt<'_>) {
-        deal(&self.0, row, lane, dealt);
-    }
-}
-
 /// Replaces a total, or adds to it.
 #[inline(always)]
 pub(super) fn absorb<F: Fold>(fold: &F, total: &mut F::Total, fresh: bool, more: F::Total) {

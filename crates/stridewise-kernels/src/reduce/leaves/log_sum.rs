@@ -4,7 +4,8 @@ use std::marker::PhantomData;
 
 use stridewise_math::{exp, ln_1p};
 
-use super::fold::{Fold, Plain};
+use super::fold::Fold;
+use super::plain::Plain;
 use super::reducer::{Divisor, Finish, Reducer};
 use crate::engine::{Loader, Number, PerKind, per_kind};
 

@@ -14,6 +14,7 @@ pub(crate) mod log_sum;
 mod moments;
 mod narrow;
 pub(crate) mod norm;
+mod plain;
 pub(crate) mod position;
 mod present;
 mod present_moments;

@@ -5,7 +5,8 @@
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
-use super::fold::{Fold, Plain};
+use super::fold::Fold;
+use super::plain::Plain;
 use super::reducer::{Divisor, Finish, NarrowReducer, Reducer};
 use super::rescue::NO_VALUES;
 use crate::engine::{Isa, with_simd};

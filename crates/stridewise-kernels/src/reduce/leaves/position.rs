@@ -9,7 +9,8 @@ use bytemuck::Zeroable;
 use fearless_simd::{Bytes, ExtractToken, Select, SimdBase, SimdMask};
 
 use super::cells::{Bits, FloatCell, IntCell, load_as};
-use super::fold::{Fold, Plain};
+use super::fold::Fold;
+use super::plain::Plain;
 use super::reducer::{BuiltIn, Divisor, Finish, Reducer};
 use super::vector::{Span, VectorFold};
 use super::vectorised::Vectorised;

@@ -5,7 +5,8 @@ use std::marker::PhantomData;
 use fearless_simd::{SimdBase, SimdFloat, f64x4};
 
 use super::cells::{Cell, load_as};
-use super::fold::{Fold, Plain};
+use super::fold::Fold;
+use super::plain::Plain;
 use super::reducer::{BuiltIn, Divisor, Finish, NumberReduction, Reducer};
 use super::vector::{Span, VectorFold};
 use super::vectorised::Vectorised;

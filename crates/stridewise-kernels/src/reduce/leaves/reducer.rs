@@ -3,7 +3,8 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::columns::PART_BYTES;
-use super::fold::{Dealt, Fold, Plain, TileFold, TileTotals, TotalGroups};
+use super::fold::{Dealt, Fold, TileFold, TileTotals, TotalGroups};
+use super::plain::Plain;
 use super::short_rows::ShortRows;
 use super::slide::{RowGroups, Slide};
 use super::vector::VectorFold;

@@ -5,7 +5,8 @@ use std::marker::PhantomData;
 use fearless_simd::SimdBase;
 
 use super::cells::IntCell;
-use super::fold::{Fold, Plain};
+use super::fold::Fold;
+use super::plain::Plain;
 use super::reducer::{Divisor, Finish, Reducer};
 use super::vector::{Span, VectorFold};
 use super::vectorised::Vectorised;

@@ -5,8 +5,9 @@ use std::marker::PhantomData;
 
 use fearless_simd::{Bytes, ExtractToken, SimdBase, f64x4, i64x4, u64x4};
 
-use super::fold::{Fold, Plain};
+use super::fold::Fold;
 use super::moments::about;
+use super::plain::Plain;
 use super::reducer::Reducer;
 use super::vector::{Span, VectorFold};
 use super::vectorised::Vectorised;

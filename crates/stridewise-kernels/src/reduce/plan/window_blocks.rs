@@ -28,7 +28,7 @@ impl WindowBlocks {
         roundings: usize,
     ) -> WindowBlocks {
         let (len, step) = (down.len(), down.step);
-        let results = match roundings / 2 {
+        let results = match (roundings / 2).max(1) {
             _ if are_spliced && step.saturating_mul(line) >= PIECE_LEN => 1,
             _ if are_spliced => {
                 quickest_to_double(len.min(SPLICED_BYTES / (line * width.clamp(1, 4))), step)
