@@ -14,8 +14,16 @@ use stridewise_tests::{buffer::*, settings::*};
 
 /// Copies plainly and through a transform, under every setting.
 fn check<T: Pod + Debug + Send + Sync>(input: &Strided<T>, output: &mut Strided<T>) {
+    check_under(&settings(), input, output);
+}
+
+fn check_under<T: Pod + Debug + Send + Sync>(
+    settings: &[Setting],
+    input: &Strided<T>,
+    output: &mut Strided<T>,
+) {
     let expected = input.values();
-    for Setting { machine, threads } in settings() {
+    for &Setting { machine, threads } in settings {
         let plan =
             CopyPlan::for_machine(&input.layout, &output.layout, size_of::<T>(), machine).unwrap();
         let context = format!("{} to {} on {machine}: {plan}", input.layout, output.layout);
@@ -146,17 +154,29 @@ fn strips<T: Pod + Debug + Send + Sync>() {
     let (mut rng, line) = (Rng::with_seed(seed()), 64 / size_of::<T>());
     for round in 0..rounds(12) {
         let long = |rng: &mut Rng| [rng.usize(4..9) * line, rng.usize(4 * line..40 * line)];
-        let columns = long(&mut rng)[round % 2];
+        let columns = match long(&mut rng)[round % 2] {
+            columns if round % 6 > 3 => columns / 2,
+            columns => columns,
+        };
         let rows = rng.usize(line..(300_000 / columns).clamp(line + 1, 1100));
-        let shape = [rows, rng.usize(1..3), columns];
+        // With a large L2 every strip is narrow, but only an output that is larger still is streamed.
+        let has_large_l2 = round % 3 == 2;
+        let least = if has_large_l2 { (1 << 20) / (rows * columns * size_of::<T>()) } else { 0 };
+        let shape = [rows, least + rng.usize(1..3), columns];
         let from = Layout::column_major(shape).unwrap();
         let from = if rng.bool() { from.flip(rng.usize(..3)).unwrap() } else { from };
         let mut input = Strided::<T>::with_layout(&from, &mut rng);
         input.fill(|| random_bits(&mut rng));
-        let pitch = columns + [0, 0, line, 3][rng.usize(..4)];
+        let pitch = columns + [0, 0, line, 3, columns.wrapping_neg() % (4 * line)][rng.usize(..5)];
         let to = Layout::padded(shape, [shape[1] * pitch, pitch]).unwrap();
         let to = if rng.bool() { to.flip(rng.usize(..3)).unwrap() } else { to };
-        check(&input, &mut Strided::with_layout(&to, &mut rng));
+        let mut settings = settings();
+        if has_large_l2 {
+            settings.retain(|it| it.machine == it.machine.with_caches(0, 0));
+            settings.dedup_by_key(|it| it.machine);
+            settings.iter_mut().for_each(|it| it.machine = it.machine.with_caches(1 << 20, 0));
+        }
+        check_under(&settings, &input, &mut Strided::with_layout(&to, &mut rng));
     }
 }
 

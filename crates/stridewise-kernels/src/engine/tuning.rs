@@ -54,10 +54,16 @@ pub(crate) const MAP_RUN_BYTES: usize = 512;
 /// Each side of a tile that is copied in strips: half a page, so that few lines pay for a TLB miss.
 pub(crate) const STRIP_TILE_BYTES: usize = 2048;
 
+/// Lines that are streamed a multiple of this apart take twice as long on Zen 3, as if they shared a channel.
+pub(crate) const CHANNEL_BYTES: usize = 256;
+
+/// The lines of each output row that a wide strip makes, which avoids that.
+pub(crate) const WIDE_STRIP_LINES: usize = CHANNEL_BYTES / 64;
+
 /// Rows that follow each other in the output are better joined than cut into strips, up to this size.
 pub(crate) const JOINED_ROW_BYTES: usize = 256;
 
-/// The input that a strip has asked for and not yet used.
+/// The input that a strip has asked for and not yet used, for each of its lines.
 pub(crate) const STRIP_AHEAD_BYTES: usize = 8192;
 
 /// A run that all operands share is one wide element up to this size. Beyond it, order no longer

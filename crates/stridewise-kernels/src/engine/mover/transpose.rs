@@ -179,17 +179,17 @@ unsafe fn by_lines<B: Blocks, const WIDTH: usize, const SIDE: usize>(
     }
 }
 
-/// Transposes a square whose sides are a line long, into as many lines from `target`.
+/// Transposes a square whose sides are a line long, into as many lines that are `pitch` apart from `target`.
 ///
 /// # Safety
-/// Each of the first `LINE / WIDTH` columns has a readable line, at its offset from `top`. As many
-/// lines are writable from `target`.
+/// Each of the first `LINE / WIDTH` columns has a readable line, at its offset from `top`. Those
+/// lines are writable.
 #[inline(always)]
 pub(crate) unsafe fn square_of_lines<B: Blocks, const WIDTH: usize, const SIDE: usize>(
     blocks: B,
     top: *const u8,
     columns: &[isize],
-    target: *mut u8,
+    (target, pitch): (*mut u8, usize),
 ) {
     // Narrow elements make more columns than an L1 set has ways, so their lines are read whole.
     let (is_held, band) = (WIDTH <= 2, SIDE * B::BLOCKS);
@@ -208,7 +208,7 @@ pub(crate) unsafe fn square_of_lines<B: Blocks, const WIDTH: usize, const SIDE: 
                 top.wrapping_add(down * WIDTH)
             };
             let left = target.wrapping_add(number * band * WIDTH);
-            let target = |index: usize| left.wrapping_add((down + index) * LINE);
+            let target = |index: usize| left.wrapping_add((down + index) * pitch);
             // SAFETY: these are the caller's lines, or copies of them.
             unsafe { square::<B, WIDTH, SIDE>(blocks, source, target) };
         }

@@ -11,6 +11,13 @@ impl Machine {
         if self.l2_bytes < 1 << 20 { 512 } else { 1024 }
     }
 
+    /// Whether a transpose can gain from streaming several neighbouring lines at a time. Zen 3 does, and a plan
+    /// knows it by its small L2.
+    #[inline]
+    pub(crate) fn prefers_wide_strips(&self) -> bool {
+        self.l2_bytes < 1 << 20
+    }
+
     /// Whether inputs of this size are worth prefetching a tile ahead.
     #[inline]
     pub(crate) fn prefetches(&self, bytes: usize) -> bool {

@@ -1,4 +1,4 @@
-//! A large transposing copy, in strips: the few columns of a tile that make one line of the output.
+//! A large transposing copy, in strips: the few columns of a tile that make a line of the output, or a few.
 //!
 //! A strip is read from top to bottom, so the input is a few long streams, which memory serves
 //! best. Its lines are scattered over the output, which costs little because they are streamed.
@@ -10,7 +10,7 @@ use super::tiling::Tiling;
 use crate::engine::arch::{LINE, SimdLevel};
 use crate::engine::machine::Machine;
 use crate::engine::mover::Spacing;
-use crate::engine::tuning::{BATCH_BYTES, JOINED_ROW_BYTES};
+use crate::engine::tuning::{BATCH_BYTES, CHANNEL_BYTES, JOINED_ROW_BYTES};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Strips {
@@ -22,6 +22,8 @@ pub(crate) struct Strips {
     pub are_in_step: bool,
     /// How many rows before each is the one that it continues in the output, or 0 for none.
     pub lag: usize,
+    /// Whether a strip makes several lines of each row.
+    pub are_wide: bool,
 }
 
 impl Strips {
@@ -47,10 +49,13 @@ impl Strips {
         }
         let before =
             |place: usize| tiling.rows.loops[..place].iter().map(|each| each.extent).product();
+        let are_in_step = pitches().all(|pitch| pitch % LINE as isize == 0);
+        let is_crowded = pitches().take(1).all(|pitch| pitch % CHANNEL_BYTES as isize == 0);
         let strips = Strips {
             columns: tiling.grid(1, width)[1].listed(columns),
             rows: tiling.grid(0, width)[0].listed(rows),
-            are_in_step: pitches().all(|pitch| pitch % LINE as isize == 0),
+            are_in_step,
+            are_wide: machine.prefers_wide_strips() && (is_crowded || entry == 1 || !are_in_step),
             lag: continued.map_or(0, before),
         };
         Some((tiling, strips))

@@ -199,10 +199,10 @@ impl fmt::Display for Traversal {
                 write!(f, ", {} rows at a time", tiling.batch_rows)?;
                 f.write_str(if self.is_far() { ", prefetched" } else { "" })?;
             }
-            Order::Strips(_, Strips { are_in_step: true, .. }) => {
-                f.write_str(", in strips of whole lines")?
+            Order::Strips(_, strips) => {
+                f.write_str(if strips.are_wide { ", in wide strips" } else { ", in strips" })?;
+                f.write_str(if strips.are_in_step { " of whole lines" } else { "" })?;
             }
-            Order::Strips(..) => f.write_str(", in strips")?,
             _ => {}
         }
         f.write_str(if self.streams(self.output_width) { ", streamed" } else { "" })

@@ -157,8 +157,9 @@ unsafe fn traverse(
                 directly(operands, tiling, direct, numbers, isa);
             }),
             Order::Strips(tiling, strips) => {
-                Work { items: tiling.count, ..work }.run(&|worker, numbers| {
-                    strips::copy(operands, tiling, strips, numbers, &mut worker.stores);
+                let needs = Needs::of(&[strips::TURNED_BYTES]);
+                Work { items: tiling.count, needs, ..work }.run(&|worker, numbers| {
+                    strips::copy(operands, tiling, strips, numbers, worker);
                 })?
             }
             Order::Staged(tiling, staged) => {
