@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use super::piece::MovedPiece;
+use super::short::ShortLines;
 use super::shuffle::Shuffle;
 use super::steps::{Grid, Spacing};
 use super::{packed, padded, scalar, transpose};
@@ -22,6 +23,8 @@ enum Method {
     Packed,
     /// There are few rows, and a few vectors hold a repeating pattern of whole columns.
     Shuffle(Shuffle),
+    /// A transpose whose one side is too long for that, and too short for a block.
+    Short(ShortLines),
     /// Both sides are dense along a row for this many columns at a time.
     Stretches(usize),
     /// Element by element along each row.
@@ -72,7 +75,10 @@ impl Mover {
                 return mover(turned, Method::Shuffle(shuffle));
             }
         }
-        for (turned, from, to, ..) in both_ways {
+        for (turned, from, to, rows, columns) in both_ways {
+            if let Some(lines) = ShortLines::new(&from, &to, [rows, columns], width) {
+                return mover(turned, Method::Short(lines));
+            }
             if let Some(unit) = scalar::shared_stretch(&from.columns, &to.columns, width) {
                 return mover(turned, Method::Stretches(unit));
             }
@@ -134,6 +140,7 @@ impl Mover {
                 Method::Padded => padded::run(isa, &piece),
                 Method::Packed => packed::run(isa, &piece),
                 Method::Shuffle(shuffle) => shuffle.run(isa, &piece),
+                Method::Short(lines) => lines.run(isa, &piece),
                 Method::Stretches(unit) => scalar::stretches(isa, &piece, *unit),
                 Method::Scalar => scalar::elements(isa, &piece),
             }
@@ -149,6 +156,7 @@ impl fmt::Display for Mover {
             Method::Padded => "padded transpose",
             Method::Packed => "packed transpose",
             Method::Shuffle(_) => "shuffle",
+            Method::Short(_) => "short transpose",
             Method::Stretches(_) => "stretches",
             Method::Scalar => "scalar",
         })

@@ -10,6 +10,7 @@ mod piece;
 mod plain;
 mod rectangle;
 mod scalar;
+mod short;
 mod shuffle;
 mod steps;
 mod tile;

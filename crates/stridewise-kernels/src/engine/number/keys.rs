@@ -135,6 +135,17 @@ impl<K: Key> Keys<K> {
         self.ordered(bits).minus(self.rotation) ^ self.flip
     }
 
+    /// A key that is not below that of any number with this [`rank`](Self::rank), nor far above.
+    pub fn last_key_of_rank(self, rank: K) -> K {
+        if self.magnitude == K::zeroed() || rank == K::MAX {
+            return rank;
+        }
+        // A rank lacks the rotation, and is at most one away besides. The NaNs that come first end at an infinity.
+        let infinity = self.rank(self.infinity).min(self.rank(self.infinity | K::MIN));
+        let key = ((rank.max(infinity) ^ self.flip).minus(self.rotation)) ^ self.flip;
+        key.max(key.plus(self.lift))
+    }
+
     /// The number that has this [`key`](Self::key).
     #[inline(always)]
     pub fn bits(self, key: K) -> K {

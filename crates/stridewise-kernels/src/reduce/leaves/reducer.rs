@@ -123,8 +123,6 @@ pub struct Reducer {
     pub(crate) empty: Option<&'static [u8]>,
     /// The reducers that redo the results which this one may have got wrong. See `rescue.rs`.
     pub(crate) retries: &'static [Reducer],
-    /// Whether it or a retry has a loader. If not, a few lanes need no spare room.
-    pub(crate) loads: bool,
 }
 
 impl std::fmt::Debug for Reducer {
@@ -149,7 +147,6 @@ impl Reducer {
             result_bytes: bytes,
             empty: None,
             retries: &[],
-            loads: false,
         }
     }
 
@@ -175,7 +172,7 @@ impl Reducer {
         // The shortcuts read the input as it lies, so they suit only the fold's own type.
         let short_rows = if loader.is_some() { None } else { self.short_rows };
         let narrow = if loader.is_some() { None } else { self.narrow };
-        Reducer { loader, narrow, short_rows, loads: self.loads || loader.is_some(), ..self }
+        Reducer { loader, narrow, short_rows, ..self }
     }
 
     pub(super) const fn finishing<F: Finish>(self, finish: &'static F) -> Reducer {
@@ -192,11 +189,7 @@ impl Reducer {
     }
 
     pub(super) const fn retrying(self, retries: &'static [Reducer]) -> Reducer {
-        let (mut loads, mut rest) = (self.loads, retries);
-        while let [retry, later @ ..] = rest {
-            (loads, rest) = (loads || retry.loads, later);
-        }
-        Reducer { retries, loads, ..self }
+        Reducer { retries, ..self }
     }
 
     /// What a [`TileTotals`] over up to `columns` needs, with or without a retry.

@@ -15,7 +15,7 @@ use crate::engine::{
     Scratch, Source, Steps, Stores, Strided, Tile, Turn, for_each_run, plain,
 };
 use crate::error::{KernelError, Result};
-use crate::reduce::leaves::{MOST_RESULT_BYTES, MOST_TOTAL_BYTES, Reducer, TotalGroups};
+use crate::reduce::leaves::{Divisor, TileTotals, TotalGroups, any_needs_retry};
 use crate::reduce::plan::{Demands, ReduceRoute, Small, Tiled, USUAL_TOTAL_BYTES};
 
 /// Writes every result, or refuses.
@@ -101,14 +101,14 @@ unsafe fn of_nothing(
     Ok(())
 }
 
-/// So few results are no vector, and their rooms cost less to clear than scratch does to find.
-const FEW_RESULTS: usize = 4;
+/// Rooms of this size cost less to clear than scratch does to find.
+const FEW_BYTES: usize = 128;
+
+/// Fewer columns are not swept by any leaf, so they need no spare room.
+const FEW_COLUMNS: usize = 8;
 
 #[repr(C, align(16))]
-struct FewRooms {
-    totals: [u8; FEW_RESULTS * MOST_TOTAL_BYTES],
-    results: [[u8; FEW_RESULTS * MOST_RESULT_BYTES]; 2],
-}
+struct FewRooms([[u8; FEW_BYTES]; 2]);
 
 /// # Safety
 /// As for [`reduce`], and `small` is the source's.
@@ -122,25 +122,45 @@ unsafe fn as_one_tile(
 ) -> Result<()> {
     let (Small { results, count, across, pitch }, width, isa) =
         (small, source.width, source.machine().isa());
-    let (mut few, regions, scratch);
-    let [totals, spare, first, second, staged] = match leaf {
-        AnyReducer::BuiltIn(Reducer { loads: false, .. }, _)
-            if results <= FEW_RESULTS && pitch.is_some() =>
-        {
-            few = FewRooms { totals: [0; _], results: [[0; _]; 2] };
-            let region =
-                |room: &mut [u8]| Region { first: Address::of(room.as_mut_ptr()), len: room.len() };
-            let FewRooms { totals, results: [first, second] } = &mut few;
-            [region(totals), region(&mut []), region(first), region(second), region(&mut [])]
+    let size = if across { [count, results] } else { [results, count] };
+    if let (AnyReducer::BuiltIn(reducer, ddof), Some(pitch), Some(step)) = (leaf, pitch, outlet.layout.single_step())
+        && results * reducer.total_bytes.max(reducer.result_bytes) <= FEW_BYTES
+        && (!across || results < FEW_COLUMNS)
+        && reducer.lifts_layers()
+    {
+        let FewRooms([totals, room]) = &mut FewRooms([[0; _]; 2]);
+        // SAFETY: the tile is the whole source.
+        let tile = unsafe { Tile::new(source.at(0), Steps::even(pitch.wrapping_mul(width as isize)), size, width) };
+        let totals = &mut totals[..results * reducer.total_bytes];
+        reducer.absorb(&tile, across, TileTotals { whole: true, ..TileTotals::starting(isa, totals) });
+        let values = reducer.finish(isa, totals, room, results, Divisor { count, ddof });
+        // A retry needs scratch, so it starts again below.
+        if reducer.retries.is_empty() || !any_needs_retry(isa, values) {
+            // SAFETY: the results are in logical order, as is the outlet's one run.
+            unsafe { outlet.put(&mut Stores::plain(isa), 0, step, results, &[values.as_ptr(); _]) };
+            return Ok(());
         }
-        _ => {
-            let [totals, spare, first, second] = leaf.regions(results, results);
-            let staged = if pitch.is_some() { 0 } else { results * count * width };
-            regions = [totals, spare, first, second, staged];
-            scratch = Scratch::take(leaf.needs(&regions).aligned_for(width), 1)?;
-            scratch.regions_of(0).take()
-        }
-    };
+    }
+    // SAFETY: the duties are the same.
+    unsafe { as_one_tile_in_scratch(source, axes, small, leaf, outlet) }
+}
+
+/// # Safety
+/// As for [`as_one_tile`].
+#[inline(never)]
+unsafe fn as_one_tile_in_scratch(
+    source: &Source<'_>,
+    axes: Axes,
+    small: Small,
+    leaf: AnyReducer<'_>,
+    outlet: &Outlet<'_>,
+) -> Result<()> {
+    let (Small { results, count, across, pitch }, width, isa) =
+        (small, source.width, source.machine().isa());
+    let [totals, spare, first, second] = leaf.regions(results, results);
+    let regions = [totals, spare, first, second, if pitch.is_some() { 0 } else { results * count * width }];
+    let scratch = Scratch::take(leaf.needs(&regions).aligned_for(width), 1)?;
+    let [totals, spare, first, second, staged] = scratch.regions_of(0).take();
     let size = if across { [count, results] } else { [results, count] };
     // SAFETY: the tile is the whole source, where it lies or as gathered, and the rooms have what
     // the leaf needs. The results are in logical order, as are the outlet's runs.

@@ -15,7 +15,7 @@ use super::batch::{Strategy, in_pieces};
 use super::ranking::Ranker;
 use super::words::{Sortable, Stable, sort_lane};
 use crate::engine::tuning::PREFETCH_DISTANCE;
-use crate::engine::{Isa, Key, Keys, LINE, Number, Threads, prefetch_ahead, with_simd};
+use crate::engine::{Coding, Isa, Key, Keys, LINE, Number, Threads, prefetch_ahead, with_simd};
 use crate::sort::tuning::{FILTER_CHUNKS, SIEVE_SLOTS};
 
 /// The elements that are tested together. Each loop over those that pass ends in a wrong guess.
@@ -24,6 +24,7 @@ const WORD: usize = u64::BITS as usize;
 /// One thread's scratch.
 pub(super) struct Filter<'f, K, W> {
     strategy: Strategy,
+    /// The ranks of the chunks' bests, or the keys of the slots'.
     bests: &'f mut [K],
     candidates: &'f mut [K],
     /// Where the candidates are in the lane.
@@ -49,9 +50,9 @@ impl<'f, K: Sortable, W: Stable> Filter<'f, K, W> {
         Filter {
             strategy,
             bests: carve(&mut room, sets),
-            candidates: carve(&mut room, most),
-            places: carve(&mut room, most),
-            words: carve(&mut room, sets.max(most)),
+            candidates: carve(&mut room, sets.max(most)),
+            places: carve(&mut room, sets.max(most)),
+            words: carve(&mut room, most),
         }
     }
 
@@ -88,14 +89,23 @@ impl<'f, K: Sortable, W: Stable> Filter<'f, K, W> {
             SHORT => find_bests::<K, SHORT>(isa, keys, &values[start * SHORT..], bests),
             _ => find_bests::<K, LONG>(isa, keys, &values[start * LONG..], bests),
         });
-        ranker.lane(self.bests, self.words, k, Threads::ONE);
-        let threshold = keys.rank(self.bests[ranker.index(self.words[k - 1])]);
-
-        let chunks = &mut self.words[..k];
-        chunks.iter_mut().for_each(|word| *word = ranker.index(*word).cast());
-        sort_lane(isa, chunks, &|_| true, Threads::ONE);
-        let mut count = 0;
-        for start in chunks.iter().map(|number| number.cast::<usize>() * chunk) {
+        let ranks = &mut self.candidates[..self.bests.len()];
+        ranks.copy_from_slice(self.bests);
+        sort_lane(isa, ranks, &|range| range.contains(&(k - 1)), Threads::ONE);
+        let last = ranks[k - 1];
+        // Of the chunks whose bests tie with that, only the earliest are among the first `k`.
+        let mut ties = ranks[..k].iter().filter(|&&rank| rank == last).count();
+        let (threshold, mut count) = (keys.last_key_of_rank(last), 0);
+        let room = (&mut *self.candidates, &mut *self.places);
+        let passed = collect(isa, Coding::sorting::<K>(false).keys(), last, self.bests, 0, room);
+        let mut chunks = self.words.iter_mut();
+        for (&rank, &number) in self.candidates.iter().zip(&self.places[..passed]) {
+            if rank < last || (rank == last && ties > 0) {
+                ties -= usize::from(rank == last);
+                *chunks.next().expect("there are `k`") = number.cast();
+            }
+        }
+        for start in self.words[..k].iter().map(|number| number.cast::<usize>() * chunk) {
             let searched = &values[..values.len().min(start + chunk)];
             let room = (&mut self.candidates[count..], &mut self.places[count..]);
             count += collect(isa, keys, threshold, searched, start, room);
@@ -107,12 +117,12 @@ impl<'f, K: Sortable, W: Stable> Filter<'f, K, W> {
     fn sieve(&mut self, Ranker { isa, keys, .. }: Ranker<K, W>, values: &[K], k: usize) -> usize {
         least_keys(isa, keys, values, self.bests);
         sort_lane(isa, self.bests, &|range| range.contains(&(k - 1)), Threads::ONE);
-        let threshold = keys.rank(keys.bits(self.bests[k - 1]));
+        let threshold = keys.last_key_of_rank(keys.rank(keys.bits(self.bests[k - 1])));
         collect(isa, keys, threshold, values, 0, (self.candidates, self.places))
     }
 }
 
-/// Copies the values from `start` on that do not rank after `threshold`, and counts them.
+/// Copies the values from `start` on whose keys are not above `threshold`, and counts them.
 #[inline(never)]
 fn collect<K: Key>(
     isa: Isa,
@@ -125,7 +135,11 @@ fn collect<K: Key>(
     with_simd!(isa, widest, |simd| {
         let mut count = 0;
         for start in (start..values.len()).step_by(WORD) {
-            let mut passed = passing(simd, keys, &values[start..], threshold);
+            // The last word overlaps the one before it. Where there is none, every value may as well pass.
+            let end = values.len().min(start + WORD);
+            let word = values[..end].last_chunk();
+            let mut passed = match word { Some(word) => passing(simd, keys, word, threshold), None => u64::MAX << (WORD - end) };
+            passed >>= start + WORD - end;
             // As in sorted or equal data, where most of each chunk passes.
             if passed == u64::MAX {
                 candidates[count..][..WORD].copy_from_slice(&values[start..][..WORD]);
@@ -142,25 +156,25 @@ fn collect<K: Key>(
     })
 }
 
-/// A bit for each of the first [`WORD`] values that does not rank after `threshold`.
+/// A bit for each value whose key is not above `threshold`.
 #[inline(always)]
-fn passing<S: Simd, K: Key>(simd: S, keys: Keys<K>, values: &[K], threshold: K) -> u64 {
+fn passing<S: Simd, K: Key>(simd: S, keys: Keys<K>, values: &[K; WORD], threshold: K) -> u64 {
     // The compiler vectorises a loop that makes bytes, but not one that makes bits.
     let mut flags = [0_i8; WORD];
     for (flag, &value) in flags.iter_mut().zip(values) {
-        *flag = -i8::from(keys.rank(value) <= threshold);
+        *flag = -i8::from(keys.key(value) <= threshold);
     }
     i8x64::from_slice(simd, &flags).simd_lt(0).to_bitmask()
 }
 
-/// The value that comes first, or one that ties with it.
+/// The rank of the value that comes first.
 #[inline(always)]
 fn first_of<K: Key>(keys: Keys<K>, values: &[K]) -> K {
     let mut least = K::MAX;
     for &value in values {
         least = least.min(keys.key(value));
     }
-    keys.bits(least)
+    keys.rank(keys.bits(least))
 }
 
 #[inline(never)]
