@@ -20,9 +20,15 @@ pub(super) struct ShortLines {
 }
 
 impl ShortLines {
-    pub fn new(from: &Grid<'_>, to: &Grid<'_>, [rows, columns]: [usize; 2], width: usize) -> Option<Self> {
+    pub fn new(
+        from: &Grid<'_>,
+        to: &Grid<'_>,
+        [rows, columns]: [usize; 2],
+        width: usize,
+    ) -> Option<Self> {
         let are_read = rows < columns;
-        let (len, count, lines) = if are_read { (rows, columns, from.columns) } else { (columns, rows, to.rows) };
+        let (len, count, lines) =
+            if are_read { (rows, columns, from.columns) } else { (columns, rows, to.rows) };
         let suits = matches!(width, 1 | 2) && len > 2 && len * width < 16 && count * width >= 64;
         if !suits || !from.rows.is_dense(width) || !to.columns.is_dense(width) {
             return None;
@@ -55,7 +61,11 @@ impl ShortLines {
     /// The piece has whole lines, at least `SIDE`, and a block from the start of each may be used as its
     /// elements may.
     #[inline(always)]
-    unsafe fn squares<B: Blocks, const WIDTH: usize, const SIDE: usize>(self, blocks: B, piece: &MovedPiece<'_>) {
+    unsafe fn squares<B: Blocks, const WIDTH: usize, const SIDE: usize>(
+        self,
+        blocks: B,
+        piece: &MovedPiece<'_>,
+    ) {
         let MovedPiece { source, from: &from, target, to: &to, rows, columns, .. } = piece.clone();
         let (long, planes) = if self.are_read { (columns, to.rows) } else { (rows, from.columns) };
         let planes: [isize; SIDE] = std::array::from_fn(|at| planes.at(at.min(self.len - 1)));
@@ -65,11 +75,15 @@ impl ShortLines {
             // SAFETY: the caller's duty for the lines, and the other side is dense from `first`.
             unsafe {
                 for (at, vector) in vectors.iter_mut().enumerate() {
-                    let offset = if self.are_read { from.columns.at(first + at) } else { plane(at) };
+                    let offset =
+                        if self.are_read { from.columns.at(first + at) } else { plane(at) };
                     *vector = blocks.gather(|_| source.wrapping_offset(offset));
                 }
                 let vectors = transposed::<B, WIDTH, SIDE>(blocks, vectors);
-                #[allow(clippy::needless_range_loop, reason = "an array iterator keeps the vectors in memory")]
+                #[allow(
+                    clippy::needless_range_loop,
+                    reason = "an array iterator keeps the vectors in memory"
+                )]
                 for at in 0..SIDE {
                     if !self.are_read {
                         blocks.store(target.wrapping_offset(to.rows.at(first + at)), vectors[at]);

@@ -189,19 +189,9 @@ pub(super) fn join<F: Fold>(
         let lanes = block * count * period..(block * count + 1) * period;
         let add =
             |sum, more, group: usize| fold.combine(sum, fold.later(more, (group * lag) as isize));
-        if const { size_of::<F::Total>() > 16 } {
-            // Moments are slow to combine, so the lanes take turns and their steps overlap.
-            for group in 1..count {
-                for at in lanes.clone() {
-                    totals[at] = add(totals[at], totals[at + group * period], group);
-                }
-            }
-            lanes.zip(block * period..).for_each(|(at, place)| totals[place] = totals[at]);
-        } else {
-            for (at, place) in lanes.zip(block * period..) {
-                totals[place] = (1..count)
-                    .fold(totals[at], |sum, group| add(sum, totals[at + group * period], group));
-            }
+        for (at, place) in lanes.zip(block * period..) {
+            totals[place] = (1..count)
+                .fold(totals[at], |sum, group| add(sum, totals[at + group * period], group));
         }
     }
 }

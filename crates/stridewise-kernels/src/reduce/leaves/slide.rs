@@ -6,7 +6,7 @@ use std::convert::identity;
 
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 
-use super::fold::{Fold, TileTotals, across};
+use super::fold::{Fold, TileTotals, TotalGroups, across};
 use crate::engine::{Isa, Tile, prefetch_ahead};
 
 /// More rows than this pay for a sweep.
@@ -130,6 +130,33 @@ impl<F: Fold> Slide for F {
             }
             // The first window is the whole block, and has its first place for a start.
             ends.copy_within(period..own.len().min(2 * period), 0);
+        }
+    }
+}
+
+/// [`TileFold::join`](super::fold::TileFold::join) for totals of `width` bytes that are slow to combine, such as
+/// moments. Neighbouring results then share vectors.
+pub(super) fn join_by_merging(
+    fold: &dyn Slide,
+    width: usize,
+    isa: Isa,
+    totals: &mut [u8],
+    groups: TotalGroups,
+) {
+    #[repr(align(16))]
+    struct Sums([u8; 1024]);
+    let (row, Sums(sums)) = (groups.period * width, &mut Sums([0; _]));
+    let piece = sums.len() / width * width;
+    for block in 0..totals.len() / (groups.count * row) {
+        for first in (0..row).step_by(piece) {
+            let (sums, own) =
+                (&mut sums[..piece.min(row - first)], block * groups.count * row + first);
+            let place = block * row + first;
+            for group in 1..groups.count {
+                let so_far = if group == 1 { own } else { place };
+                fold.merge(isa, [&totals[so_far..], &totals[own + group * row..]], sums);
+                totals[place..][..sums.len()].copy_from_slice(sums);
+            }
         }
     }
 }

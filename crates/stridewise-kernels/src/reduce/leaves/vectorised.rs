@@ -2,6 +2,7 @@
 
 use super::columns::Sweeping;
 use super::fold::{Dealt, TileFold, TileTotals, TotalGroups};
+use super::slide::join_by_merging;
 use super::vector::{STREAMS, VectorFold, along, slots};
 use super::{columns, fold};
 use crate::engine::{Isa, Tile, with_simd};
@@ -44,6 +45,9 @@ impl<F: VectorFold<K>, const K: usize> TileFold for Vectorised<F, K> {
     }
 
     fn join(&self, isa: Isa, totals: &mut [u8], groups: TotalGroups) {
+        if const { size_of::<F::Total>() > 16 && !F::IS_INDEXED } && groups.period > 1 {
+            return join_by_merging(&self.0, size_of::<F::Total>(), isa, totals, groups);
+        }
         fold::join(&self.0, isa, totals, groups);
     }
 

@@ -123,16 +123,23 @@ unsafe fn as_one_tile(
     let (Small { results, count, across, pitch }, width, isa) =
         (small, source.width, source.machine().isa());
     let size = if across { [count, results] } else { [results, count] };
-    if let (AnyReducer::BuiltIn(reducer, ddof), Some(pitch), Some(step)) = (leaf, pitch, outlet.layout.single_step())
+    if let (AnyReducer::BuiltIn(reducer, ddof), Some(pitch), Some(step)) =
+        (leaf, pitch, outlet.layout.single_step())
         && results * reducer.total_bytes.max(reducer.result_bytes) <= FEW_BYTES
         && (!across || results < FEW_COLUMNS)
         && reducer.lifts_layers()
     {
         let FewRooms([totals, room]) = &mut FewRooms([[0; _]; 2]);
         // SAFETY: the tile is the whole source.
-        let tile = unsafe { Tile::new(source.at(0), Steps::even(pitch.wrapping_mul(width as isize)), size, width) };
+        let tile = unsafe {
+            Tile::new(source.at(0), Steps::even(pitch.wrapping_mul(width as isize)), size, width)
+        };
         let totals = &mut totals[..results * reducer.total_bytes];
-        reducer.absorb(&tile, across, TileTotals { whole: true, ..TileTotals::starting(isa, totals) });
+        reducer.absorb(
+            &tile,
+            across,
+            TileTotals { whole: true, ..TileTotals::starting(isa, totals) },
+        );
         let values = reducer.finish(isa, totals, room, results, Divisor { count, ddof });
         // A retry needs scratch, so it starts again below.
         if reducer.retries.is_empty() || !any_needs_retry(isa, values) {
@@ -158,7 +165,8 @@ unsafe fn as_one_tile_in_scratch(
     let (Small { results, count, across, pitch }, width, isa) =
         (small, source.width, source.machine().isa());
     let [totals, spare, first, second] = leaf.regions(results, results);
-    let regions = [totals, spare, first, second, if pitch.is_some() { 0 } else { results * count * width }];
+    let regions =
+        [totals, spare, first, second, if pitch.is_some() { 0 } else { results * count * width }];
     let scratch = Scratch::take(leaf.needs(&regions).aligned_for(width), 1)?;
     let [totals, spare, first, second, staged] = scratch.regions_of(0).take();
     let size = if across { [count, results] } else { [results, count] };

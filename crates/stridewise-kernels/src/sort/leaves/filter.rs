@@ -138,7 +138,10 @@ fn collect<K: Key>(
             // The last word overlaps the one before it. Where there is none, every value may as well pass.
             let end = values.len().min(start + WORD);
             let word = values[..end].last_chunk();
-            let mut passed = match word { Some(word) => passing(simd, keys, word, threshold), None => u64::MAX << (WORD - end) };
+            let mut passed = match word {
+                Some(word) => passing(simd, keys, word, threshold),
+                None => u64::MAX << (WORD - end),
+            };
             passed >>= start + WORD - end;
             // As in sorted or equal data, where most of each chunk passes.
             if passed == u64::MAX {
