@@ -180,6 +180,36 @@ fn strips<T: Pod + Debug + Send + Sync>() {
     }
 }
 
+/// Channels that are too many for a shuffle and too few for a square, to planes and back. A block that runs on
+/// into the next pixel must not touch a gap or pass the end.
+fn short_lines<T: Pod + Debug + Send + Sync>() {
+    let mut rng = Rng::with_seed(seed());
+    for channels in (3..16 / size_of::<T>()).rev().take(affordable(13)) {
+        let [images, pixels] = [rng.usize(1..4), rng.usize(64..700)];
+        let gap = rng.usize(..3) / 2;
+        let shape = [images, pixels, channels];
+        let packed =
+            Layout::padded(shape, [pixels * (channels + gap) + 5, channels + gap]).unwrap();
+        let packed = if rng.u8(..4) == 0 { packed.flip(rng.usize(..3)).unwrap() } else { packed };
+        // In the second, the images alternate.
+        for planes in [[0, 2, 1], [2, 1, 0]] {
+            let planar =
+                Layout::row_major(planes.map(|axis| shape[axis])).unwrap().permute(planes).unwrap();
+            for [from, to] in [[&packed, &planar], [&planar, &packed]] {
+                let mut input = Strided::<T>::with_layout(from, &mut rng);
+                input.fill(|| random_bits(&mut rng));
+                check(&input, &mut Strided::with_layout(to, &mut rng));
+            }
+        }
+    }
+}
+
+#[test]
+fn transposes_of_short_lines() {
+    short_lines::<u8>();
+    short_lines::<u16>();
+}
+
 #[test]
 fn transposes_in_strips() {
     strips::<u8>();

@@ -13,7 +13,7 @@ use crate::reduce::leaves::{Reducer, log_sum::LOG_SUMS};
 use crate::reduce::{AnyReducer, Operation, slide};
 
 /// While a value is in at most this many windows, taking each in vectors costs less. It fixes the last bits.
-const DIRECT_OVERLAP: f64 = 16.0;
+const DIRECT_OVERLAP: f64 = 28.0;
 
 pub(crate) fn run<K, T: Number + Kinded, U: Number, D: Target<U, Sink: Sync>>(
     input: &impl Input<K, Element = T>,

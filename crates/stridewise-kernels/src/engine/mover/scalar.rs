@@ -178,16 +178,17 @@ unsafe fn copy<T>(from: *const u8, to: *mut u8) {
 /// `from` is readable and `to` writable for `bytes`, and they do not overlap.
 #[inline(always)]
 pub(crate) unsafe fn copy_run(from: *const u8, to: *mut u8, bytes: usize) {
-    const PIECE: usize = 2 * LINE;
+    /// It takes vectors for this many.
+    const PIECE: usize = PAGE / 2;
     let lead = to.addr().wrapping_sub(from.addr()) % PAGE;
     // SAFETY: the caller's duty; each piece is inside the run.
     unsafe {
-        if bytes < PAGE / 2 || !(1..LINE / 2).contains(&lead) {
+        if bytes <= PIECE || !(1..LINE / 2).contains(&lead) {
             return ptr::copy_nonoverlapping(from, to, bytes);
         }
         // Downwards, so that no load seems to depend on the store before it.
-        for end in (1..=bytes.div_ceil(PIECE)).rev().map(|pieces| bytes.min(pieces * PIECE)) {
-            ptr::copy_nonoverlapping(from.add(end - PIECE), to.add(end - PIECE), PIECE);
+        for start in (0..bytes.div_ceil(PIECE)).rev().map(|piece| piece * PIECE) {
+            ptr::copy_nonoverlapping(from.add(start), to.add(start), PIECE.min(bytes - start));
         }
     }
 }

@@ -21,7 +21,6 @@ use crate::engine::plan::plane::{MOST_INPUTS, OPERANDS, Plane, Strided, broadcas
 use crate::engine::plan::staging::{Direct, Staged};
 use crate::engine::plan::tiling::{Corner, Tiling};
 use crate::engine::plan::traversal::{CopyRoutes, Order, Traversal};
-use crate::engine::tuning::TINY_LEN;
 use crate::error::Result;
 
 /// Writes every position, by a traversal that is `planned` for the operands or else made here.
@@ -67,10 +66,12 @@ pub(crate) unsafe fn copy(
     routes: Option<&CopyRoutes>,
 ) -> Result<()> {
     let strided = &[Strided::new(outlet.layout, source.width), source.strided()];
-    if let (Some(output), 1..=TINY_LEN) = (outlet.memory(), source.layout.len()) {
+    if let Some(output) = outlet.memory() {
+        let (ends, isa) = ((source.at(0), output.at(0)), || source.machine().isa());
         // SAFETY: such an outlet takes the source's bytes.
-        unsafe { plain::copy(strided, source.at(0), output.at(0), source.machine().isa()) };
-        return Ok(());
+        if unsafe { plain::copy_if_small(strided, source.layout.len(), ends, isa) } {
+            return Ok(());
+        }
     }
     let planned = routes.and_then(|routes| routes.get(outlet.memory().is_some()));
     // SAFETY: the caller vouches for the operands.

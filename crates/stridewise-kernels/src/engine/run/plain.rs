@@ -9,8 +9,9 @@ use super::feeder::Feeder;
 use super::outlet::Outlet;
 use super::stores::Stores;
 use crate::engine::arch::Isa;
-use crate::engine::mover::{Stride, copy_rectangle};
+use crate::engine::mover::{Stride, copy_rectangle, copy_run};
 use crate::engine::plan::plane::{Loops, MOST_INPUTS, OPERANDS, Plane, Strided, axis_loop};
+use crate::engine::tuning::{CACHED_BYTES, TINY_LEN};
 
 /// Operands of one shape, or broadcast to it.
 #[derive(Clone, Copy)]
@@ -29,6 +30,38 @@ impl Operands<'_> {
     pub(crate) fn input(&self, input: usize, offsets: &[isize; OPERANDS]) -> *const u8 {
         self.firsts[input].bytes(offsets[input + 1], self.strided[input + 1].width)
     }
+}
+
+/// Makes a [`copy`] of `len` elements if they are a few, or one short run on both sides, and says whether it did.
+///
+/// # Safety
+/// As for [`copy`], but that there may be none.
+#[inline(always)]
+pub(crate) unsafe fn copy_if_small(
+    strided @ [to, from]: &[Strided<'_>; 2],
+    len: usize,
+    (source, target): (*const u8, *mut u8),
+    isa: impl FnOnce() -> Isa,
+) -> bool {
+    let (bytes, mut inside) = (len.saturating_mul(to.width), 1);
+    if len == 0 || bytes > CACHED_BYTES {
+        return false;
+    }
+    let mut axes = to.shape.iter().zip(to.strides.iter().zip(from.strides)).rev();
+    let is_one_run = axes.all(|(&extent, (&to, &from))| {
+        let follows = extent == 1 || (to == inside && from == inside);
+        inside = inside.wrapping_mul(extent as isize);
+        follows
+    });
+    // SAFETY: either way copies the caller's elements.
+    unsafe {
+        if is_one_run {
+            copy_run(source, target, bytes);
+        } else if len <= TINY_LEN {
+            copy(strided, source, target, isa());
+        }
+    }
+    is_one_run || len <= TINY_LEN
 }
 
 /// Copies between strides of one shape, which is not empty.

@@ -1,6 +1,6 @@
 //! Joining views along an axis that they have, or along a new one.
 
-use crate::engine::tuning::{CACHED_BYTES, TINY_LEN};
+use crate::engine::tuning::CACHED_BYTES;
 use crate::engine::{
     Address, Band, CopyRoutes, Destination, Machine, Operands, Outlet, Piece, Source, Strided,
     Threads, elementwise, for_each_band, plain,
@@ -89,11 +89,13 @@ unsafe fn by_blocks(
         let strided = [Strided { strides: &strides, ..source.strided() }, source.strided()];
         let base = step.wrapping_mul(start);
         start += join.extent(source.layout) as isize;
-        if let (Some(output), 1..=TINY_LEN) = (outlet.memory(), source.layout.len()) {
-            let target = output.bytes(base, source.width);
+        if let Some(output) = outlet.memory() {
+            let (ends, isa) =
+                ((source.at(0), output.bytes(base, source.width)), || to.machine.isa());
             // SAFETY: that is this input's block of the output, which takes its bytes.
-            unsafe { plain::copy(&strided, source.at(0), target, to.machine.isa()) };
-            continue;
+            if unsafe { plain::copy_if_small(&strided, source.layout.len(), ends, isa) } {
+                continue;
+            }
         }
         let operands = Operands { strided: &strided, firsts: &[source.first()], base, outlet };
         let routes = planned.filter(|(first, _)| is_alike(parts.layout(*first), source.layout));

@@ -33,10 +33,7 @@ mod wide_variance;
 
 pub(crate) use fold::{Dealt, TileTotals, TotalGroups};
 pub(crate) use narrow::narrow_totals;
-pub(crate) use reducer::{
-    BuiltIn, Divisor, FEW_BYTES, MOST_RESULT_BYTES, MOST_TOTAL_BYTES, NarrowReducer,
-    NumberReduction, Reducer,
-};
+pub(crate) use reducer::{BuiltIn, Divisor, FEW_BYTES, NarrowReducer, NumberReduction, Reducer};
 pub(crate) use rescue::{any_needs_retry, retry_for};
 pub(crate) use short_rows::SHORT_ROWS;
 pub(crate) use slide::MOST_LAYERS;

@@ -20,10 +20,6 @@ const LOADED_ROWS: usize = 16;
 /// An `i16` holds the sum of this many `u8`s.
 pub(crate) const FEW_BYTES: usize = 128;
 
-/// The largest total and the largest result of any reducer.
-pub(crate) const MOST_TOTAL_BYTES: usize = 40;
-pub(crate) const MOST_RESULT_BYTES: usize = 32;
-
 /// A reduction of [`ops`](crate::ops) whose leaves are compiled in this crate.
 pub trait BuiltIn {
     const NAME: &'static str;
@@ -134,7 +130,6 @@ impl std::fmt::Debug for Reducer {
 impl Reducer {
     const fn new<F: Fold>(fold: &'static dyn TileFold, slide: &'static F) -> Reducer {
         let bytes = size_of::<F::Total>();
-        assert!(bytes <= MOST_TOTAL_BYTES);
         Reducer {
             loader: None,
             fold,
@@ -176,10 +171,7 @@ impl Reducer {
     }
 
     pub(super) const fn finishing<F: Finish>(self, finish: &'static F) -> Reducer {
-        assert!(
-            size_of::<F::Total>() == self.total_bytes
-                && size_of::<F::Result>() <= MOST_RESULT_BYTES
-        );
+        assert!(size_of::<F::Total>() == self.total_bytes);
         Reducer { finish: Some(finish), result_bytes: size_of::<F::Result>(), ..self }
     }
 
@@ -240,7 +232,7 @@ impl Reducer {
     }
 
     /// Whether [`lift`](Self::lift) takes several layers, and several rows.
-    pub(crate) fn lifts_layers(&self) -> bool {
+    pub(crate) fn has_no_loader(&self) -> bool {
         self.loader.is_none()
     }
 

@@ -102,13 +102,13 @@ unsafe fn of_nothing(
 }
 
 /// Rooms of this size cost less to clear than scratch does to find.
-const FEW_BYTES: usize = 128;
+const FEW_ROOM_BYTES: usize = 128;
 
 /// Fewer columns are not swept by any leaf, so they need no spare room.
 const FEW_COLUMNS: usize = 8;
 
 #[repr(C, align(16))]
-struct FewRooms([[u8; FEW_BYTES]; 2]);
+struct FewRooms([[u8; FEW_ROOM_BYTES]; 2]);
 
 /// # Safety
 /// As for [`reduce`], and `small` is the source's.
@@ -125,9 +125,9 @@ unsafe fn as_one_tile(
     let size = if across { [count, results] } else { [results, count] };
     if let (AnyReducer::BuiltIn(reducer, ddof), Some(pitch), Some(step)) =
         (leaf, pitch, outlet.layout.single_step())
-        && results * reducer.total_bytes.max(reducer.result_bytes) <= FEW_BYTES
+        && results * reducer.total_bytes.max(reducer.result_bytes) <= FEW_ROOM_BYTES
         && (!across || results < FEW_COLUMNS)
-        && reducer.lifts_layers()
+        && reducer.has_no_loader()
     {
         let FewRooms([totals, room]) = &mut FewRooms([[0; _]; 2]);
         // SAFETY: the tile is the whole source.

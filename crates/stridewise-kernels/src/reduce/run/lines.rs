@@ -207,7 +207,7 @@ impl LineReader<'_> {
         unsafe {
             let layered = inner.extent == plan.folded.len()
                 && inner.extent <= MOST_LAYERS
-                && reducer.lifts_layers();
+                && reducer.has_no_loader();
             if is_dense && count > 1 {
                 let (positions, mut lanes) = (Window::NONE.values, Window::NONE.values);
                 (lanes.extent, lanes.strides[1]) = (count * len, 1);
@@ -368,7 +368,7 @@ impl LineReader<'_> {
                 };
                 if count == 1 {
                     reducer.lift(&[tile], pass);
-                } else if !is_run && count <= MOST_LAYERS && reducer.lifts_layers() {
+                } else if !is_run && count <= MOST_LAYERS && reducer.has_no_loader() {
                     let layers: [_; MOST_LAYERS] = std::array::from_fn(|at| at.min(count - 1))
                         .map(|row| tile.part(row..row + 1, 0..len));
                     reducer.lift(&layers[..count], pass);
