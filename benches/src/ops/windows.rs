@@ -1,4 +1,4 @@
-//! Moving means and maxima, and pooling, against a copy.
+//! Moving means, maxima and medians, and pooling, against a copy.
 
 use std::cell::RefCell;
 
@@ -13,13 +13,21 @@ use crate::{
     race::Race,
 };
 
-/// `moving_meanN`, `moving_maxN`, and `max_poolN`, whose windows are 2 apart.
+#[derive(Clone, Copy)]
+enum Reduction {
+    Mean,
+    Median,
+    Max,
+}
+
+/// `moving_meanN`, `moving_maxN`, `moving_medianN` for an odd `N`, and `max_poolN`, whose windows are 2 apart.
 pub fn reduce<T: Value>(case: &Case, bench: &mut Bench) -> Result<()> {
     let (name, len) = case.op.split_at(case.op.trim_end_matches(char::is_numeric).len());
-    let (is_mean, step) = match name {
-        "moving_mean" => (true, 1),
-        "moving_max" => (false, 1),
-        "max_pool" => (false, 2),
+    let (reduction, step) = match name {
+        "moving_mean" => (Reduction::Mean, 1),
+        "moving_median" => (Reduction::Median, 1),
+        "moving_max" => (Reduction::Max, 1),
+        "max_pool" => (Reduction::Max, 2),
         _ => bail!("there is no benchmark of {:?}", case.op),
     };
     let (source, axes, len, rank) =
@@ -38,22 +46,27 @@ pub fn reduce<T: Value>(case: &Case, bench: &mut Bench) -> Result<()> {
         size_of::<T>(),
         bench.machine(),
     )?;
-    (bench.reply.plan, bench.reply.bytes) = (plan.to_string(), case.len() * size_of::<T>());
+    bench.reply.bytes = case.len() * size_of::<T>();
+    if !matches!(reduction, Reduction::Median) {
+        bench.reply.plan = plan.to_string();
+    }
     let ours = |setting: &Setting, target: &mut Target<T>| {
-        match is_mean {
-            true => setting.apply(&windows()?).mean_into(inside.clone(), target.view()?)?,
-            false => setting.apply(&windows()?).max_into(inside.clone(), target.view()?)?,
+        let (view, axes, output) = (windows()?, inside.clone(), target.view()?);
+        match reduction {
+            Reduction::Mean => setting.apply(&view).mean_into(axes, output)?,
+            Reduction::Median => setting.apply(&view).median_into(axes, output)?,
+            Reduction::Max => setting.apply(&view).max_into(axes, output)?,
         };
         Ok(())
     };
     // The plain way is so slow that only some of the results are checked.
     const SPACING: usize = 97;
     let result = |window: View<'_, T>| {
-        let values = window.iter().map(|value| value.cast::<f64>());
-        let exact = if is_mean {
-            values.sum::<f64>() / window.len() as f64
-        } else {
-            values.fold(f64::MIN, f64::max)
+        let mut values = Vec::from_iter(window.iter().map(|value| value.cast::<f64>()));
+        let exact = match reduction {
+            Reduction::Mean => values.iter().sum::<f64>() / window.len() as f64,
+            Reduction::Median => *values.select_nth_unstable_by(window.len() / 2, f64::total_cmp).1,
+            Reduction::Max => values.into_iter().fold(f64::MIN, f64::max),
         };
         exact.cast::<T>().cast()
     };

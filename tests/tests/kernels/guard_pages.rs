@@ -126,6 +126,18 @@ fn check<T: Pod, U: Pod + Debug>(value: fn(&mut Rng) -> T, extent: Extent, kerne
     }
 }
 
+/// The mover's blocks run on from each of these short lines into the next, which the last one lacks.
+#[test]
+fn a_few_channels_of_bytes() -> Result<(), KernelError> {
+    for (channels, pixels) in (9..16).zip((96..).step_by(5)) {
+        let planes = Tensor::from_fn([channels, pixels], |at| (at[0] * 17 + at[1]) as u8)?;
+        let mut packed = Guarded::<u8>::new(&Layout::column_major([channels, pixels])?, true);
+        planes.copy_into(packed.view_mut())?;
+        assert_eq!(packed.view_mut().view().to_tensor()?, planes);
+    }
+    Ok(())
+}
+
 /// A row for each kernel: its input's values, and its output's type and extent.
 macro_rules! guarded {
     (|$input:ident, $view:ident, $axis:ident, $output:ident| $($value:expr => $result:ty, $extent:expr, $call:expr;)*) => {$(
