@@ -1,6 +1,8 @@
 //! Windows that are too many or too long to check one by one.
 #![cfg(all(target_pointer_width = "64", not(miri)))]
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use stridewise::{Number, Result, prelude::*};
 use stridewise_testkit::{Rng, affordable, rounds, seed};
 use stridewise_tests::{buffer::*, settings::*};
@@ -25,6 +27,8 @@ const SEVERAL: &[Job] = &[
     (&[2, 36, 40, 75, 3], &[(1, 17, 1), (2, 20, 1), (3, 19, 2)]),
     (&[33, 34, 35, 33], &[(0, 17, 1), (1, 17, 1), (2, 17, 1), (3, 17, 1)]),
     // These have to be cut to fit their scratch.
+    (&[400, 400], &[(0, 200, 1), (1, 200, 1), (0, 100, 1), (1, 100, 1)]),
+    (&[380, 410], &[(1, 191, -1), (0, 187, 1), (0, 103, -1), (1, 99, 1)]),
     (&[150_000], &[(0, 40_001, 1), (0, 50_021, -1)]),
     (&[120_000, 2], &[(0, 30_011, -2), (0, 100, 3)]),
     (&[20, 100_000], &[(0, 10, 1), (1, 30_000, 1), (1, 20_011, 1)]),
@@ -128,6 +132,24 @@ fn quantiles_of_windows_on_two_axes() -> Result<()> {
         check_quantiles(job, rng, gapped::<5000>)?;
         check_quantiles(job, rng, gapped::<2>)?;
         check_quantiles(job, rng, random_bits::<u8>)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_quantile_moves_the_longest_window_of_an_axis() -> Result<()> {
+    let (rng, values) = (&mut Rng::with_seed(seed()), Tensor::full([4000], 1.0_f32)?);
+    for [short, long] in [[1, 1], [-1, 2], [3, -1]].map(|[a, b]| [(0, 3, a), (0, 1000, b)]) {
+        for windows in [[short, long], [long, short]] {
+            check_quantiles((values.shape(), &windows), rng, gapped::<50>)?;
+            let (view, reads) = (cut(&cut(&values.view(), windows[0])?, windows[1])?, AtomicUsize::new(0));
+            let counted = view.lazy(|value| {
+                reads.fetch_add(1, Relaxed);
+                value
+            })?;
+            counted.median([1, 2])?;
+            assert!(reads.load(Relaxed) < 10 * values.len(), "{reads:?} of {}", view.layout());
+        }
     }
     Ok(())
 }

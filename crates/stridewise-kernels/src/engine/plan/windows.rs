@@ -162,6 +162,24 @@ impl WindowedAxes {
         self.windows.push(window);
     }
 
+    /// Where an axis has several windows, makes the one that overlaps most its window, and folds the others.
+    pub fn with_longest_windows(mut self) -> Self {
+        for window in self.windows.iter_mut() {
+            for folded in self.folded.iter_mut() {
+                if let Some(longer) = Window::of(window.results, *folded)
+                    && longer.overlap() > window.overlap()
+                {
+                    *folded = std::mem::replace(window, longer).values;
+                }
+            }
+            if window.is_opposed() {
+                turn(&mut window.results, &mut self.bases);
+            }
+        }
+        self.folded.sort_unstable_by_key(distance);
+        self
+    }
+
     /// How many [parts](Self::part) have each result once between them.
     pub fn parts(&self) -> usize {
         1 << self.windows.iter().filter(|it| !it.results.extent.is_multiple_of(it.dilation)).count()

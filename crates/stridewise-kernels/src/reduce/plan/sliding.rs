@@ -55,6 +55,8 @@ pub(crate) struct Sliding {
     pub size: [usize; 3],
     /// Into how many bands the results down, those along, those beside and the lanes are cut.
     cuts: [usize; 4],
+    /// The most results of a band on each axis beside. A pass shortens the windows, but keeps these.
+    most_beside: PerAxis<usize>,
     /// Over the output: the outer loops, the results down, those beside, those along, and the lanes.
     pub output: LoopNest<1>,
     /// The values of the input, each counted once.
@@ -137,6 +139,7 @@ impl Sliding {
             lanes.extent.div_ceil(breadth),
         ];
         let folded = axes.folded.iter().rev().copied().chain(roles.take_pieces());
+        let most_beside = roles.axes[1..].iter().map(slab_results).collect();
         Sliding {
             machine,
             count,
@@ -148,6 +151,7 @@ impl Sliding {
             folded: LoopNest::from_loops(folded, [0; OPERANDS]),
             size: [lines, results, breadth],
             cuts,
+            most_beside,
             output,
             input_len: 0,
             is_shrunk: false,
@@ -201,7 +205,7 @@ impl Sliding {
 
     /// The results of a full band.
     pub fn band_results(&self) -> usize {
-        self.roles.axes[1..].iter().map(slab_results).chain(self.size).product()
+        self.most_beside.iter().copied().chain(self.size).product()
     }
 
     /// The [`slots`](WindowBlocks::slots) of the window down, if there is one.
@@ -242,8 +246,8 @@ impl Sliding {
     /// Each axis that leads to the lines beside, with its results in [a band](WindowBand::beside).
     #[inline]
     pub fn beside(&self, mut number: usize) -> impl Iterator<Item = (&Window, Range<usize>)> {
-        self.roles.axes[1..].iter().map(move |axis| {
-            let (most, all) = (slab_results(axis), axis.results.extent);
+        self.roles.axes[1..].iter().zip(&self.most_beside[..]).map(move |(axis, &most)| {
+            let all = axis.results.extent;
             let at = number % all.div_ceil(most);
             number /= all.div_ceil(most);
             (axis, piece(at, most, all))

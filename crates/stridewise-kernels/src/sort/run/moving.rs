@@ -31,6 +31,7 @@ pub(super) fn moving_axes(
     }
     source
         .windows(reduced, outlet.layout, has_list)
+        .map(WindowedAxes::with_longest_windows)
         .filter(|it| MovingPlan::suits(it, source.width))
 }
 
