@@ -162,6 +162,25 @@ fn large_inputs_take_each_way() {
     }
 }
 
+#[test]
+#[cfg(not(miri))]
+fn long_rows_are_read_where_they_lie() -> Result<()> {
+    let rng = &mut Rng::with_seed(seed());
+    let jobs = [
+        (Layout::padded([40, 2100], [2103])?.flip(0)?, 1),
+        (Layout::row_major([30, 15, 20, 26])?, 2),
+    ];
+    for (layout, reduced) in jobs.into_iter().take(affordable(2)) {
+        let mut problem = Problem::new(layout.shape(), Vec::from_iter(0..reduced), rng);
+        problem.input = Strided::with_layout(&layout, rng);
+        problem.input.fill(|| f32::from(rng.u8(1..50)));
+        problem.labels.fill(|| rng.i16(-1..20).min(1));
+        problem.count = 2;
+        problem.check_all(rng);
+    }
+    Ok(())
+}
+
 /// Counts convert their values first, a few rows at a time.
 #[test]
 fn short_rows_are_dealt_whole() -> Result<()> {

@@ -10,7 +10,7 @@ use super::address::Address;
 use super::scratch::Region;
 use super::source::{Group, Source};
 use crate::engine::arch::{Isa, prefetch_bytes};
-use crate::engine::mover::{Stride, copy_plane, copy_run};
+use crate::engine::mover::{Steps, Stride, Tile, copy_plane, copy_run};
 use crate::engine::plan::batches::{AxisOrder, LaneOrder};
 use crate::engine::plan::placement::Packing;
 use crate::engine::plan::plane::{Loops, OPERANDS, Plane};
@@ -80,6 +80,39 @@ impl<'f> LaneFetcher<'f> {
             self.source.at(offset + indices.start as isize * along),
             pitch.wrapping_mul(self.source.width as isize),
         ))
+    }
+
+    /// Whether the source is a group of which each member has a row in memory, with a value of every lane.
+    pub fn has_member_rows(&self) -> bool {
+        self.source.group.is_some()
+            && matches!(self.even(&(0..self.nests[0].len())), Some((_, [1, _])))
+    }
+
+    /// Those rows of some lanes, where they lie. Their places are listed in `room`.
+    ///
+    /// # Safety
+    /// They have no uninitialised byte.
+    pub unsafe fn member_rows<'r>(
+        &self,
+        [lanes, indices]: [Range<usize>; 2],
+        room: &'r mut [isize],
+    ) -> Tile<'r>
+    where
+        'f: 'r,
+    {
+        let (Some(group), Some((offset, [1, step]))) = (self.source.group, self.even(&lanes))
+        else {
+            unreachable!("its members have rows");
+        };
+        let (width, mut rows) = (self.source.width, 0);
+        for position in Members::from(group, indices.start, indices.len()).flatten() {
+            room[rows] = step.wrapping_mul(position.wrapping_mul(width) as isize);
+            rows += 1;
+        }
+        // SAFETY: `even` found these lanes to be neighbours at each position, and a member's is one of the whole.
+        unsafe {
+            Tile::new(self.source.at(offset), Steps::listed(room), [rows, lanes.len()], width)
+        }
     }
 
     /// The offset of some lanes and the strides across and along them, if they lie so in memory.

@@ -15,7 +15,7 @@ impl<F: Fold> TileFold for Plain<F> {
         for row in 0..tile.rows() {
             let (totals, fresh) = (&mut *pass.totals, pass.fresh && row == 0);
             let pass = TileTotals { totals, fresh, spare: &mut [], ..pass };
-            self.0.lift_all(&[tile.part(row..row + 1, 0..period)], pass, None);
+            self.0.lift_all(&[tile.part(row..row + 1, 0..period)], pass);
         }
     }
 

@@ -6,7 +6,7 @@ use super::columns::PART_BYTES;
 use super::fold::{Dealt, Fold, TileFold, TileTotals, TotalGroups};
 use super::plain::Plain;
 use super::short_rows::ShortRows;
-use super::slide::{RowGroups, Slide};
+use super::slide::Slide;
 use super::vector::VectorFold;
 use super::vectorised::Vectorised;
 use crate::engine::{Isa, LINE, Loader, Number, PerKind, Prefetch, Tile, with_simd};
@@ -238,7 +238,7 @@ impl Reducer {
 
     /// See [`Slide::lift_all`].
     pub(crate) fn lift(&self, layers: &[Tile<'_>], pass: TileTotals<'_>) {
-        let Some(loader) = &self.loader else { return self.slide.lift_all(layers, pass, None) };
+        let Some(loader) = &self.loader else { return self.slide.lift_all(layers, pass) };
         let (row, piece) = (layers[0], LOADED_BYTES / loader.width);
         assert!(layers.len() == 1 && row.rows() == 1);
         for (number, totals) in pass.totals.chunks_mut(piece * self.total_bytes).enumerate() {
@@ -246,7 +246,6 @@ impl Reducer {
             self.slide.lift_all(
                 &[loader.load(pass.isa, &part, pass.spare)],
                 TileTotals { totals, spare: &mut [], ..pass },
-                None,
             );
         }
     }
@@ -307,8 +306,11 @@ impl Reducer {
         for (number, groups) in dealt.groups.chunks(lot).enumerate() {
             let rows = tile.part(number * lot..number * lot + groups.len(), 0..tile.len());
             let rows = self.loader.map_or(rows, |loader| loader.load(isa, &rows, spare));
-            let groups = RowGroups { groups, sizes: dealt.sizes };
-            self.slide.lift_all(&[rows], TileTotals::starting(isa, dealt.totals), Some(groups));
+            self.slide.deal_rows(
+                isa,
+                &rows,
+                Dealt { groups, totals: dealt.totals, sizes: dealt.sizes, ..dealt },
+            );
         }
     }
 

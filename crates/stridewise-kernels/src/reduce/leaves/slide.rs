@@ -6,23 +6,20 @@ use std::convert::identity;
 
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 
-use super::fold::{Fold, TileTotals, TotalGroups, across};
+use super::fold::{Dealt, Fold, TileTotals, TotalGroups, across};
 use crate::engine::{Isa, Tile, prefetch_ahead};
 
 /// More rows than this pay for a sweep.
 pub(crate) const MOST_LAYERS: usize = 8;
 
-/// Sends each row to its group's row of totals, in place of its own. See [`Dealt`](super::Dealt).
-pub(crate) struct RowGroups<'g> {
-    pub groups: &'g [usize],
-    pub sizes: &'g mut [usize],
-}
-
 /// A [`Fold`] with its types erased.
 pub(crate) trait Slide: Sync {
     /// Folds the values at each place of up to [`MOST_LAYERS`] tiles of one size into a total. The pass's step is
-    /// from one layer to the next. Only a fold that slides in vectors takes `groups`.
-    fn lift_all(&self, layers: &[Tile<'_>], pass: TileTotals<'_>, groups: Option<RowGroups<'_>>);
+    /// from one layer to the next.
+    fn lift_all(&self, layers: &[Tile<'_>], pass: TileTotals<'_>);
+
+    /// Folds each row into its group's row of totals, which has just one size. Only a fold that slides in vectors does.
+    fn deal_rows(&self, isa: Isa, tile: &Tile<'_>, dealt: Dealt<'_>);
 
     /// Adds `first` to the indices of the first `period` totals, and `step` more for each further lot.
     fn shift(&self, totals: &mut [u8], period: usize, first: isize, step: isize);
@@ -36,14 +33,34 @@ pub(crate) trait Slide: Sync {
 }
 
 impl<F: Fold> Slide for F {
-    fn lift_all(
-        &self,
-        layers: &[Tile<'_>],
-        pass: TileTotals<'_>,
-        mut groups: Option<RowGroups<'_>>,
-    ) {
+    fn deal_rows(&self, isa: Isa, tile: &Tile<'_>, Dealt { groups, totals, sizes, .. }: Dealt<'_>) {
         if const { !F::SLIDES_IN_VECTORS } {
-            assert!(groups.is_none());
+            unreachable!("its groups are dealt a value at a time");
+        }
+        let (fold, rows) = (*self, tile.of::<F::Value>());
+        isa.on_slice_narrower(
+            cast_slice_mut::<u8, F::Total>(totals),
+            #[inline(always)]
+            move |totals| {
+                for (number, &group) in groups.iter().enumerate() {
+                    let (totals, values) =
+                        (&mut totals[group * rows.len()..][..rows.len()], rows.row(number));
+                    prefetch_ahead(values, rows.ahead());
+                    sizes[group] += 1;
+                    let pairs = totals.iter_mut().zip(values);
+                    match sizes[group] {
+                        1 => pairs.for_each(|(total, &value)| *total = fold.lift(value, 0)),
+                        _ => pairs.for_each(|(total, &value)| {
+                            *total = fold.combine(*total, fold.lift(value, 0))
+                        }),
+                    }
+                }
+            },
+        );
+    }
+
+    fn lift_all(&self, layers: &[Tile<'_>], pass: TileTotals<'_>) {
+        if const { !F::SLIDES_IN_VECTORS } {
             return for_each_row(layers, pass, &|row, pass| across(self, row, row.len(), pass));
         }
         let TileTotals { isa, totals, fresh, .. } = pass;
@@ -56,15 +73,7 @@ impl<F: Fold> Slide for F {
                     ([&[][..]; MOST_LAYERS], layers[0].of::<F::Value>().ahead());
                 let (rows, len) = (&mut rows[..layers.len()], layers[0].len());
                 for number in 0..layers[0].rows() {
-                    let (place, fresh) = match &mut groups {
-                        None => (number * len, fresh),
-                        Some(RowGroups { groups, sizes }) => {
-                            let place = groups[number] * len;
-                            sizes[place] += 1;
-                            (place, sizes[place] == 1)
-                        }
-                    };
-                    let totals = &mut totals[place..][..len];
+                    let totals = &mut totals[number * len..][..len];
                     rows.iter_mut()
                         .zip(layers)
                         .for_each(|(row, layer)| *row = layer.of().row(number));

@@ -61,6 +61,9 @@ pub(crate) const STAGED_BYTES: usize = 16 << 10;
 pub(crate) const COMPUTED_ROWS: usize = 16;
 pub(crate) const COMPUTED_BYTES: usize = 16 << 10;
 
+/// From this size the rows of a group are streams of their own, and are read where they lie.
+pub(crate) const LISTED_ROW_BYTES: usize = 2048;
+
 /// Less contiguous input than this does not pay for a call of a leaf, and is staged with the next.
 pub(crate) const UNSTAGED_BYTES: usize = 256;
 

@@ -41,7 +41,12 @@ impl Route for ReduceRoute {
         machine: Machine,
     ) -> Result<Self> {
         let tiled = |forwards| {
-            let demands = Demands { forwards, total_bytes: USUAL_TOTAL_BYTES, is_fetched: false };
+            let demands = Demands {
+                forwards,
+                total_bytes: USUAL_TOTAL_BYTES,
+                is_fetched: false,
+                has_member_rows: false,
+            };
             Box::new(Tiled::new(input, axes, output, width, demands, machine))
         };
         let sliding = || {

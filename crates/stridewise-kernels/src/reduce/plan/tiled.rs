@@ -48,6 +48,8 @@ pub(crate) struct Tiled {
     /// Whether tiles come into scratch, and what brings them there from memory.
     is_staged: bool,
     pub mover: Option<Mover>,
+    /// Whether only the places of a group's rows come there.
+    pub lists_rows: bool,
     /// Whether the input is too large for the caches, so that it is prefetched.
     pub is_far: bool,
     /// What to prefetch of the next staged tile, or how far ahead of each byte of a lane.
@@ -67,6 +69,8 @@ pub(crate) struct Demands {
     pub total_bytes: usize,
     /// Whether the input is a formula or a group, so that every tile is fetched into scratch.
     pub is_fetched: bool,
+    /// Whether it is a group whose rows could instead be read where they lie.
+    pub has_member_rows: bool,
 }
 
 /// The bounds on a batch's results and on a tile's runs, and the longest piece of a run.
@@ -97,8 +101,11 @@ impl Tiled {
         let (size, count) = (width.max(1), reduced.len());
         let most = (BATCH_TOTALS_BYTES / demands.total_bytes).max(1);
         let mut way = ReduceWay::choose(&reduced, &kept, size);
+        let lists_rows =
+            demands.has_member_rows && kept.len().saturating_mul(size) >= LISTED_ROW_BYTES;
         // A row of a few results, or a block, cannot be cut to make room for large totals.
         way = match way {
+            _ if lists_rows => ReduceWay::Across,
             ReduceWay::Woven { .. } | ReduceWay::Stacked { .. } if demands.is_fetched => {
                 ReduceWay::Across
             }
@@ -110,6 +117,10 @@ impl Tiled {
             way => way,
         };
         let sizes = match &mut way {
+            _ if lists_rows => {
+                let results = [1, most.min(ROW_BYTES / size).max(1)];
+                Sizes { results, rows: [TILE_ROWS; 2], piece: 1, staged: false }
+            }
             ReduceWay::Across if demands.is_fetched => computed_across(count, size, most),
             ReduceWay::Along if demands.is_fetched => {
                 computed_along(&reduced, kept.len(), size, most)
@@ -167,6 +178,7 @@ impl Tiled {
             pieces: run.extent.div_ceil(piece),
             has_short_rows,
             mover: None,
+            lists_rows,
             is_staged: sizes.staged,
             is_far: !demands.is_fetched && machine.prefetches(input.len().saturating_mul(size)),
             footprint: None,
@@ -241,6 +253,8 @@ impl Tiled {
     pub fn staged_bytes(&self) -> usize {
         if self.is_staged {
             self.batches.lanes * self.rows.lanes * self.piece * self.width
+        } else if self.lists_rows {
+            self.rows.lanes * size_of::<isize>()
         } else {
             0
         }

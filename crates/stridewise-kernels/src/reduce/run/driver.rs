@@ -11,8 +11,8 @@ use super::leaf::{AnyReducer, Operation, ReduceStep};
 use super::walker::ReduceWalker;
 use super::windows;
 use crate::engine::{
-    Address, AxisWalk, AxisWorker, Isa, KeptScratch, LaneOrder, Outlet, Prefetcher, Region,
-    Scratch, Source, Steps, Stores, Strided, Tile, Turn, for_each_run, plain,
+    Address, AxisWalk, AxisWorker, Isa, KeptScratch, LaneFetcher, LaneOrder, Outlet, Prefetcher,
+    Region, Scratch, Source, Steps, Stores, Strided, Tile, Turn, for_each_run, plain,
 };
 use crate::error::{KernelError, Result};
 use crate::reduce::leaves::{Divisor, TileTotals, TotalGroups, any_needs_retry};
@@ -271,7 +271,10 @@ unsafe fn in_tiles(
         Some(ReduceRoute::Tiled(_, Some(plan))) if forwards => plan,
         Some(ReduceRoute::Tiled(plan, _)) if total_bytes == USUAL_TOTAL_BYTES => plan,
         _ => {
-            let demands = Demands { forwards, total_bytes, is_fetched: source.must_be_fetched() };
+            let is_fetched = source.must_be_fetched();
+            let has_member_rows = is_fetched
+                && LaneFetcher::over(source, axes, LaneOrder::Forwards).has_member_rows();
+            let demands = Demands { forwards, total_bytes, is_fetched, has_member_rows };
             fresh = Tiled::new(
                 source.layout,
                 axes,

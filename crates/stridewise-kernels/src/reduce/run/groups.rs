@@ -167,6 +167,7 @@ impl Dealer<'_> {
             segments * row,
             lanes.len() * reducer.result_bytes,
         ];
+        let size_pitch = if self.plan.by_rows { 1 } else { lanes.len() };
         let scratch = Scratch::take(Needs::of(&regions), 1)?;
         let [totals, sizes, joined, finished] = scratch.regions_of(0).take();
         // SAFETY: each segment has its own share of the totals and of the sizes, until the threads have ended.
@@ -181,7 +182,7 @@ impl Dealer<'_> {
             for group in 0..count {
                 let (mut size, mut parts) = (0, 0);
                 for segment in 0..segments {
-                    if let more @ 1.. = sizes[segment * slots + group * lanes.len()] {
+                    if let more @ 1.. = sizes[segment * slots + group * size_pitch] {
                         joined[parts * row..][..row]
                             .copy_from_slice(&totals[segment * shares[0] + group * row..][..row]);
                         (size, parts) = (size + more, parts + 1);

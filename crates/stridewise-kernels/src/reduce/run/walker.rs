@@ -172,7 +172,7 @@ impl<'w> ReduceWalker<'w> {
     /// As for [`reduce`](Self::reduce).
     unsafe fn fetch(
         &self,
-        fetcher: &LaneFetcher<'_>,
+        fetcher: &LaneFetcher<'w>,
         batch: &Batch,
         stretch: &Stretch,
     ) -> Tile<'w> {
@@ -183,8 +183,14 @@ impl<'w> ReduceWalker<'w> {
             _ => (Packing::Rows(lanes), [len, lanes]),
         };
         let ranges = [batch.lanes.clone(), stretch.index..stretch.index + len];
-        // SAFETY: the room is this thread's, and holds a stretch of a full batch.
+        // SAFETY: the room is this thread's, and holds a stretch of a full batch or the places of its rows.
         unsafe {
+            if self.plan.lists_rows {
+                let mut tile =
+                    fetcher.member_rows(ranges, bytemuck::cast_slice_mut(self.staged.bytes()));
+                tile.prefetch = Prefetch::Onwards(0);
+                return tile;
+            }
             fetcher.fetch(self.isa, ranges, packing, self.staged);
             Tile::packed(self.staged.bytes(), size, self.plan.width)
         }
