@@ -12,7 +12,7 @@ pub const TESTED: [&str; 1] = ["--all-features"];
 /// Leaves out the tests that take the others' paths, on inputs that take minutes under an emulator or
 /// a sanitizer. What they check, accuracy and the bytes allocated, is the same there.
 pub const SKIP_SLOW: &[&str] =
-    &["--", "--skip=accuracy::", "--skip=warm::", "--skip=memory::scratch"];
+    &["--", "--skip=accuracy::", "--skip=warm::", "--skip=memory::scratch", "--skip=memory::long"];
 
 /// The five layers, which need no `std`.
 pub const LAYERS: [&str; 5] = [
