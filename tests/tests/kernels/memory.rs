@@ -175,7 +175,13 @@ fn long_windows_take_little_scratch() -> Result<()> {
         (&[30, 30, 30, 30], &[[0, 20], [1, 20], [2, 20], [3, 20]]),
     ];
     for (shape, windows) in jobs.into_iter().take(affordable(jobs.len())) {
-        check_scratch_of_windows(&Tensor::full(shape, 1.0_f32)?, windows)?;
+        let floats = Tensor::full(shape, 1.0_f32)?;
+        check_scratch_of_windows(&floats, windows)?;
+        if floats.len() <= 4_000_000 && windows.len() == 1 {
+            let (view, axes) = moving(&floats, windows)?;
+            let results = discard::<f32>(view.shape()[..shape.len()].iter().product());
+            assert_takes_under(4096 * KIB, || view.logsumexp_into(axes, results));
+        }
         if shape.iter().product::<usize>() <= 1_000_000 {
             check_scratch_of_windows(&Tensor::full(shape, 1_u8)?, windows)?;
         }

@@ -83,9 +83,11 @@ impl<'f> LaneFetcher<'f> {
     }
 
     /// Whether the source is a group of which each member has a row in memory, with a value of every lane.
-    pub fn has_member_rows(&self) -> bool {
-        self.source.group.is_some()
-            && matches!(self.even(&(0..self.nests[0].len())), Some((_, [1, _])))
+    pub fn has_member_rows(source: &'f Source<'f>, axes: Axes) -> bool {
+        source.group.is_some() && {
+            let fetcher = LaneFetcher::over(source, axes, LaneOrder::Forwards);
+            matches!(fetcher.even(&(0..fetcher.nests[0].len())), Some((_, [1, _])))
+        }
     }
 
     /// Those rows of some lanes, where they lie. Their places are listed in `room`.

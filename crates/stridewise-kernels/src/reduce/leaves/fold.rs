@@ -61,7 +61,8 @@ pub(crate) struct TotalGroups {
     pub lag: usize,
 }
 
-/// Where the values of some lanes are dealt to. Each group has a total and a size for every lane.
+/// Where the values of some lanes are dealt to. Each group has a total for every lane, and a size too,
+/// unless whole rows are dealt: it then has one size.
 pub(crate) struct Dealt<'d> {
     /// The group of each column, and the index in its lane of the first.
     pub groups: &'d [usize],

@@ -231,7 +231,7 @@ impl Reducer {
         }
     }
 
-    /// Whether [`lift`](Self::lift) takes several layers, and several rows.
+    /// Whether it folds values as they lie. [`lift`](Self::lift) then takes several layers, and several rows.
     pub(crate) fn has_no_loader(&self) -> bool {
         self.loader.is_none()
     }

@@ -131,15 +131,15 @@ impl Sliding {
         let windows = [&down].into_iter().chain(roles.axes.iter().rev()).map(|it| &it.results);
         let written = outside.iter().rev().chain(windows).chain(inside.iter().rev());
         let output = LoopNest::from_loops(written.map(|it| of_operand(it, 0)), [axes.bases[0]]);
-        let beside = roles.axes[1..].iter().map(|it| it.results.extent.div_ceil(slab_results(it)));
+        let most_beside: PerAxis<_> = roles.axes[1..].iter().map(slab_results).collect();
+        let beside = roles.axes[1..].iter().zip(&most_beside[..]);
         let cuts = [
             down.results.extent.div_ceil(lines),
             along.results.extent.div_ceil(results),
-            beside.product(),
+            beside.map(|(axis, &most)| axis.results.extent.div_ceil(most)).product(),
             lanes.extent.div_ceil(breadth),
         ];
         let folded = axes.folded.iter().rev().copied().chain(roles.take_pieces());
-        let most_beside = roles.axes[1..].iter().map(slab_results).collect();
         Sliding {
             machine,
             count,

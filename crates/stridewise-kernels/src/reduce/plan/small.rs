@@ -48,6 +48,12 @@ impl Small {
         }
         is_tiny.then_some(Small { results, count, across: results > count, pitch: None })
     }
+
+    /// The rows of the tile, and the length of each.
+    #[inline(always)]
+    pub fn size(&self) -> [usize; 2] {
+        if self.across { [self.count, self.results] } else { [self.results, self.count] }
+    }
 }
 
 /// Counts an axis in with a side of the tile, and says whether the side is still one loop.

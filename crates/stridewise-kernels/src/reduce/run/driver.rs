@@ -122,7 +122,7 @@ unsafe fn as_one_tile(
 ) -> Result<()> {
     let (Small { results, count, across, pitch }, width, isa) =
         (small, source.width, source.machine().isa());
-    let size = if across { [count, results] } else { [results, count] };
+    let size = small.size();
     if let (AnyReducer::BuiltIn(reducer, ddof), Some(pitch), Some(step)) =
         (leaf, pitch, outlet.layout.single_step())
         && results * reducer.total_bytes.max(reducer.result_bytes) <= FEW_ROOM_BYTES
@@ -169,7 +169,7 @@ unsafe fn as_one_tile_in_scratch(
         [totals, spare, first, second, if pitch.is_some() { 0 } else { results * count * width }];
     let scratch = Scratch::take(leaf.needs(&regions).aligned_for(width), 1)?;
     let [totals, spare, first, second, staged] = scratch.regions_of(0).take();
-    let size = if across { [count, results] } else { [results, count] };
+    let size = small.size();
     // SAFETY: the tile is the whole source, where it lies or as gathered, and the rooms have what
     // the leaf needs. The results are in logical order, as are the outlet's runs.
     unsafe {
@@ -272,8 +272,7 @@ unsafe fn in_tiles(
         Some(ReduceRoute::Tiled(plan, _)) if total_bytes == USUAL_TOTAL_BYTES => plan,
         _ => {
             let is_fetched = source.must_be_fetched();
-            let has_member_rows = is_fetched
-                && LaneFetcher::over(source, axes, LaneOrder::Forwards).has_member_rows();
+            let has_member_rows = LaneFetcher::has_member_rows(source, axes);
             let demands = Demands { forwards, total_bytes, is_fetched, has_member_rows };
             fresh = Tiled::new(
                 source.layout,
